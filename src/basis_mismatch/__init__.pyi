@@ -1,0 +1,13 @@
+from . import bounds as bounds
+from . import kernels as kernels
+from .correction.bice import bice as bice
+from .correction.calibration import calibrate as calibrate
+from .correction.recover import recover as recover
+from .solvers.basis_pursuit import basis_pursuit as basis_pursuit
+from .solvers.cosamp import cosamp as cosamp
+from .solvers.fit import Fit as Fit
+from .solvers.lasso import lasso as lasso
+from .solvers.least_squares import least_squares as least_squares
+from .solvers.lmmse import lmmse as lmmse
+from .solvers.message_passing import message_passing as message_passing
+from .solvers.omp import omp as omp

@@ -1,0 +1,1 @@
+"""Estimators that correct for mismatch."""

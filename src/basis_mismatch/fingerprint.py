@@ -1,0 +1,60 @@
+"""Fingerprints of source code: they change with what a module does, not with how it is worded."""
+
+import ast
+import hashlib
+from functools import cache
+from pathlib import Path
+
+_ROOT = Path(__file__).parent
+_DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def digest(*parts: str) -> str:
+    """A short hash of some strings."""
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:20]
+
+
+def fingerprint(*modules: str) -> str:
+    """Hash the named modules of this package and every one of its modules that they import."""
+    files = [file for name in modules for file in _files(_ROOT.parent, name)]
+    return _closure(_ROOT.parent, files)
+
+
+def file_fingerprint(path: Path) -> str:
+    """Hash a user's Python file and every module beside it that it imports."""
+    return _closure(path.parent, [path])
+
+
+def _closure(root: Path, files: list[Path]) -> str:
+    hashes: dict[Path, str] = {}
+    while files:
+        file = files.pop()
+        if file not in hashes:
+            hashes[file], imports = _parse(file)
+            for level, name in imports:
+                files += _files(file.parents[level - 1] if level else root, name)
+    return digest(*sorted(hashes.values()))
+
+
+def _files(root: Path, module: str) -> list[Path]:
+    base = root.joinpath(*module.split("."))
+    return [
+        file for file in (base.parent / f"{base.name}.py", base / "__init__.py") if file.is_file()
+    ]
+
+
+@cache
+def _parse(file: Path) -> tuple[str, list[tuple[int, str]]]:
+    """The hash of a file's syntax tree without docstrings, and its (level, module) imports."""
+    tree = ast.parse(file.read_bytes(), file.name)
+    imports = []
+    for node in ast.walk(tree):
+        if isinstance(node, _DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:
+            del node.body[0]
+        elif isinstance(node, ast.Import):
+            imports += [(0, alias.name) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            prefix = f"{node.module}." if node.module else ""
+            imports.append((node.level, node.module or ""))
+            imports += [(node.level, prefix + alias.name) for alias in node.names]
+    return digest(file.name, ast.dump(tree)), imports
