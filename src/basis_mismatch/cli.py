@@ -1,0 +1,24 @@
+"""The `basis-mismatch` command."""
+
+import sys
+
+import typer
+
+from basis_mismatch.measurements.command import example, recover
+
+app = typer.Typer(
+    help="Sparse recovery when the dictionary is slightly wrong.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(recover)
+app.command()(example)
+
+
+def main() -> None:
+    """Run the command; bad input ends in one line and exit code 1."""
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        sys.exit(f"error: {error}")

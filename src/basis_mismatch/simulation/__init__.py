@@ -1,0 +1,1 @@
+"""Random draws: sensing matrices, mismatch, supports, amplitudes and noise."""

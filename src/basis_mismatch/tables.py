@@ -1,0 +1,49 @@
+"""Result tables on disk: Parquet that says how it was made, and CSV that is safe to open."""
+
+import json
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+FORMAT_VERSION = 1
+_KEY = b"basis_mismatch"
+_LIBRARIES = ("basis-mismatch", "numpy", "scipy", "numba", "pandas", "pyarrow")
+
+
+def describe(schema: pa.Schema, settings: dict[str, Any]) -> pa.Schema:
+    """Add the format version, the settings and the library versions to a schema."""
+    record = {
+        "format_version": FORMAT_VERSION,
+        "settings": settings,
+        "versions": {name: version(name) for name in _LIBRARIES},
+    }
+    return schema.with_metadata({**(schema.metadata or {}), _KEY: json.dumps(record, default=str)})
+
+
+def write_table(frame: pd.DataFrame, path: Path, settings: dict[str, Any]) -> None:
+    """Write a Parquet table with its metadata."""
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    pq.write_table(table.replace_schema_metadata(describe(table.schema, settings).metadata), path)
+
+
+def read_metadata(path: Path | str) -> dict[str, Any]:
+    """The `format_version`, `settings` and `versions` of a Parquet result table."""
+    metadata = pq.read_schema(path).metadata or {}
+    if _KEY not in metadata:
+        raise ValueError(f"{path} is not a basis-mismatch result table")
+    return json.loads(metadata[_KEY])
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Write a CSV table in which text that a spreadsheet would run gets a leading apostrophe."""
+    frame.rename(columns=_as_text).map(_as_text).to_csv(path, index=False)
+
+
+def _as_text(cell: Any) -> Any:
+    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{cell}"
+    return cell
