@@ -1,0 +1,83 @@
+"""What kernels of the form exp(±2πi·p·x) share."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from basis_mismatch.kernels.base import Kernel
+
+
+class Fourier(Kernel):
+    """Complex exponentials φₘ(p) = exp((sign·2πi·p − damping)·(xₘ − origin)).
+
+    The origin is the middle of the record, where the errors of phase and position are
+    uncorrelated. Damped components refer to its start instead, where they are strongest.
+    """
+
+    is_complex = True
+    sign = 1
+
+    def __init__(
+        self, samples: ArrayLike, name: str, damping: float = 0.0, free_damping: bool = False
+    ) -> None:
+        super().__init__(samples, name)
+        if not 0 <= damping < np.inf:
+            raise ValueError(f"damping must be finite and not negative, not {damping}")
+        self.shape = float(damping)
+        self.origin = float(self.samples.min()) if damping or free_damping else self.centre
+        self._offsets = self.samples - self.origin
+        self.resolution = 1 / self.span
+        self.limits = (-0.5 / self.step, 0.5 / self.step)
+        self.period = 1 / self.step if self.on_lattice else None
+        if free_damping:
+            self.shape_name = "damping"
+            # Slight growth is allowed, so that a steady line is not estimated at a boundary.
+            self.shape_limits = (-2 / self.span, max(len(self.samples) / self.span / 4, damping))
+
+    def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
+        rows = np.empty((order + 1, len(positions), len(self.samples)), complex)
+        turns = np.outer(self.sign * positions, self._offsets)
+        turns -= np.rint(turns)
+        turns *= 2 * np.pi
+        np.cos(turns, out=rows[0].real)
+        np.sin(turns, out=rows[0].imag)
+        if shapes.any():
+            rows[0] *= _decay(np.outer(shapes, self._offsets))
+        for n in range(order):
+            np.multiply(rows[n], self.sign * 2j * np.pi * self._offsets, out=rows[n + 1])
+        return rows
+
+    def shape_rows(self, positions: NDArray, shapes: NDArray, atoms: NDArray) -> NDArray:
+        return -self._offsets * atoms
+
+    def shape_ladder(self) -> NDArray:
+        if not self.shape_name:
+            return super().shape_ladder()
+        rungs = 4.0 ** np.arange(1, 16) / self.span
+        return np.r_[0.0, rungs[rungs < self.shape_limits[1]]]
+
+    def shape_scale(self, shapes: NDArray) -> NDArray:
+        return np.abs(shapes) + np.pi / self.span
+
+    def cells(self, shapes: NDArray) -> NDArray:
+        return np.hypot(self.resolution, np.maximum(shapes, 0) / np.pi)
+
+    def correlate(
+        self, values: NDArray, start: float, step: float, count: int, shape: float, power: int = 1
+    ) -> NDArray:
+        """A non-uniform FFT (Barnett, Magland and af Klinteberg, 2019)."""
+        import finufft
+
+        if shape:
+            values = values * _decay((power or 2) * shape * self._offsets)
+        if not power:
+            return np.repeat(values.sum(axis=1, keepdims=True), count, axis=1)
+        turns = -power * self.sign * self._offsets
+        middle = start + step * (count // 2)
+        shifted = np.ascontiguousarray(values * np.exp(2j * np.pi * middle * turns))
+        angles = 2 * np.pi * (step * turns % 1)
+        return finufft.nufft1d1(angles, shifted, count, eps=1e-8, isign=1, nthreads=1)
+
+
+def _decay(exponents: NDArray) -> NDArray:
+    """exp(−x), levelled off at 1e-100 since subnormal products are a hundred times slower."""
+    return np.exp(-np.minimum(exponents, 230))

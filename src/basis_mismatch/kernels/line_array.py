@@ -1,0 +1,48 @@
+"""A plane wave on a line of sensors."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from basis_mismatch.kernels.axis import positive
+from basis_mismatch.kernels.base import Kernel
+
+
+class LineArray(Kernel):
+    """A steering vector: φₘ(θ) = exp(2πi·(xₘ − origin)·sin θ/wavelength).
+
+    θ is in degrees from broadside, positive towards larger x, and `origin` is the middle of the
+    array. The default range is ±90°, or the sector free of grating lobes if the sensors lie on a
+    lattice wider than half a wavelength. One cell is the beam's width at broadside.
+
+    Args:
+        sensors: The sensors' positions x along the line.
+        wavelength: In the unit of `sensors`; by default they are given in wavelengths.
+    """
+
+    is_complex = True
+
+    def __init__(self, sensors: ArrayLike, wavelength: float = 1.0) -> None:
+        super().__init__(sensors, "sensors")
+        self.wavelength = positive("wavelength", wavelength)
+        self.origin = self.centre
+        self._phases = 2 * np.pi * (self.samples - self.centre) / self.wavelength
+        self.resolution = float(np.degrees(min(self.wavelength / self.span, 1.0)))
+        sine = self.wavelength / (2 * self.step)
+        widest = float(np.degrees(np.arcsin(sine))) if sine < 1 and self._has_lobes() else 90.0
+        self.limits = (-widest, widest)
+
+    def _has_lobes(self) -> bool:
+        """Whether the sensors are so regular that the beam repeats."""
+        return bool(abs(np.exp(1j * self._phases * self.wavelength / self.step).mean()) > 0.95)
+
+    def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
+        angles = np.radians(positions)[:, None]
+        degree = np.pi / 180
+        phase = 1j * self._phases * np.sin(angles)
+        slope = 1j * self._phases * np.cos(angles) * degree
+        rows = [np.exp(phase)]
+        if order > 0:
+            rows.append(rows[0] * slope)
+        if order > 1:
+            rows.append(rows[0] * (slope**2 - phase * degree**2))
+        return np.array(rows)

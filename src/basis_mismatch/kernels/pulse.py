@@ -1,0 +1,56 @@
+"""What kernels of the form g(t − τ) share."""
+
+from abc import abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basis_mismatch.kernels.base import Kernel, raised
+
+
+class Pulse(Kernel):
+    """A pulse g that is delayed by its position: φₘ(τ) = g(tₘ − τ)."""
+
+    # The time, relative to its position, at which the pulse has its centre.
+    lag = 0.0
+
+    @abstractmethod
+    def profile(self, lags: NDArray, shapes: NDArray, order: int) -> NDArray:
+        """g at (P, M) values of t − τ and its derivatives in τ, as (order + 1, P, M)."""
+
+    def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
+        return self.profile(self.samples - positions[:, None], shapes[:, None], order)
+
+    def _cover_samples(self) -> None:
+        """Search wherever the pulse's centre lies within the record."""
+        first, last = self.samples.min() - self.lag, self.samples.max() - self.lag
+        self.limits = (float(first - self.resolution / 2), float(last + self.resolution / 2))
+
+    def _grid_anchor(self) -> float:
+        return float(self.samples.min() - self.lag)
+
+    def correlate(
+        self, values: NDArray, start: float, step: float, count: int, shape: float, power: int = 1
+    ) -> NDArray:
+        """Share each sample between its two neighbours on a fine lattice, then convolve by FFT."""
+        from scipy.signal import fftconvolve
+        from scipy.sparse import csr_array
+
+        split = int(np.ceil(16 * step / self._finest_detail(shape)))
+        places = (self.samples - start) * (split / step)
+        below = np.floor(places).astype(np.int64)
+        share = places - below
+        first, last = below.min(), below.max() + 1
+        if last - first > count * len(self.samples):
+            return super().correlate(values, start, step, count, shape, power)
+        columns = np.tile(np.arange(len(places)), 2)
+        spread = csr_array((np.r_[1 - share, share], (np.r_[below, below + 1] - first, columns)))
+        lags = np.arange(last, first - (count - 1) * split - 1, -1) * (step / split)
+        pulse = raised(self.profile(lags[None], np.array([[shape]]), 0)[0], power).conj()
+        return fftconvolve(pulse, (spread @ values.T).T, axes=1)[
+            :, last - first : last - first + (count - 1) * split + 1 : split
+        ]
+
+    def _finest_detail(self, shape: float) -> float:
+        """The shortest time over which the pulse changes much."""
+        return float(self.cells(np.array([shape]))[0])
