@@ -1,0 +1,1 @@
+"""A user's measurement file in, components with error bars out."""

@@ -1,0 +1,132 @@
+"""NPY, NPZ and MAT files. Shapes come from the headers, and no pickle is ever loaded."""
+
+import math
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from basis_mismatch.measurements.limits import ARRAY_ENTRIES
+
+SUFFIXES = (".npy", ".npz", ".mat")
+_MATLAB_CONTAINERS = ("cell", "struct", "object", "char", "function", "opaque")
+
+Shape = tuple[int, ...]
+
+
+def read_matrix(path: Path, variable: str | None = None) -> np.ndarray:
+    """A file's only array, or the one named `variable`, as a finite float or complex matrix."""
+    matrix_shape(path, variable)
+    name = choose_variable(path, variable)
+    matrix = as_numbers(read_array(path, name), _subject(path, name))
+    if not np.isfinite(matrix).all():
+        row, column = np.argwhere(~np.isfinite(matrix))[0] + 1
+        raise ValueError(
+            f"{_subject(path, name)} holds NaN or infinity at row {row}, column {column}"
+        )
+    return matrix
+
+
+def matrix_shape(path: Path, variable: str | None = None) -> tuple[int, int]:
+    """The shape of what `read_matrix` would return, without reading the entries."""
+    name = choose_variable(path, variable)
+    shape = array_shapes(path)[name]
+    if len(shape) != 2 or 0 in shape:
+        raise ValueError(f"{_subject(path, name)} has shape {shape}, and a matrix is needed")
+    return shape[0], shape[1]
+
+
+def array_shapes(path: Path) -> dict[str, Shape]:
+    """The shape of each array in a file. The one array of an NPY file has the name ''."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise ValueError(f"{path} is not an NPY, NPZ or MAT file, by its extension")
+    with _opened(path) as file:
+        if suffix == ".npy":
+            shapes = {"": _npy_shape(file)}
+        elif suffix == ".npz":
+            with zipfile.ZipFile(file) as archive:
+                shapes = {
+                    member.removesuffix(".npy"): _npy_shape(archive.open(member))
+                    for member in archive.namelist()
+                    if member.endswith(".npy")
+                }
+        else:
+            from scipy.io import whosmat
+
+            listed = whosmat(file)
+            shapes = {name: shape for name, shape, kind in listed if kind not in _MATLAB_CONTAINERS}
+    if not shapes:
+        advice = "; for a struct s, use save(file, '-struct', 's')" if suffix == ".mat" else ""
+        raise ValueError(f"{path} holds no numeric array{advice}")
+    return shapes
+
+
+def choose_variable(path: Path, variable: str | None) -> str:
+    """`variable` if the file holds it, or the file's only array if none is named."""
+    names = list(array_shapes(path))
+    if variable is None and len(names) == 1:
+        return names[0]
+    if variable is not None and variable in names:
+        return variable
+    if names == [""]:
+        raise ValueError(f"{path} holds one array without a name, so it has no {variable!r}")
+    fault = "several arrays" if variable is None else f"no numeric array {variable!r}"
+    raise ValueError(f"{path} holds {fault}; name one of {', '.join(map(repr, names))}")
+
+
+def read_array(path: Path, name: str) -> np.ndarray:
+    """One of the arrays that `array_shapes` lists, with the type that it is stored in."""
+    entries = math.prod(array_shapes(path)[name])
+    if entries > ARRAY_ENTRIES:
+        raise ValueError(
+            f"{_subject(path, name)} has {entries:,} entries, and the limit is {ARRAY_ENTRIES:,}"
+        )
+    with _opened(path) as file:
+        if path.suffix.lower() != ".mat":
+            loaded = np.load(file, allow_pickle=False)
+            return loaded if isinstance(loaded, np.ndarray) else loaded[name]
+        from scipy.io import loadmat
+        from scipy.sparse import issparse
+
+        array = loadmat(file, variable_names=[name])[name]
+        return array.toarray() if issparse(array) else array
+
+
+def as_numbers(array: np.ndarray, subject: str) -> np.ndarray:
+    """The array in double precision, real or complex as it came."""
+    if array.dtype.kind not in "biufc":
+        raise ValueError(f"{subject} holds values of type {array.dtype}, and numbers are needed")
+    return array.astype(complex if array.dtype.kind == "c" else float, copy=False)
+
+
+def _subject(path: Path, name: str) -> str:
+    return f"{name!r} in {path}" if name else str(path)
+
+
+def _npy_shape(file: IO[bytes]) -> Shape:
+    npy = np.lib.format
+    first = npy.read_magic(file) == (1, 0)
+    return (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(file)[0]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
+    """The open file. The parsers fail on damage in a dozen ways, which all become one error."""
+    if path.stat().st_size == 0:
+        raise ValueError(f"{path} is empty")
+    with path.open("rb") as file:
+        try:
+            yield file
+        except Exception as error:
+            if "v7.3" in str(error):
+                fault = "is a version 7.3 MAT file; save it again with save(..., '-v7')"
+            elif "allow_pickle" in str(error):
+                fault = "holds pickled Python objects, which are never loaded; save plain numbers"
+            else:
+                detail = " ".join(str(error).split())[:120]
+                fault = f"is truncated, or is not a valid {path.suffix[1:].upper()} file ({detail})"
+            raise ValueError(f"{path} {fault}") from error

@@ -1,0 +1,18 @@
+"""How much one record may hold. Each limit is checked before the work that it guards."""
+
+from pathlib import Path
+
+TEXT_BYTES = 256 * 2**20
+TEXT_LINES = 5_000_000
+ARRAY_ENTRIES = 100_000_000
+SAMPLES = 1_000_000
+
+
+def check_text_size(path: Path) -> None:
+    """Refuse a text file that is too large, without reading it."""
+    size = path.stat().st_size
+    if size > TEXT_BYTES:
+        raise ValueError(
+            f"{path} has {size / 2**20:,.0f} MB, and the limit for text is {TEXT_BYTES >> 20} MB; "
+            "split it, or save the columns that you need as NPY"
+        )
