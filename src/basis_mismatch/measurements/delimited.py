@@ -1,0 +1,158 @@
+"""Delimited text, as people, spreadsheets and instruments save it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from charset_normalizer import from_path
+
+from basis_mismatch.measurements import limits
+from basis_mismatch.measurements.cells import (
+    decimal_mark,
+    is_missing,
+    is_number,
+    numbers,
+    proven_mark,
+)
+from basis_mismatch.measurements.dates import clock_times, compact_dates, dates
+from basis_mismatch.measurements.layout import DELIMITERS, Layout, Row, find_layout, is_value, split
+from basis_mismatch.measurements.settings import Record
+from basis_mismatch.measurements.table import Column, Table, is_ordered
+
+_ENCODINGS = ["utf_8", "cp1252", "utf_16"]
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
+
+
+def read_text(path: Path) -> str:
+    """A file in UTF-8, UTF-16 or Windows' Western encoding, with line feeds between its lines."""
+    limits.check_text_size(path)
+    readings = from_path(path, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    decoded = min(readings, key=lambda text: _ENCODINGS.index(text.encoding), default=None)
+    if decoded is None:
+        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
+    text = re.sub(r"\r+\n?", "\n", str(decoded))
+    if not text.strip():
+        raise ValueError(f"{path} is empty")
+    if (count := text.count("\n")) > limits.TEXT_LINES:
+        raise ValueError(f"{path} has {count:,} lines, and the limit is {limits.TEXT_LINES:,}")
+    return text
+
+
+def read_delimited(path: Path, options: Record) -> Table:
+    """The table in a text file. Cells are converted only when their column is read."""
+    lines = read_text(path).split("\n")
+    lines[: options.skip] = [""] * min(options.skip, len(lines))
+    delimiter = DELIMITERS[options.delimiter] if options.delimiter else None
+    if hint := re.fullmatch(r'"?sep=([,;|\t])"?\s*', lines[0]):
+        lines[0], delimiter = "", delimiter or hint[1]
+    layout = find_layout(path, lines, delimiter)
+    if delimiter is None and layout.delimiter == "," and not layout.headings[-1].name:
+        layout = _one_column_or_two(path, lines, layout, options)
+
+    def read(indices: Sequence[int]) -> list[Column]:
+        sources = {index: _with_neighbour(layout, index) for index in indices}
+        cells: dict[int, list[str]] = {c: [] for group in sources.values() for c in group}
+        rows = []
+        for line, row in _rows(path, lines, layout):
+            rows.append(line)
+            for index, column in cells.items():
+                column.append(row[index])
+        table.lines = np.array(rows)
+        if len(layout.kinds) == 1:
+            blank = (n for n in range(rows[0], rows[-1]) if not lines[n - 1].strip(' "\t'))
+            table.gap = next(blank, None)
+        return [
+            _convert(table, layout, options, i, [cells[c] for c in sources[i]]) for i in indices
+        ]
+
+    table = Table(path, layout.headings, read)
+    return table
+
+
+def _one_column_or_two(path: Path, lines: list[str], two: Layout, options: Record) -> Layout:
+    """Decide whether rows like 3,25 hold two integers, or one number with a decimal comma."""
+    pairs = [row for row in two.sample if len(row) == 2]
+    if options.decimal == "." or not all(is_number(",".join(row)) for row in two.sample):
+        return two
+    one = find_layout(path, lines, ";")
+    if options.decimal or any(a == "-0" or re.match(r"0\d", b) for a, b in pairs):
+        return two if options.x else one
+    if not pairs or options.x or is_ordered(numbers([row[0] for row in pairs], ".", str)):
+        return two
+    if one.headings[0].name:
+        return one
+    raise ValueError(
+        f"{path}: rows like {','.join(pairs[-1])!r} may be one number or two; "
+        "give --decimal , for one or --delimiter , for two"
+    )
+
+
+def _rows(path: Path, lines: Sequence[str], layout: Layout) -> Iterator[Row]:
+    """The rows of data, each with a cell for every column."""
+    width, spaced = len(layout.kinds), layout.delimiter == " "
+    needed = max(c for c, heading in enumerate(layout.headings, 1) if heading.numeric)
+    footer: list[Row] = []
+    line, cells = 0, list[str]()
+    for line, cells in split(path, lines, layout.delimiter, layout.first_line):
+        if len(cells) != width:
+            if not any(map(is_value, cells)) and not all(map(is_missing, cells)):
+                footer.append((line, cells))
+                continue
+            if any(map(is_value, cells[width:])) and not (spaced and _is_remark(cells, layout)):
+                raise ValueError(
+                    f"{path}, row {line} has {len(cells)} cells where the others have {width}: "
+                    f"{lines[line - 1].strip()[:60]!r}"
+                )
+            if spaced and len(cells) < needed and all(is_value(c) or is_missing(c) for c in cells):
+                cells = []  # Nothing tells which of its cells is the missing one.
+            cells = cells + [""] * (width - len(cells))
+        if footer:
+            at = footer[0][0]
+            raise ValueError(f"{path}, row {at}: {lines[at - 1].strip()[:60]!r} is not a number")
+        yield line, cells
+    if summary := next(filter(_SUMMARY.fullmatch, cells), None):
+        raise ValueError(f"{path}, row {line}: {summary!r} is not a measurement; delete that row")
+
+
+def _is_remark(cells: list[str], layout: Layout) -> bool:
+    """Whether the surplus words of a row are free text."""
+    return layout.kinds[-1] == "text" or not is_value(cells[len(layout.kinds)])
+
+
+def _with_neighbour(layout: Layout, index: int) -> list[int]:
+    """A column, with its other half if dates and times of day stand side by side."""
+    for first in (index, index - 1):
+        if first >= 0 and layout.kinds[first : first + 2] == ["date", "clock"]:
+            return [first, first + 1]
+    return [index]
+
+
+def _convert(
+    table: Table, layout: Layout, options: Record, index: int, sources: list[list[str]]
+) -> Column:
+    place, cells = partial(table.place, index=index), sources[0]
+    if len(sources) == 2 and not any(":" in cell for cell in cells):
+        cells = [
+            "" if is_missing(day) or is_missing(clock) else f"{day} {clock}"
+            for day, clock in zip(*sources, strict=True)
+        ]
+        return dates(cells, options.date_order, place)
+    if layout.kinds[index] == "date":
+        return dates(cells, options.date_order, place)
+    if layout.kinds[index] == "clock":
+        return clock_times(sources[-1], place)
+    unit = layout.headings[index].unit
+    if not unit and (column := compact_dates(cells)):
+        return column
+    elsewhere = proven_mark(cell for row in layout.sample for cell in row)
+    mark = options.decimal or decimal_mark(
+        cells, elsewhere or ("," if _only_commas(layout) else None), place
+    )
+    return Column(numbers(cells, mark, place), unit)
+
+
+def _only_commas(layout: Layout) -> bool:
+    """Semicolons between cells and no point in any: the file is from a decimal-comma country."""
+    return layout.delimiter == ";" and not any("." in "".join(row) for row in layout.sample)

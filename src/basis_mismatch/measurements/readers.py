@@ -1,0 +1,121 @@
+"""Any supported file as a table. The extension chooses the reader."""
+
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from basis_mismatch.measurements import arrays
+from basis_mismatch.measurements.cells import is_number
+from basis_mismatch.measurements.dates import since_first
+from basis_mismatch.measurements.delimited import read_delimited, read_text
+from basis_mismatch.measurements.settings import Record
+from basis_mismatch.measurements.table import Column, Heading, Table
+
+_UNSUPPORTED = ".xlsx .xls .ods .parquet .h5 .hdf5 .nc .json .zip .gz .pkl .pickle .wav .tdms"
+
+
+def is_touchstone(path: Path) -> bool:
+    """Whether the extension is one of Touchstone's: .s1p, .s2p, ... or .ts."""
+    return bool(re.fullmatch(r"\.([syzgh]\d+p|ts)", path.suffix, re.I))
+
+
+def read_table(path: Path, options: Record, variable: str | None = None) -> Table:
+    """Open one of a record's files. `skip` and `delimiter` describe its main file alone."""
+    if not path.is_file():
+        raise ValueError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
+    if path != options.file:
+        options = options.model_copy(update={"skip": 0, "delimiter": None})
+    suffix = path.suffix.lower()
+    if suffix in arrays.SUFFIXES:
+        return _array_table(path, variable, keep_rows=options.kernel == "array")
+    if variable is not None:
+        raise ValueError(f"{path} is not an NPZ or MAT file, so it has no variable {variable!r}")
+    if suffix in _UNSUPPORTED.split():
+        raise ValueError(f"{path}: {suffix} files are not read; save it as CSV, NPY, NPZ or MAT")
+    return _touchstone(path) if is_touchstone(path) else read_delimited(path, options)
+
+
+def _array_table(path: Path, variable: str | None, keep_rows: bool) -> Table:
+    """The variables of a file as columns; or, of one array, its fields or columns."""
+    shapes = arrays.array_shapes(path)
+    if variable is None and len(shapes) > 1:
+        names = list(shapes)
+        headings = [Heading.parse(name, np.prod(shapes[name]) > 1) for name in names]
+
+        def load(index: int) -> np.ndarray:
+            return arrays.read_array(path, names[index])
+
+    else:
+        name = arrays.choose_variable(path, variable)
+        array = np.squeeze(arrays.read_array(path, name))
+        if array.ndim not in (1, 2) or not array.size:
+            raise ValueError(f"{path} holds an array of shape {shapes[name]}, which is no table")
+        if fields := array.dtype.names:
+            headings = [
+                Heading.parse(field, array[field].dtype.kind not in "SU") for field in fields
+            ]
+        elif array.ndim == 1:
+            headings = [Heading.parse(name)]
+        else:
+            # [x, y] stacked as two rows is as common as two columns.
+            array = array.T if len(array) <= 3 < array.shape[1] and not keep_rows else array
+            headings = [Heading(aliases=(name,))] * array.shape[1]
+
+        def load(index: int) -> np.ndarray:
+            return array[fields[index]] if fields else array.reshape(len(array), -1)[:, index]
+
+    def read(indices: Sequence[int]) -> list[Column]:
+        return [_column(load(i), headings[i].unit, f"{path}, {table.label(i)}") for i in indices]
+
+    table = Table(path, headings, read)
+    return table
+
+
+def _column(array: np.ndarray, unit: str, subject: str) -> Column:
+    values = np.atleast_1d(np.squeeze(array))
+    if values.ndim > 2:
+        raise ValueError(f"{subject} has shape {array.shape}; a vector or a matrix is needed")
+    if values.dtype.kind == "M":
+        return since_first(values.astype(np.promote_types(values.dtype, "M8[us]")))
+    if values.dtype.kind == "m":
+        return Column(values / np.timedelta64(1, "s"), "s")
+    return Column(arrays.as_numbers(values, subject), unit)
+
+
+def _touchstone(path: Path) -> Table:
+    """Frequency in hertz, then S11, S12, ... by rows."""
+    try:
+        # Not skrf.Network, which first tries to unpickle the file.
+        from skrf.io.touchstone import Touchstone
+    except ImportError:
+        raise ValueError(
+            f"{path}: reading Touchstone needs scikit-rf (pip install scikit-rf)"
+        ) from None
+    text = read_text(path)
+    if not re.search(r"^\s*#", text, re.M):
+        raise ValueError(f"{path} has no option line such as '# GHz S RI R 50' to give its units")
+    file = io.StringIO(text)
+    file.name = path.name
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            network = Touchstone(file)
+    except Exception as error:
+        for row, line in enumerate(text.split("\n"), 1):
+            words = [] if line.lstrip().startswith(("#", "[")) else line.split("!")[0].split()
+            if word := next((w for w in words if "," in w or not is_number(w)), None):
+                raise ValueError(f"{path}, row {row}: {word[:60]!r} is not a number") from error
+        detail = " ".join(str(error).split())[:120]
+        raise ValueError(
+            f"{path} is truncated, or is not a valid Touchstone file ({detail})"
+        ) from error
+    if not len(network.f):
+        raise ValueError(f"{path} has no rows of numbers")
+    ports = range(network.rank)
+    between = "_" if network.rank > 9 else ""
+    headings = [Heading(f"S{i + 1}{between}{j + 1}") for i in ports for j in ports]
+    columns = [Column(network.f, "Hz"), *(Column(network.s[:, i, j]) for i in ports for j in ports)]
+    return Table(path, [Heading("frequency", "Hz"), *headings], lambda at: [columns[i] for i in at])

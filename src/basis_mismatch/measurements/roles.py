@@ -1,0 +1,83 @@
+"""Which column is x and which is y: as the user says, or where the file leaves no doubt."""
+
+import re
+from dataclasses import dataclass
+
+from basis_mismatch.measurements.settings import Record, listed
+from basis_mismatch.measurements.table import Table, bare_name, is_ordered
+
+_AXIS = re.compile(
+    r"x|t|f|(date)?time(stamp)?|date|freq(uency)?|pos(ition)?|sensors?|index|sample"
+    r"|(second|minute|hour|day|month|year)s?"
+)
+_PARTS = (("real", "imag"), ("real", "imaginary"), ("re", "im"), ("i", "q"))
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Column indices. `second` pairs off with `y`, as its imaginary parts or its phases."""
+
+    x: int | None
+    y: list[int]
+    second: list[int]
+
+
+def assign_roles(table: Table, record: Record, taken: list[int]) -> Roles:
+    """`taken` are the columns that have another role already."""
+
+    def find(wanted: object) -> list[int]:
+        return [index for name in listed(wanted) for index in table.find(name)]
+
+    x = None if record.x is None else table.find_one(record.x, "--x")
+    y, second = find(record.y), find(record.imag) + find(record.phase)
+    spoken_for = {x, *y, *second, *taken}
+    free = [i for i, head in enumerate(table.headings) if head.numeric and i not in spoken_for]
+
+    if x is None and record.step is None and record.samples is None and record.sensing is None:
+        x = _axis(table, free, y)
+    free = [i for i in free if i != x]
+    if not y:
+        y = free
+        if len(y) != 1 and not _are_parts(table, y):
+            advice = "choose the values with --y" if y else "no column is left for the values"
+            raise ValueError(f"{table.path}: {advice}; {table.listing()}")
+    if not second and _are_parts(table, y):
+        y, second = y[:1], y[1:]
+    if second and len(second) != len(y):
+        option = "--imag" if record.imag else "--phase"
+        raise ValueError(f"--y stands for {len(y)} columns, and {option} for {len(second)}")
+    used = [*([] if x is None else [x]), *y, *second]
+    if len(set(used)) < len(used):
+        twice = next(index for index in used if used.count(index) > 1)
+        raise ValueError(f"{table.path}: {table.label(twice)} is chosen twice")
+    return Roles(x, y, second)
+
+
+def _axis(table: Table, free: list[int], y: list[int]) -> int | None:
+    """The column of x, or None if the file holds values alone."""
+    if len(free) <= (0 if y else 1) or (not y and _are_parts(table, free)):
+        return None
+    named = [i for i in free if _AXIS.fullmatch(bare_name(table.headings[i].name))]
+    if len(named) == 1:
+        return named[0]
+    if len(free) + len(y) == 2:
+        columns = table.read(free + y)
+        ordered = [c.values.ndim == 1 and is_ordered(c.values.real) for c in columns]
+        if ordered[0] and not (y and ordered[1] and y < free):
+            return free[0]
+    raise ValueError(
+        f"{table.path}: choose {'the axis with --x' if y else 'the columns with --x and --y'}, or "
+        f"give --step for evenly spaced samples; {table.listing()}"
+    )
+
+
+def _are_parts(table: Table, indices: list[int]) -> bool:
+    """Whether two columns are named as real and imaginary part, like 'S11 re' and 'S11 im'."""
+    if len(indices) != 2:
+        return False
+    first, second = (bare_name(table.headings[index].name) for index in indices)
+    return any(
+        (first.startswith(real) and second == imag + first.removeprefix(real))
+        or (first.endswith(real) and second == first.removesuffix(real) + imag)
+        for real, imag in _PARTS
+    )

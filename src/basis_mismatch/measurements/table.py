@@ -1,0 +1,132 @@
+"""What every reader returns: a table whose columns are found by name or number."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from basis_mismatch.measurements.units import split_unit
+
+_LISTED = 30
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A column's name, its unit, and the other header cells above it."""
+
+    name: str = ""
+    unit: str = ""
+    aliases: tuple[str, ...] = ()
+    numeric: bool = True
+
+    @classmethod
+    def parse(cls, name: str, numeric: bool = True) -> "Heading":
+        return cls(name, split_unit(name)[1], numeric=bool(numeric))
+
+
+@dataclass(frozen=True)
+class Column:
+    """The values of a column, NaN where missing. Dates are days since `origin`."""
+
+    values: np.ndarray
+    unit: str = ""
+    origin: np.datetime64 | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass
+class Table:
+    """A file's columns. `read` converts those with the given indices, in one pass.
+
+    `lines` holds each row's line in a text file, and `gap` the first empty line between the rows
+    of a one-column file, which may stand for a lost sample.
+    """
+
+    path: Path
+    headings: list[Heading]
+    read: Callable[[Sequence[int]], list[Column]]
+    lines: np.ndarray | None = None
+    gap: int | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def find(self, wanted: int | str) -> list[int]:
+        """The indices of the columns that a name, a number or a range such as 2-9 stands for."""
+        text, count = str(wanted).strip(), len(self.headings)
+        if span := re.fullmatch(r"([0-9]+)(-([0-9]*))?", text):
+            first = int(span[1])
+            last = int(span[3] or count) if span[2] else first
+            if 1 <= first <= last <= count:
+                return list(range(first - 1, last))
+        tests: list[Callable[[Heading], bool]] = [
+            lambda heading: heading.name == text,
+            lambda heading: _folded(heading.name) == _folded(text),
+            lambda heading: _key(heading.name) == _key(text) != "",
+            lambda heading: bare_name(heading.name) == _key(text) != "",
+        ]
+        for test in tests:
+            found = [index for index, heading in enumerate(self.headings) if test(heading)]
+            if len(found) > 1:
+                numbers = " and ".join(str(index + 1) for index in found[:_LISTED])
+                raise ValueError(
+                    f"{self.path}: columns {numbers} are all called {text!r}; give the number"
+                )
+            if found:
+                return found
+        found = [
+            index
+            for index, heading in enumerate(self.headings)
+            if _folded(text) in map(_folded, heading.aliases)
+        ]
+        if not found:
+            raise ValueError(f"{self.path} has no column {text!r}; {self.listing()}")
+        return found
+
+    def find_one(self, wanted: int | str, role: str) -> int:
+        """As `find`, for a `role` that takes one column."""
+        found = self.find(wanted)
+        if len(found) > 1:
+            raise ValueError(f"{role} takes one column, and {wanted!r} stands for {len(found)}")
+        return found[0]
+
+    def listing(self) -> str:
+        """The columns, for a message."""
+        count = len(self.headings)
+        if not any(heading.name for heading in self.headings):
+            return f"it has no header, and its columns are numbered 1 to {count}"
+        names = [f"{n} {heading.name!r}" for n, heading in enumerate(self.headings[:_LISTED], 1)]
+        more = f" and {count - _LISTED} more" if count > _LISTED else ""
+        return f"its columns are {', '.join(names)}{more}"
+
+    def label(self, index: int) -> str:
+        """A column, for a message."""
+        name = self.headings[index].name
+        return f"column {name!r}" if name else f"column {index + 1}"
+
+    def place(self, row: int, index: int) -> str:
+        """A cell, for a message."""
+        where = f"row {row + 1}" if self.lines is None else f"row {self.lines[row]}"
+        return f"{self.path}, {where}, {self.label(index)}"
+
+
+def is_ordered(values: np.ndarray) -> bool:
+    """Whether real values only rise or only fall, with few repeats, as an axis does."""
+    steps = np.diff(values[~np.isnan(values)])
+    return bool(
+        ((steps >= 0).all() or (steps <= 0).all()) and 2 * steps.astype(bool).sum() > len(steps)
+    )
+
+
+def bare_name(name: str) -> str:
+    """A name without its unit, case, spaces and punctuation."""
+    return _key(split_unit(name)[0])
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", _folded(name))

@@ -1,0 +1,59 @@
+"""Units as headers spell them. They label the results; no value is ever converted."""
+
+import re
+
+_TIMES = {"s": "Hz", "ms": "kHz", "µs": "MHz", "ns": "GHz", "ps": "THz"}
+_SPELLINGS = {
+    **{unit.casefold(): unit for pair in _TIMES.items() for unit in pair},
+    **dict.fromkeys(("sec", "secs", "second", "seconds"), "s"),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), "min"),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), "h"),
+    **dict.fromkeys(("d", "day", "days"), "day"),
+    **dict.fromkeys(("month", "months"), "month"),
+    **dict.fromkeys(("yr", "year", "years"), "year"),
+    "us": "µs",
+}
+_SYMBOL = re.compile(
+    r"[pnuµμmckMG]?(V|A|W|Pa|m|g|N|T|Ω|Ohm)|dBm?|deg|degrees?|rad|°[CF]?|K|%|ppm|counts|a\.u\."
+)
+_BRACKETED = re.compile(r"(.*?)\s*[(\[]\s*([^()\[\]]{1,20}?)\s*[)\]]")
+_SUFFIXED = re.compile(r"(.+?)(?:\s+in\s+|\s*[_/]\s*|(?<=\w\w) )([^_/ ]+)")
+# As in 'channel_A', these name a column more often than its unit.
+_LETTERS = frozenset("ADHKNTW")
+_LONGEST_NAME = 200
+
+
+def split_unit(name: str) -> tuple[str, str]:
+    """The quantity and unit in a name such as 'time (s)', 'time_s', 't/s' or 'seconds'."""
+    if len(name) > _LONGEST_NAME:
+        return name, ""
+    if match := _BRACKETED.fullmatch(name):
+        if match[1] and match[1].casefold() not in ("re", "im", "real", "imag", "abs", "arg"):
+            return match[1], spelled(match[2])
+    elif (match := _SUFFIXED.fullmatch(name)) and is_unit(match[2]) and match[2] not in _LETTERS:
+        return match[1], spelled(match[2])
+    elif len(name) > 2 and name.casefold() in _SPELLINGS:
+        return name, spelled(name)
+    return name, ""
+
+
+def is_unit(text: str) -> bool:
+    """Whether this is one of the usual units."""
+    return text.casefold() in _SPELLINGS or bool(_SYMBOL.fullmatch(text))
+
+
+def spelled(unit: str) -> str:
+    """The usual spelling of a unit of time or frequency; any other unit as it is."""
+    # Folding the case would turn millihertz into megahertz, and siemens into seconds.
+    return unit if unit in ("mHz", "Ms", "mS", "uS") else _SPELLINGS.get(unit.casefold(), unit)
+
+
+def frequency_unit(unit: str) -> str:
+    """The unit of a frequency, where x has this unit."""
+    return _TIMES.get(unit, f"cycles/{unit}" if unit else "cycles per unit of x")
+
+
+def reciprocal_unit(unit: str) -> str:
+    """The unit of a delay or a rate, where x has this unit."""
+    times = {frequency: time for time, frequency in _TIMES.items()}
+    return times.get(unit, f"1/{unit}" if unit else "per unit of x")

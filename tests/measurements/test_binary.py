@@ -1,0 +1,169 @@
+"""NPY, NPZ, MAT and Touchstone files."""
+
+import pickle
+import sys
+
+import numpy as np
+import pytest
+from measurements.helpers import load, write
+from scipy.io import savemat
+from scipy.sparse import csc_array
+
+from basis_mismatch.measurements import arrays
+from basis_mismatch.measurements.arrays import matrix_shape, read_matrix
+
+X = np.arange(6) / 4
+Y = np.array([3, -1, 4, 1, -5, 9.0])
+MATRIX = np.arange(24.0).reshape(6, 4)
+
+
+def save(path, **variables):
+    with path.open("wb") as file:
+        if path.suffix.lower() == ".npy":
+            np.save(file, *variables.values())
+        elif path.suffix.lower() == ".npz":
+            np.savez_compressed(file, **variables)
+        else:
+            savemat(file, variables)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "variables", "options"),
+    [
+        ("a.npy", {"a": np.c_[X, Y]}, {}),
+        ("a.NPY", {"a": np.array([X, Y], ">f4")}, {}),
+        ("a.npy", {"a": Y.astype(np.int16)}, {"step": 0.25}),
+        ("a.npy", {"a": np.rec.fromarrays([Y, X], names="level,time")}, {}),
+        ("a.npz", {"level": Y, "time": X, "rate": 4}, {}),
+        ("a.npz", {"other": MATRIX, "data": np.c_[X, Y]}, {"variable": "data"}),
+        ("a.mat", {"a": X, "b": Y[:, None], "title": "text"}, {"x": "a", "y": "B"}),
+        ("a.mat", {"data": np.c_[Y, Y, X]}, {"x": 3, "y": 1}),
+        ("a.mat", {"signal": Y}, {"y": "signal", "step": 0.25}),
+    ],
+)
+def test_layouts_of_arrays(tmp_path, name, variables, options):
+    data = load(save(tmp_path / name, **variables), **options)
+    assert (data.x.tolist(), data.y.tolist()) == (X.tolist(), Y.tolist())
+
+
+def test_complex_snapshots_either_way_round(tmp_path):
+    for stored in (1j * MATRIX, 1j * MATRIX.T):
+        data = load(save(tmp_path / "a.mat", x=X, Y=stored), "array", x="x", y="Y")
+        np.testing.assert_array_equal(data.y, 1j * MATRIX)
+    data = load(save(tmp_path / "a.npz", Y=1j * MATRIX), "array", y="Y", step=0.5)
+    np.testing.assert_array_equal(data.y, 1j * MATRIX)
+
+
+@pytest.mark.parametrize("unit", ["M", "h", "ns"])
+def test_numpy_dates(tmp_path, unit):
+    months = np.arange("2024-01", "2024-07", dtype="M8[M]").astype(f"M8[{unit}]")
+    data = load(save(tmp_path / "a.npz", time=months, y=Y))
+    assert data.x.tolist() == [0, 31, 60, 91, 121, 152]
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.mat"])
+def test_a_matrix_and_its_shape(tmp_path, name):
+    path = save(tmp_path / name, H=MATRIX.astype(np.int32))
+    assert matrix_shape(path) == (6, 4)
+    assert read_matrix(path).dtype == np.float64
+    np.testing.assert_array_equal(read_matrix(path), MATRIX)
+
+
+def test_a_sparse_matrix_comes_dense(tmp_path):
+    path = save(tmp_path / "a.mat", H=csc_array(MATRIX), other=Y)
+    np.testing.assert_array_equal(read_matrix(path, "H"), MATRIX)
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.mat"])
+def test_a_file_cut_anywhere_is_refused_in_one_line(tmp_path, name):
+    whole = save(tmp_path / name, H=MATRIX).read_bytes()
+    for length in range(len(whole)):
+        with pytest.raises(ValueError, match=r"^[^\n]*(is empty|truncated|no numeric)[^\n]*$"):
+            read_matrix(write(tmp_path, whole[:length], name))
+
+
+@pytest.mark.parametrize(
+    ("variables", "variable", "message"),
+    [
+        ({"a": MATRIX, "b": MATRIX}, None, "several arrays; name one of 'a', 'b'"),
+        ({"a": MATRIX}, "H", "no numeric array 'H'"),
+        ({"a": Y}, None, r"shape \(6,\)"),
+        ({"a": np.array([[1, np.nan]])}, None, "row 1, column 2"),
+        ({"a": np.array([["1", "2"]])}, None, "numbers are needed"),
+    ],
+)
+def test_unfit_matrices(tmp_path, variables, variable, message):
+    with pytest.raises(ValueError, match=message):
+        read_matrix(save(tmp_path / "a.npz", **variables), variable)
+
+
+def test_size_is_judged_from_the_header(tmp_path):
+    with (tmp_path / "a.npy").open("wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
+        np.lib.format.write_array_header_1_0(file, header)
+    with pytest.raises(ValueError, match=f"the limit is {arrays.ARRAY_ENTRIES:,}"):
+        load(tmp_path / "a.npy")
+
+
+def test_matlab_files_that_need_saving_again(tmp_path):
+    with pytest.raises(ValueError, match="-struct"):
+        load(save(tmp_path / "a.mat", s={"x": X, "y": Y}))
+    header = b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(400)
+    with pytest.raises(ValueError, match="'-v7'"):
+        load(write(tmp_path, header, "a.mat"))
+
+
+class Marker:
+    """Leaves a file behind if it is ever unpickled."""
+
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return self.path.touch, ()
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.mat", "a.s1p", "a.csv"])
+def test_no_pickle_is_loaded(tmp_path, name):
+    marker = Marker(tmp_path / "loaded")
+    with pytest.raises(ValueError, match=name):
+        load(write(tmp_path, pickle.dumps(marker), name))
+    if ".np" in name:
+        with pytest.raises(ValueError, match="pickled"):
+            load(save(tmp_path / name, a=np.array([marker] * 6)))
+    assert not marker.path.exists()
+
+
+TWO_PORT = "! made up\n# MHz S MA R 50\n" + "".join(
+    f"{f} 1 0 0.5 90 0.25 180 2 -90\n" for f in (1, 2, 3, 4)
+)
+
+
+def test_touchstone_ports_and_units(tmp_path):
+    path = write(tmp_path, TWO_PORT, "a.S2P")
+    for name, value in {"S11": 1, "s21": 0.5j, "S12": -0.25, "S22": -2j}.items():
+        data = load(path, "delay", y=name)
+        np.testing.assert_allclose(data.y, [value] * 4, atol=1e-15)
+    assert (data.x.tolist(), data.x_axis.unit) == ([1e6, 2e6, 3e6, 4e6], "Hz")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TWO_PORT, "choose the values with --y; its columns are 1 'frequency', 2 'S11'"),
+        (TWO_PORT[:-9], "truncated"),
+        (TWO_PORT.replace("3 1 0", "3 one 0"), "row 5: 'one' is not a number"),
+        (TWO_PORT.replace("# MHz", "! MHz"), "no option line"),
+        ("# MHz S MA R 50\n", "no rows"),
+    ],
+)
+def test_touchstone_faults(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
+        load(write(tmp_path, text, "a.s2p"), "delay")
+
+
+def test_touchstone_names_its_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "skrf.io.touchstone", None)
+    with pytest.raises(ValueError, match="needs scikit-rf"):
+        load(write(tmp_path, TWO_PORT, "a.s2p"), "delay", y="S11")
