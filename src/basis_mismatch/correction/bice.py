@@ -1,0 +1,109 @@
+"""The bias-correction estimator, BiCE."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+from numpy.typing import ArrayLike, NDArray
+
+from basis_mismatch import checks
+from basis_mismatch.solvers.dictionary import as_dictionary
+from basis_mismatch.solvers.fit import Fit
+from basis_mismatch.solvers.given_support import GivenSupport
+from basis_mismatch.solvers.problem import Problem
+from basis_mismatch.solvers.products import Array
+from basis_mismatch.solvers.qr import DEPENDENT, unit_columns
+
+
+@dataclass(frozen=True, eq=False)
+class BiceFit(Fit):
+    """A fit by BiCE. The further fields are NaN for a vector that is not solved.
+
+    Attributes:
+        noise_gain: F = ‖A‖², where A takes y to the amplitudes. White noise of variance σ² adds
+            σ²F to the squared error. One for each vector.
+        noise_inflation: F over the same gain of plain least squares on the support: the price
+            of the correction. It is at least 1, and large where atoms are adjacent.
+        offsets: How far each component lies from its atom, to first order and in the unit by
+            which dH is a derivative. Shaped like `support`; 0 where the amplitude is 0.
+    """
+
+    noise_gain: Any
+    noise_inflation: Any
+    offsets: NDArray[np.float64]
+
+
+def bice(
+    H: Any, dH: Any, y: ArrayLike, support: ArrayLike | Fit, *, on_failure: str = "raise"
+) -> BiceFit:
+    """Amplitudes on a support, freed of the first-order effect of errors in the atoms' positions.
+
+    Bernhardt, Boyer, Marcos and Larzabal (2016), eqs 24–29, project y onto the atoms H_S along
+    their derivatives H′_S. That equals the first half of one least-squares fit,
+
+        (θ, β) = argmin ‖y − H_S·θ − H′_S·β‖₂,
+
+    which needs no N × N projector, and whose second half gives the offsets Re(β/θ).
+
+    Args:
+        H: The dictionary, (N, K): an array, a sparse matrix or a linear operator.
+        dH: The derivative of each atom by its own position, (N, K).
+        y: The data, (N,), or (N, B) for B independent problems.
+        support: Atom indices, (S,) for all vectors or (S, B) padded with −1; or a fit.
+        on_failure: What a system [H_S, H′_S] without full rank does: "raise" a ValueError, or
+            "flag" that vector as unsolved, with NaN coefficients and the cause in `stop_reason`.
+    """
+    checks.choice("on_failure", on_failure, ("raise", "flag"))
+    problem = Problem(H, y)
+    derivative = as_dictionary("dH", dH)
+    if derivative.shape != problem.H.shape:
+        raise ValueError(f"dH has shape {derivative.shape}, but H has shape {problem.H.shape}")
+    indices = checks.support(support, problem.B, problem.K)
+    system = GivenSupport(problem, [problem.H, derivative], indices, np.zeros(problem.B))
+    for b in np.flatnonzero(2 * system.sizes > problem.N):
+        system.failures[b] = (
+            f"rank deficient: a support of {system.sizes[b]} atoms and their derivatives needs "
+            f"{2 * system.sizes[b]} measurements, but H has only {problem.N}"
+        )
+    system.refuse(on_failure)
+    system.solve(lambda *group: _solve_by_qr(system, *group))
+    system.refuse(on_failure)
+
+    gain = problem.H.gain or 1.0
+    amplitudes, slopes = system.values
+    offsets = np.divide(slopes, amplitudes, out=np.zeros_like(slopes), where=amplitudes != 0)
+    corrected, plain = system.traces
+    inflation = np.divide(corrected, plain, out=np.ones(problem.B), where=plain > 0)
+    unsolved = np.where(system.failures == "", 0, np.nan)
+    with np.errstate(over="ignore"):
+        noise_gain = corrected * gain * gain
+    return system.fit(
+        BiceFit,
+        noise_gain=noise_gain + unsolved,
+        noise_inflation=inflation + unsolved,
+        offsets=offsets.real * ((derivative.gain or 1.0) / gain) + unsolved,
+    )
+
+
+def _solve_by_qr(system: GivenSupport, atoms: Array, A: Array, vectors: Array) -> None:
+    size = len(atoms)
+    unit, weights = unit_columns(A)
+    Q, R = scipy.linalg.qr(unit, mode="economic", check_finite=False)
+    dependent = abs(R.diagonal()) <= DEPENDENT
+    if not dependent.any():
+        inverse = scipy.linalg.solve_triangular(R, np.eye(2 * size), check_finite=False)
+        dependent = ~(abs(inverse).max(axis=0) * DEPENDENT < 1)
+    if dependent.any():
+        first = np.argmax(dependent)
+        column = ("" if first < size else "the derivative of ") + f"atom {atoms[first % size]}"
+        fault = (
+            "depends on the support's other atoms and derivatives" if weights[first] else "is zero"
+        )
+        system.failures[vectors] = f"rank deficient: {column} {fault}"
+        return
+    inverse *= weights[:, None]
+    x = inverse @ (Q.conj().T @ system.problem.Y[:, vectors])
+    system.values[:, :size, vectors] = x.reshape(2, size, -1)
+    energies = abs(inverse[:size]) ** 2
+    system.traces[:, vectors] = [[energies.sum()], [energies[:, :size].sum()]]

@@ -1,0 +1,74 @@
+"""LASSO and basis pursuit from an iterative LASSO solver, warm-started at falling penalties."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from basis_mismatch.solvers.problem import (
+    INFEASIBLE,
+    NO_CONVERGENCE,
+    OPTIMAL,
+    ROUNDING,
+    Solution,
+)
+from basis_mismatch.solvers.products import Array
+
+# (penalty, tolerance) to the coefficients, their residual's norm, and whether they converged.
+Stage = Callable[[float, float], tuple[Array, float, bool]]
+
+_FALL = 0.15
+_LOOSE = 0.2
+_STAGES = 200
+
+
+def violation(x: Array, c: Array, slack: Array | float) -> float:
+    """How far correlations c = Hᴴr/λ are from optimal for x, beyond their rounding `slack`.
+
+    Optimal is c = x/|x| on the support and |c| ≤ 1 off it. A violation δ bounds the duality gap
+    by about 2δ times the objective and, unlike the gap, holds the smallest coefficients too.
+    """
+    faults = abs(c) - 1
+    used = np.flatnonzero(x)
+    faults[used] = abs(c[used] - np.sign(x[used]))
+    return float(np.max(faults - slack))
+
+
+def descend(
+    stage: Stage, y: Array, top: float, penalty: float, target: float, tolerance: float
+) -> Solution:
+    """Lower the penalty from `top`, where x = 0, to `penalty` or to the residual norm `target`.
+
+    A negative target is one that was not given. The squared residual is close to linear in the
+    squared penalty, so the target is found by the secant method in those terms.
+    """
+    norm = float(np.linalg.norm(y))
+    if target >= norm or top <= penalty:
+        return np.zeros(0, np.int64), y[:0], INFEASIBLE if 0 <= target < norm else OPTIMAL
+    rounding, bottom = ROUNDING * norm, max(penalty, ROUNDING * top / 100)
+    level, low, high, last = top, 0.0, top, (top, norm)
+    proposal, reason = top * target / norm, NO_CONVERGENCE
+    for _ in range(_STAGES):
+        # Further down, rounding hides the correlations, so the support must be right by then.
+        loose = max(proposal, bottom, 1e-7 * top) < _FALL * level
+        level = max(proposal, _FALL * level, bottom)
+        x, norm, converged = stage(level, _LOOSE if loose else tolerance)
+        if loose:
+            proposal, last = min(level * target / max(norm, rounding), level), (level, norm)
+            continue
+        if not converged:
+            break
+        if target >= 0 and abs(norm - target) <= 10 * tolerance * target + rounding:
+            reason = OPTIMAL
+            break
+        if level == bottom and norm > target:
+            reason = INFEASIBLE if 0 <= target < norm - 100 * rounding else OPTIMAL
+            break
+        if target >= 0:
+            low, high = (low, level) if norm > target else (level, high)
+            slope = (norm**2 - last[1] ** 2) / (level**2 - last[0] ** 2 or np.inf)
+            square = level**2 + (target**2 - norm**2) / slope if slope > 0 else 0
+            proposal, last = np.sqrt(max(square, 0)), (level, norm)
+            if not low < proposal < high:
+                proposal = np.sqrt(low * high) if low else _FALL * level
+    support = np.flatnonzero(x)
+    return support, x[support], reason

@@ -1,0 +1,120 @@
+"""Rows of the Gram matrix HᵀH: all at once for a batch, or as they are needed for a few vectors."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from basis_mismatch.solvers.products import Array, clear, largest
+from basis_mismatch.solvers.simd import LANES, kernel, load, padded, store, workspace
+from basis_mismatch.threads import map_chunks
+
+# No Gram matrix has more atoms than this, which is 290 MB.
+MAX_ATOMS = 6000
+_BLOCK = 512
+_PANEL = 8
+# H stays in cache below this many entries. Above it, a pass over H costs more than its arithmetic.
+CACHED_SIZE = 2**19
+
+
+def gram(H: Array) -> Array:
+    """HᵀH, with rows padded by zeros."""
+    K = H.shape[1]
+    G = workspace(K, K)
+    G[:, K:] = 0
+
+    def fill(start: int, stop: int) -> None:
+        block = H[:, start:stop]
+        np.matmul(block.T, block, out=G[start:stop, start:stop])
+        if stop < K:
+            np.matmul(block.T, H[:, stop:], out=G[start:stop, stop:K])
+            G[stop:, start:stop] = G[start:stop, stop:K].T
+
+    map_chunks(fill, K, _BLOCK)
+    return G
+
+
+def pays(K: int, rows: int) -> bool:
+    """Whether all of the Gram matrix is cheaper than this many rows of it, one by one."""
+    return K < LANES or min(4 * rows, MAX_ATOMS) >= K
+
+
+def solve_chunks(H: Array, Y: Array, whole: bool, solve: Callable[..., Any]) -> None:
+    """Call `solve(start, C, G, slots)` for chunks of the batch, on the threads that there are.
+
+    C holds YᵀH from vector `start` on. G[slots[j]] is row j of HᵀH; unless the matrix is `whole`,
+    it is there only after `fetch`.
+    """
+    N, K = H.shape
+    shared = (gram(H), np.arange(K + 1)) if whole else None
+
+    def work(start: int, stop: int) -> None:
+        rows = shared
+        if rows is None:
+            rows = np.empty((min(K + 2, max(MAX_ATOMS**2 // K, 12)), padded(K))), _no_slots(K)
+        solve(start, Y[:, start:stop].T @ H, *rows)
+
+    map_chunks(work, Y.shape[1], (128 if N * K < CACHED_SIZE else 32) if whole else 8)
+
+
+def _no_slots(K: int) -> Array:
+    """Slots with no row in them. The last entry counts the rows in use."""
+    slots = np.empty(K + 1, np.int64)
+    slots[:K], slots[K] = -1, 0
+    return slots
+
+
+@kernel
+def fetch(
+    H: Array, G: Array, slots: Array, atom: int, keys: Array, wanted: int, picks: Array
+) -> None:
+    """Compute the Gram row of `atom`, and in the same pass over H those likely to be next.
+
+    Those are the missing rows with the largest `keys`, which are overwritten; at most `wanted`
+    rows are still to be asked for. When G is full, all of its rows are forgotten.
+    """
+    N, K = H.shape
+    count = 3 if N * K < CACHED_SIZE else min(12, 3 * ((wanted + 2) // 3))
+    if slots[K] + count > len(G):
+        count = 3
+    if slots[K] + count > len(G):
+        for j in range(K):
+            slots[j] = -1
+        slots[K] = 0
+    for j in range(K):
+        keys[j] = abs(keys[j]) + 1e-300 if slots[j] < 0 else 0.0
+    keys[atom] = np.inf
+    found = largest(keys, K, count, picks)
+    first = slots[K]
+    slots[K] += found
+    for r in range(count):
+        clear(G[first + r])
+        if r < found:
+            slots[picks[r]] = first + r
+        else:
+            picks[r] = atom
+    for top in range(0, N, _PANEL):
+        for r in range(0, count, 3):
+            _add_panel(H, top, picks[r], picks[r + 1], picks[r + 2], G, first + r)
+    # The last block was read flush with the end of H's rows.
+    width = G.shape[1]
+    for r in range(first, first + found):
+        for j in range(width - LANES, width):
+            G[r, j] = G[r, j + width - K] if j < K else 0.0
+
+
+@kernel
+def _add_panel(H: Array, top: int, p: int, q: int, r: int, G: Array, row: int) -> None:
+    """Add the share of a few rows of H to the Gram rows of atoms p, q and r."""
+    N, K = H.shape
+    for j in range(0, K, LANES):
+        source = min(j, K - LANES)
+        a, b, c = load(G, (row, j)), load(G, (row + 1, j)), load(G, (row + 2, j))
+        for i in range(np.uint64(top), np.uint64(min(top + _PANEL, N))):
+            h = load(H, (i, source))
+            a = a + H[i, np.uint64(p)] * h
+            b = b + H[i, np.uint64(q)] * h
+            c = c + H[i, np.uint64(r)] * h
+        store(G, (row, j), a)
+        store(G, (row + 1, j), b)
+        store(G, (row + 2, j), c)

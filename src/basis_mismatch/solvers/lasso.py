@@ -1,0 +1,33 @@
+"""LASSO."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from basis_mismatch.solvers import l1
+from basis_mismatch.solvers.fit import Fit
+from basis_mismatch.solvers.problem import Problem
+
+
+def lasso(H: Any, y: ArrayLike, penalty: ArrayLike) -> Fit:
+    """LASSO (Tibshirani, 1996): min ½‖y − Hx‖₂² + penalty·‖x‖₁.
+
+    The atoms count as they are given, without normalisation. Real problems are solved exactly,
+    by homotopy, and complex ones to a relative duality gap of 10⁻⁹. A solution with thousands of
+    atoms is found from products with H alone, to a gap of 10⁻⁵.
+
+    Args:
+        H: The dictionary, (N, K): an array, a sparse matrix or a linear operator.
+        y: The data, (N,), or (N, B) for B independent problems.
+        penalty: One number, or one for each vector. For unit atoms in white noise of deviation
+            σ, the usual choice is σ·√(2 ln K).
+
+    Returns:
+        A fit whose `stop_reason` is "optimal", or "no convergence" if it is unsolved.
+    """
+    problem = Problem(H, y)
+    penalties = problem.level("penalty", penalty)
+    if problem.H.gain is not None:
+        penalties *= problem.H.gain
+    return l1.solve(problem, penalties, -np.ones(problem.B))

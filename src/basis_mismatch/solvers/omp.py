@@ -1,0 +1,199 @@
+"""Orthogonal matching pursuit."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from basis_mismatch import checks
+from basis_mismatch.compiled import compiled
+from basis_mismatch.solvers import gram
+from basis_mismatch.solvers.dictionary import Dictionary, strongest
+from basis_mismatch.solvers.factor import GIVE_UP, REFINE, extend, new_factor, refine
+from basis_mismatch.solvers.fit import Fit
+from basis_mismatch.solvers.gram import fetch
+from basis_mismatch.solvers.problem import (
+    EXHAUSTED,
+    INFEASIBLE,
+    PENDING,
+    RESIDUAL_NORM,
+    ROUNDING,
+    SPARSITY,
+    Problem,
+    Solution,
+    Solutions,
+)
+from basis_mismatch.solvers.products import Array, add_multiple, clear, record, residual
+from basis_mismatch.solvers.qr import Basis, unit_columns
+from basis_mismatch.solvers.simd import LANES, kernel, larger, load, position, spread, store, tagged
+
+# Where an operator's column norms are estimates, this many leading atoms are compared exactly.
+_SHORTLIST = 4
+
+
+def omp(
+    H: Any, y: ArrayLike, sparsity: ArrayLike | None = None, residual_norm: ArrayLike | None = None
+) -> Fit:
+    """Orthogonal matching pursuit (Pati, Rezaiifar and Krishnaprasad, 1993).
+
+    Each step adds the atom with the largest |hₖᴴr|/‖hₖ‖ and refits y on all atoms so far.
+
+    Args:
+        H: The dictionary, (N, K): an array, a sparse matrix or a linear operator.
+        y: The data, (N,), or (N, B) for B independent problems.
+        sparsity: Stop at this many atoms. One number, or one for each vector.
+        residual_norm: Stop once ‖y − Hx‖₂ is at most this. One number, or one for each vector.
+
+    Returns:
+        A fit whose `stop_reason` is "residual_norm" or "sparsity", whichever was met first, or
+        "exhausted" if no further atom could lower the residual. If `residual_norm` alone was
+        given and cannot be met, the least-squares fit comes back unsolved, as "infeasible".
+    """
+    problem = Problem(H, y)
+    N, K, B = problem.N, problem.K, problem.B
+    if sparsity is not None:
+        counts = checks.sparsity(sparsity, B, N, K)
+        capacity = sparsity if type(sparsity) is int else int(counts.max(initial=0))
+    elif residual_norm is not None:
+        counts, capacity = np.full(B, -1), min(N, K)
+    else:
+        raise ValueError("omp needs sparsity, residual_norm or both, to know when to stop")
+    targets = (
+        -np.ones(B) if residual_norm is None else problem.level("residual_norm", residual_norm)
+    )
+    solutions = Solutions(problem, capacity)
+    if problem.matrix is not None:
+        data = problem.matrix, problem.H.energies, problem.Y, problem.energies
+        gram.solve_chunks(
+            problem.matrix,
+            problem.Y,
+            gram.pays(K, B * (capacity if sparsity is not None else N // 8 + 1)),
+            lambda *chunk: _pursue_chunk(*chunk, *data, counts, targets, solutions.arrays),
+        )
+    return solutions.finish(lambda b: _pursue(problem.H, problem.vector(b), counts[b], targets[b]))
+
+
+def _pursue(H: Dictionary, y: Array, count: int, target: float) -> Solution:
+    """OMP for one vector, by QR. A negative count or target is one that was not given."""
+    basis, r = Basis(len(y), y.dtype), y
+    support: list[int] = []
+    weights = H.weights.copy()
+    formed: dict[int, Array] = {}
+    rounding = ROUNDING * np.linalg.norm(y)
+    while True:
+        norm = np.linalg.norm(r)
+        if norm <= target or len(support) == count:
+            reason = RESIDUAL_NORM if norm <= target else SPARSITY
+            break
+        if norm <= rounding:
+            reason = EXHAUSTED
+            break
+        correlations = abs(H.correlate(r))
+        shortlist = strongest(correlations * weights, 1 if H.exact_norms else _SHORTLIST)
+        for k in shortlist:
+            if k not in formed:
+                formed[k] = H.columns(k[None])
+                weights[k] = unit_columns(formed[k])[1][0]
+        keys = correlations[shortlist] * weights[shortlist]
+        if keys.max(initial=0) <= np.finfo(float).eps * norm:
+            reason = INFEASIBLE if count < 0 else EXHAUSTED
+            break
+        atom = shortlist[np.argmax(keys)]
+        weights[atom] = 0
+        if basis.add(formed.pop(atom)[:, 0]):
+            support.append(atom)
+            r = basis.split(r)[1]
+    return np.array(support, np.int64), basis.coefficients(y), reason
+
+
+@compiled(error_model="numpy")
+def _pursue_chunk(
+    start: int,
+    C: Array,
+    G: Array,
+    slots: Array,
+    H: Array,
+    energies: Array,
+    Y: Array,
+    data_energies: Array,
+    counts: Array,
+    targets: Array,
+    solutions: Any,
+) -> None:
+    """OMP on Gram rows. U[k] = Hᵀqₖ for the k-th basis vector, and c = Hᵀr."""
+    (N, K), width, capacity = H.shape, G.shape[1], len(solutions[0])
+    factor = new_factor(capacity, N)
+    T, support, w = factor.T, factor.support, factor.w
+    U, x, picks = np.empty((capacity, width)), np.zeros(len(w)), np.zeros(LANES, np.int64)
+    c, weights, keys = np.zeros(width), np.zeros(width), np.zeros(width)
+    for j in range(K):
+        weights[j] = 1 / np.sqrt(energies[j]) if energies[j] > 0 else 0.0
+    for b in range(start, start + len(C)):
+        for j in range(K):
+            c[j] = C[b - start, j]
+        clear(x)
+        energy = anchor = data_energies[b]
+        count, target = counts[b], targets[b] * abs(targets[b])
+        noise = 10 * ROUNDING * np.sqrt(energy)
+        size, growth, reason = 0, 0.0, PENDING
+        atom = _best(c, weights)
+        while True:
+            # Subtraction has eaten the digits of the residual's energy: measure it afresh.
+            if energy < 1e-6 * anchor and 0 <= target < 1e-6 * anchor:
+                energy = anchor = residual(H, Y, b, support, x, size, factor.r)
+            if target >= 0 and energy <= target:
+                reason = RESIDUAL_NORM
+                break
+            if size == count:
+                reason = SPARSITY
+                break
+            if size == capacity or abs(c[atom]) * weights[atom] <= noise:
+                left = residual(H, Y, b, support, x, size, factor.r)
+                if left <= ROUNDING**2 * data_energies[b]:
+                    reason = EXHAUSTED
+                break
+            for i in range(size):
+                w[i] = U[i, atom]
+            growth = max(growth, extend(factor, size, atom, energies[atom]))
+            if growth > GIVE_UP:
+                break
+            coordinate = c[atom] * T[size, size]
+            energy -= coordinate**2
+            add_multiple(x, coordinate, T[size], size + 1)
+            if size + 1 != count:
+                if slots[atom] < 0:
+                    for j in range(K):
+                        keys[j] = c[j] * weights[j]
+                    fetch(H, G, slots, atom, keys, capacity - size, picks)
+                atom = _deflate(U, size, G[slots[atom]], w, T[size, size], coordinate, c, weights)
+            size += 1
+        if reason != PENDING:
+            if growth > REFINE:
+                refine(factor, size, H, Y, b, x, x, 0.0)
+            record(solutions, b, support, x, size, reason)
+
+
+@kernel
+def _best(c: Array, weights: Array) -> int:
+    best = spread(0.0)
+    for j in range(0, len(c), LANES):
+        best = larger(best, tagged(load(c, j) * load(weights, j), j, len(c)))
+    return position(best, len(c))
+
+
+@kernel
+def _deflate(
+    U: Array, k: int, row: Array, w: Array, scale: float, step: float, c: Array, weights: Array
+) -> int:
+    """U[k] = scale·(row − Σ wᵢ·U[i]) and c −= step·U[k]. Returns the next atom."""
+    best = spread(0.0)
+    for j in range(0, len(c), LANES):
+        u = load(row, j)
+        for i in range(k):
+            u = u - w[i] * load(U, (i, j))
+        u = u * scale
+        store(U, (k, j), u)
+        left = load(c, j) - step * u
+        store(c, j, left)
+        best = larger(best, tagged(left * load(weights, j), j, len(c)))
+    return position(best, len(c))

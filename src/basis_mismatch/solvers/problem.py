@@ -1,0 +1,149 @@
+"""A checked problem y = Hx + noise, and the place where its solutions are gathered."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from basis_mismatch import checks
+from basis_mismatch.solvers.dictionary import Dictionary, Matrix, as_dictionary, in_safe_range
+from basis_mismatch.solvers.fit import Fit
+from basis_mismatch.threads import map_chunks
+
+# Compiled code reports why it stopped by number. PENDING marks a vector that it left to the
+# general path; from INFEASIBLE on, the vector is not solved.
+_REASONS = np.array(
+    [
+        "pending",
+        "sparsity",
+        "residual_norm",
+        "exhausted",
+        "converged",
+        "optimal",
+        "infeasible",
+        "no convergence",
+    ]
+)
+PENDING, SPARSITY, RESIDUAL_NORM, EXHAUSTED, CONVERGED, OPTIMAL, INFEASIBLE, NO_CONVERGENCE = range(
+    len(_REASONS)
+)
+# A residual or a correlation this far below ‖y‖ is rounding error.
+ROUNDING = 1e-14
+# Below this many entries in H, NumPy holds the GIL too much of the time for threads to pay.
+_THREADED_SIZE = 2**18
+
+T = TypeVar("T")
+Solution = tuple[NDArray[np.int64], NDArray[Any], int]  # support, values, reason
+
+
+class Problem:
+    """H and a batch Y, (N, B), both brought to a scale at which their squares are safe."""
+
+    def __init__(self, H: Any, y: ArrayLike) -> None:
+        self.H = as_dictionary("H", H)
+        self.N, self.K = self.H.shape
+        data = checks.numbers("y", y, (1, 2))
+        if len(data) != self.N:
+            raise ValueError(f"y has shape {data.shape}, but H has {self.N} rows")
+        self.single = data.ndim == 1
+        self.Y, self.energies, self.gain = in_safe_range(
+            "y", data[:, None] if self.single else data, together=False
+        )
+        self.B = self.Y.shape[1]
+        self.is_complex = self.H.is_complex or data.dtype.kind == "c"
+        self.dtype = np.complex128 if self.is_complex else np.float64
+        # The array that the compiled paths work on, if they apply.
+        self.matrix: Any = (
+            self.H.array if isinstance(self.H, Matrix) and not self.is_complex else None
+        )
+
+    def vector(self, b: int) -> NDArray[Any]:
+        """A copy of column b of Y, complex if the problem is."""
+        return self.Y[:, b].astype(self.dtype)
+
+    def level(self, name: str, value: ArrayLike) -> NDArray[np.float64]:
+        """A setting in the units of y, for each vector."""
+        levels = checks.per_vector(name, value, self.B)
+        return levels if self.gain is None else levels * self.gain
+
+    def unscaled(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Coefficients (S, B) in the caller's units."""
+        if self.gain is not None:
+            values = values / self.gain
+        return values if self.H.gain is None else values * self.H.gain
+
+    def each(
+        self, vectors: NDArray[np.int64], solve: Callable[[int], T], using: Sequence[Dictionary]
+    ) -> list[T]:
+        """Call `solve` on each of these vectors. A user's operator is kept to one thread."""
+        threaded = self.N * self.K >= _THREADED_SIZE and all(isinstance(H, Matrix) for H in using)
+        chunks = map_chunks(
+            lambda start, stop: [solve(b) for b in vectors[start:stop]],
+            len(vectors),
+            1 if threaded else max(len(vectors), 1),
+        )
+        return [result for chunk in chunks for result in chunk]
+
+
+class Solutions:
+    """A batch's solutions. Compiled code writes up to `capacity` atoms a vector into `arrays`."""
+
+    def __init__(self, problem: Problem, capacity: int) -> None:
+        self.problem = problem
+        self.support = np.empty((capacity, problem.B), np.int64)
+        self.values = np.empty((capacity, problem.B), problem.dtype)
+        self.sizes = np.zeros(problem.B, np.int64)
+        self.reasons = np.zeros(problem.B, np.int64)
+        self.arrays = self.support, self.values, self.sizes, self.reasons
+
+    def finish(self, solve: Callable[[int], Solution]) -> Fit:
+        """Solve the pending vectors one by one, and return the fit of all."""
+
+        problem = self.problem
+        if np.count_nonzero(self.reasons) < problem.B:
+            pending = np.flatnonzero(self.reasons == PENDING)
+            self._record(pending, problem.each(pending, solve, [problem.H]))
+        if problem.single:
+            size, reason = self.sizes[0], int(self.reasons[0])
+            if reason >= INFEASIBLE:
+                self._warn()
+            values = problem.unscaled(self.values[:size])[:, 0]
+            return Fit(
+                self.support[:size, 0],
+                values,
+                problem.K,
+                str(_REASONS[reason]),
+                reason < INFEASIBLE,
+            )
+        used = np.arange(self.sizes.max(initial=0))[:, None] < self.sizes
+        support = np.where(used, self.support[: len(used)], -1)
+        values = problem.unscaled(np.where(used, self.values[: len(used)], 0))
+        solved = self.reasons < INFEASIBLE
+        if not solved.all():
+            self._warn()
+        return Fit(support, values, problem.K, _REASONS[self.reasons], solved)
+
+    def _record(self, vectors: NDArray[np.int64], solutions: list[Solution]) -> None:
+        extra = max(len(support) for support, _, _ in solutions) - len(self.support)
+        if extra > 0:
+            self.support = np.pad(self.support, ((0, extra), (0, 0)))
+            self.values = np.pad(self.values, ((0, extra), (0, 0)))
+        for b, (support, values, reason) in zip(vectors, solutions, strict=True):
+            order, size = np.argsort(support), len(support)
+            self.support[:size, b], self.values[:size, b] = support[order], values[order]
+            self.sizes[b], self.reasons[b] = size, reason
+
+    def _warn(self) -> None:
+        failed = self.reasons[self.reasons >= INFEASIBLE]
+        causes = {
+            INFEASIBLE: "no coefficients bring the residual down to residual_norm",
+            NO_CONVERGENCE: "the solver did not converge",
+        }
+        warnings.warn(
+            f"{len(failed)} of {self.problem.B} vectors not solved (see the fit's `solved`): "
+            + "; ".join(causes[reason] for reason in np.unique(failed)),
+            RuntimeWarning,
+            stacklevel=4,
+        )
