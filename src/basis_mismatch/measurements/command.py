@@ -38,6 +38,7 @@ def recover(
     x_unit: Annotated[str | None, _option("x_unit", _COLUMNS, "UNIT")] = None,
     y_unit: Annotated[str | None, _option("y_unit", _COLUMNS, "UNIT")] = None,
     sparsity: Annotated[int | None, _option("sparsity", _MODEL)] = None,
+    max_components: Annotated[int, _option("max_components", _MODEL)] = 100,
     false_alarm: Annotated[float, _option("false_alarm", _MODEL)] = 0.01,
     search: Annotated[tuple[float, float] | None, _option("search", _MODEL, "FROM TO")] = None,
     noise: Annotated[Noise, _option("noise", _MODEL)] = "local",

@@ -90,7 +90,9 @@ def load_measurement(record: Record) -> Measurement:
             raise ValueError(f"{table.path}: {table.label(index)} is a matrix, not one column")
     for index in errors:
         if (wrong := extras[index] <= 0).any():
-            raise ValueError(f"{table.place(wrong.argmax(), index)}: errors must be above zero")
+            raise ValueError(
+                f"{table.place(int(wrong.argmax()), index)}: errors must be above zero"
+            )
 
     if sensing is not None and np.isnan(x).any():
         raise ValueError("x has missing values, and each column of the sensing matrix needs one")
@@ -142,7 +144,10 @@ def _checked(
 
 def _named(table: Table, index: int, fallback: str, unit: str) -> Axis:
     heading = table.headings[index]
-    return Axis(split_unit(heading.name)[0] or fallback, spelled(unit or heading.unit))
+    name, unit = split_unit(heading.name)[0] or fallback, spelled(unit or heading.unit)
+    # Control characters would act on a terminal, and are illegal in SVG.
+    name, unit = ("".join(c if c.isprintable() else " " for c in t[:80]) for t in (name, unit))
+    return Axis(name, unit)
 
 
 def _values(
@@ -218,7 +223,7 @@ def _axis(
             f"x in {table.path} has the unit {column.unit}, which --x-unit cannot change"
         )
     axis = _named(table, index, "x", record.x_unit or column.unit)
-    return x, Axis(axis.name, axis.unit, column.origin)
+    return x.astype(float), Axis(axis.name, axis.unit, column.origin)
 
 
 def _outside(x: np.ndarray, axis: Axis, record: Record) -> np.ndarray:

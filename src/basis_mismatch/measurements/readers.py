@@ -1,6 +1,7 @@
 """Any supported file as a table. The extension chooses the reader."""
 
 import io
+import math
 import re
 import warnings
 from collections.abc import Sequence
@@ -44,7 +45,7 @@ def _array_table(path: Path, variable: str | None, keep_rows: bool) -> Table:
     shapes = arrays.array_shapes(path)
     if variable is None and len(shapes) > 1:
         names = list(shapes)
-        headings = [Heading.parse(name, np.prod(shapes[name]) > 1) for name in names]
+        headings = [Heading.parse(name, math.prod(shapes[name]) > 1) for name in names]
 
         def load(index: int) -> np.ndarray:
             return arrays.read_array(path, names[index])
@@ -83,7 +84,9 @@ def _column(array: np.ndarray, unit: str, subject: str) -> Column:
         return since_first(values.astype(np.promote_types(values.dtype, "M8[us]")))
     if values.dtype.kind == "m":
         return Column(values / np.timedelta64(1, "s"), "s")
-    return Column(arrays.as_numbers(values, subject), unit)
+    # Single precision stays, so that the fit knows its rounding from components.
+    single = values.dtype in (np.float32, np.complex64)
+    return Column(values if single else arrays.as_numbers(values, subject), unit)
 
 
 def _touchstone(path: Path) -> Table:

@@ -15,7 +15,7 @@ ColumnName = int | str
 _KERNEL_OPTIONS = {
     "width": ("gaussian", "sinc"),
     "free_width": ("gaussian",),
-    "free_damping": ("tone",),
+    "free_damping": ("sinusoid", "tone"),
     "wavelength": ("array",),
     "template": ("template",),
     "template_x": ("template",),
@@ -86,6 +86,9 @@ class Record(BaseModel):
     sparsity: int | None = Field(
         default=None, ge=1, description="Number of components. Default: chosen from the data."
     )
+    max_components: int = Field(
+        default=100, ge=1, le=500, description="The most components to choose from the data."
+    )
     false_alarm: float = Field(
         default=0.01, gt=0, lt=1, description="Chance that noise alone yields a component."
     )
@@ -123,9 +126,11 @@ class Record(BaseModel):
     free_width: bool = Field(
         default=False, description="gaussian: fit each pulse's width, starting from the given one."
     )
-    free_damping: bool = Field(default=False, description="tone: fit each tone's rate of decay.")
+    free_damping: bool = Field(
+        default=False, description="sinusoid, tone: fit each component's rate of decay."
+    )
     wavelength: Positive | None = Field(
-        default=None, description="array: the wavelength, in units of x."
+        default=None, description="array: the wavelength, in units of x. Default: 1."
     )
     template: Path | None = Field(default=None, description="template: file with the pulse.")
     template_x: ColumnName | None = Field(

@@ -24,7 +24,7 @@ class Heading:
 
     @classmethod
     def parse(cls, name: str, numeric: bool = True) -> "Heading":
-        return cls(name, split_unit(name)[1], numeric=bool(numeric))
+        return cls(name, split_unit(name)[1], numeric=numeric)
 
 
 @dataclass(frozen=True)

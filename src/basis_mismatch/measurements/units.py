@@ -54,6 +54,6 @@ def frequency_unit(unit: str) -> str:
 
 
 def reciprocal_unit(unit: str) -> str:
-    """The unit of a delay or a rate, where x has this unit."""
+    """The unit of a delay, where x has this unit."""
     times = {frequency: time for time, frequency in _TIMES.items()}
     return times.get(unit, f"1/{unit}" if unit else "per unit of x")

@@ -1,0 +1,121 @@
+"""A record fitted: the components as a table, and what the user should know about them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from basis_mismatch.correction.pursuit.result import Note, Recovery
+from basis_mismatch.correction.recover import recover
+from basis_mismatch.measurements.measurement import Measurement, load_measurement
+from basis_mismatch.measurements.model import Model, background_columns, build_model
+from basis_mismatch.measurements.settings import Record
+
+Progress = Callable[[str], object]
+
+_STOPS = {
+    "limit": "The search ended at its limit on components, so weaker ones may remain.",
+    "unresolved": "Further components would only cancel or split those found.",
+}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`components` has the strongest first; its index is each one's place in `fit`."""
+
+    record: Record
+    data: Measurement
+    model: Model
+    background: list
+    background_names: list[str]
+    fit: Recovery
+    components: pd.DataFrame
+    notes: list[Note]
+
+
+def analyse(record: Record, progress: Progress) -> Analysis:
+    """Read a record's files and fit its model."""
+    progress("Reading")
+    data = load_measurement(record)
+    model = build_model(record, data)
+    columns = background_columns(record, data)
+    plain = data.sensing is None and not np.iscomplexobj(data.y)
+    background: list = [record.background or ("offset" if plain else "none"), *columns.values()]
+    progress(f"Searching {len(data.y):,} samples")
+    try:
+        fit = recover(
+            data.y,
+            model.kernel,
+            sensing=data.sensing,
+            sparsity=record.sparsity,
+            errors=data.errors,
+            search=record.search,
+            background=background,
+            noise=record.noise,
+            false_alarm=record.false_alarm,
+            max_components=record.max_components,
+            snapshots=data.y.ndim == 2,
+            progress=lambda _, count: progress(f"Searching: {count} components so far"),
+        )
+    except ValueError as error:
+        raise ValueError(f"{record.file}: {error}") from None
+    if fit.stop_reason == "failed":
+        raise ValueError(
+            f"{record.file}: the fit broke down; try --sparsity or a narrower --search"
+        )
+    names = [*fit.background_names[: len(fit.background_names) - len(columns)], *columns]
+    notes = [Note("input", text) for text in data.notes] + [_in_file(n, data) for n in fit.notes]
+    if fit.stop_reason in _STOPS:
+        notes.append(Note(fit.stop_reason, _STOPS[fit.stop_reason]))
+    components = _components(record, data, model, fit)
+    return Analysis(record, data, model, background, names, fit, components, notes)
+
+
+def _in_file(note: Note, data: Measurement) -> Note:
+    """A note on one sample, with that sample's row in the file."""
+    sample = getattr(note, "sample", None)
+    if sample is None:
+        return note
+    text = f"The model fits poorly at row {data.rows[sample]}: check that value."
+    return Note(note.kind, text)
+
+
+def _components(record: Record, data: Measurement, model: Model, fit: Recovery) -> pd.DataFrame:
+    table: dict[str, object] = {"position": fit.positions, "position_std": fit.position_std}
+    if fit.amplitudes.ndim == 1:
+        table |= {"amplitude": np.abs(fit.amplitudes), "amplitude_std": fit.amplitude_std}
+        table |= {"phase": fit.phases, "phase_std": fit.phase_std}
+    else:
+        table["amplitude"], table["amplitude_std"] = _root_mean_square(fit)
+        table["phase"] = table["phase_std"] = np.full(fit.count, np.nan)
+    units = {"position_unit": model.position.unit, "amplitude_unit": data.y_axis.unit}
+    if record.kernel == "template":
+        units["amplitude_unit"] = "times the template"
+    units["phase_unit"] = "rad"
+    if fit.shape_name:
+        table |= {fit.shape_name: fit.shapes, f"{fit.shape_name}_std": fit.shape_std}
+        units[f"{fit.shape_name}_unit"] = model.shape_unit
+    if record.kernel == "sinusoid":
+        table |= {"period": 1 / fit.positions, "period_std": fit.position_std / fit.positions**2}
+    if model.position.origin is not None:
+        table["date"] = [model.position.spell(position) for position in fit.positions]
+    axis = data.x_axis
+    if fit.origin is not None:
+        table["phase_reference"] = fit.origin if axis.origin is None else axis.spell(fit.origin)
+    table |= units | {"x_unit": axis.unit}
+    table["note"] = [
+        "; ".join(dict.fromkeys(note.kind for note in fit.notes if note.component == index))
+        for index in range(fit.count)
+    ]
+    frame = pd.DataFrame(table, index=range(fit.count)).astype({"note": "string"})
+    return frame.sort_values("amplitude", ascending=False, kind="stable")
+
+
+def _root_mean_square(fit: Recovery) -> tuple[np.ndarray, np.ndarray]:
+    """Amplitudes over the snapshots, less the power that noise adds to each, and their errors."""
+    size, variance = np.abs(fit.amplitudes), fit.amplitude_std**2
+    noise = variance * (2 if np.iscomplexobj(fit.amplitudes) else 1)
+    power = np.maximum((size**2 - noise).mean(axis=1), 0)
+    spread = (size**2 * variance).mean(axis=1) / size.shape[1]
+    return np.sqrt(power), np.sqrt(spread / np.maximum(power, np.sqrt(spread)))

@@ -1,0 +1,108 @@
+"""Grid OMP and BiCE on a record, to show beside the refined result what a fixed grid costs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse.linalg import LinearOperator
+
+from basis_mismatch.correction.bice import bice
+from basis_mismatch.correction.pursuit.region import Region
+from basis_mismatch.kernels.observation import Observation
+from basis_mismatch.measurements.analysis import Analysis
+from basis_mismatch.solvers.omp import omp
+
+# The strongest components are enough to see the difference, and bound the time and memory.
+MOST_COMPONENTS = 30
+_MOST_ENTRIES = 4_000_000
+_MATCH_CELLS = 1.5
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The positions and magnitudes that a method gives the atoms of the grid; NaN if it fails."""
+
+    positions: np.ndarray
+    amplitudes: np.ndarray
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The `count` strongest components, on a grid whose points are `cell` apart.
+
+    `matches` maps a component's place in the fit to the atom nearest to it, if one is near.
+    """
+
+    count: int
+    cell: float
+    estimates: dict[str, Estimate]
+    matches: dict[int, int]
+
+
+def compare(analysis: Analysis) -> Comparison | None:
+    """Run OMP with one atom a component, then BiCE on its support, on the first snapshot.
+
+    Both get the record's background, errors and sensing. Atoms are undamped, and pulses of free
+    width have the median of the fitted widths.
+    """
+    data, fit = analysis.data, analysis.fit
+    if not fit.count:
+        return None
+    region = Region(analysis.model.kernel, None, None, analysis.record.search)
+    kernel = region.kernel
+    model = Observation(
+        kernel, data.sensing, data.errors, analysis.background, np.iscomplexobj(data.y)
+    )
+    shape = float(np.median(fit.shapes)) if fit.shape_name == "width" else kernel.shape
+    cell = float(kernel.cells(np.array([shape]))[0])
+    anchor = data.x.min() if kernel.origin is None else 0.0
+    first, end = np.ceil((np.array([region.low, region.high]) - anchor) / cell - 1e-3)
+    grid = anchor + cell * np.arange(first, max(end, first + 1))
+    count = min(fit.count, MOST_COMPONENTS, len(grid), _MOST_ENTRIES // len(data.x))
+
+    y = model.split((data.y.reshape(model.size, -1)[:, 0] * model.weights)[None])[0][0]
+    chosen = omp(_dictionary(model, grid, cell, shape), y, sparsity=count * model.parts).support
+    positions = grid[np.unique(chosen % len(grid))]
+    rows = model.rows(positions, np.full(len(positions), shape))[0]
+    H, dH = rows[0].T, rows[1].T
+    plain = np.linalg.lstsq(H, y)[0].reshape(-1, model.parts)
+    corrected = bice(H, dH, y, np.arange(H.shape[1]), on_failure="flag")
+    power = np.abs(corrected.values.reshape(plain.shape)) ** 2
+    shifts = (power * corrected.offsets.reshape(plain.shape)).sum(1) / (power.sum(1) + 1e-300)
+
+    strongest = analysis.components.index[:count]
+    distances = region.distance(fit.positions[strongest, None], positions) / cell
+    pairs = zip(*linear_sum_assignment(np.minimum(distances, _MATCH_CELLS)), strict=True)
+    return Comparison(
+        count,
+        cell,
+        {
+            "grid OMP": Estimate(positions, np.linalg.norm(plain, axis=1)),
+            "BiCE": Estimate(positions + shifts, np.sqrt(power.sum(1))),
+        },
+        {int(strongest[k]): int(atom) for k, atom in pairs if distances[k, atom] < _MATCH_CELLS},
+    )
+
+
+def _dictionary(model: Observation, grid: np.ndarray, cell: float, shape: float) -> LinearOperator:
+    """The grid's atoms, free of the background, without a matrix.
+
+    Where the data are the real part, the conjugate atoms follow, and OMP takes them in pairs.
+    """
+    kernel, size = model.kernel, len(grid)
+
+    def synthesise(coefficients: np.ndarray) -> np.ndarray:
+        used = np.flatnonzero(coefficients)
+        atoms = kernel.rows(grid[used % size], np.full(len(used), shape), 0)[0]
+        atoms[used >= size] = atoms[used >= size].conj()
+        return model.split(model.measure((coefficients[used] @ atoms)[None]))[0][0]
+
+    def correlate(residual: np.ndarray) -> np.ndarray:
+        signal = model.adjoint(model.split(residual[None])[0])
+        if model.parts == 1:
+            return kernel.correlate(signal, grid[0], cell, size, shape)[0]
+        products = kernel.correlate(np.r_[signal, signal.conj()], grid[0], cell, size, shape)
+        return np.r_[products[0], products[1].conj()]
+
+    dtype = complex if kernel.is_complex else model.dtype
+    return LinearOperator((model.size, size * model.parts), synthesise, correlate, dtype=dtype)

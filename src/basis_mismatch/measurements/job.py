@@ -1,0 +1,70 @@
+"""One record from its files to its results, for the command and the workflow alike."""
+
+from pathlib import Path
+
+import numpy as np
+
+from basis_mismatch.atomic import atomic
+from basis_mismatch.measurements.analysis import Analysis, Progress, analyse
+from basis_mismatch.measurements.settings import Record
+from basis_mismatch.tables import write_csv, write_table
+
+OUTPUTS = ("components.csv", "components.parquet", "report.html")
+
+
+def run_record(record: Record, out: Path | None, progress: Progress | None = None) -> Analysis:
+    """Analyse a record, and write `OUTPUTS` into `out`: all three, or on failure none.
+
+    `progress` is called with a few words on each stage of the work.
+    """
+    progress = progress or (lambda _: None)
+    if out is None:
+        return analyse(record, progress)
+    targets = [out / name for name in OUTPUTS]
+    _check_targets(record, targets)
+    analysis = analyse(record, progress)
+
+    from basis_mismatch.measurements.report import render_report
+
+    progress("Writing the report")
+    page = render_report(analysis)
+    frame, fit = analysis.components, analysis.fit
+    with atomic(*targets) as (csv, parquet, html):
+        write_csv(frame, csv)
+        if fit.amplitudes.ndim == 2:
+            frame = frame.assign(
+                snapshot_amplitudes=list(np.abs(fit.amplitudes[frame.index])),
+                snapshot_phases=list(fit.phases[frame.index]),
+            )
+        write_table(frame, parquet, _settings(analysis))
+        html.write_text(page, encoding="utf-8", errors="replace")
+    return analysis
+
+
+def _check_targets(record: Record, targets: list[Path]) -> None:
+    """Refuse, before the work, a place where the results cannot or must not go."""
+    nearest = next(folder for folder in targets[0].absolute().parents if folder.exists())
+    if not nearest.is_dir():
+        raise ValueError(f"--out needs a folder, and {nearest} is a file")
+    for target in filter(Path.exists, targets):
+        if target.is_dir():
+            raise ValueError(f"{target} is a folder; choose another --out")
+        if any(file.exists() and target.samefile(file) for file in record.input_files()):
+            raise ValueError(
+                f"the results would overwrite the input {target}; choose another --out"
+            )
+
+
+def _settings(analysis: Analysis) -> dict[str, object]:
+    fit, data = analysis.fit, analysis.data
+    return {
+        **analysis.record.model_dump(mode="json"),
+        "result": {
+            "samples": len(data.y),
+            "missing": data.missing,
+            "noise_variance": fit.noise_variance,
+            "degrees_of_freedom": float(fit.degrees_of_freedom),
+            "stop_reason": fit.stop_reason,
+            "notes": [note.text for note in analysis.notes],
+        },
+    }

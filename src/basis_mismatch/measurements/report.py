@@ -1,0 +1,98 @@
+"""report.html: one page that needs no other file, no script and no network."""
+
+import base64
+import io
+import math
+import shlex
+import warnings
+from importlib.metadata import version
+
+import matplotlib.style
+import numpy as np
+from jinja2 import Environment, StrictUndefined
+from matplotlib.figure import Figure
+
+from basis_mismatch.measurements import plots, wording
+from basis_mismatch.measurements.analysis import Analysis
+from basis_mismatch.measurements.comparison import Comparison, compare
+from basis_mismatch.measurements.page import PAGE
+from basis_mismatch.measurements.settings import Record, flag, listed
+
+_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "font.size": 9.5}
+# These head the page. The rest qualify single components, and follow the table.
+_VERDICTS = ("poor fit", "alias", "incomplete", "limit", "drift")
+
+
+def render_report(analysis: Analysis) -> str:
+    """The page. Jinja escapes all that goes into it."""
+    comparison = compare(analysis)
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, in its own fonts.
+        figures = {"fit": plots.data_and_fit(analysis), "residual": plots.residual(analysis)}
+        if comparison:
+            figures["components"] = plots.components(analysis, comparison)
+        images = {name: _data_url(figure) for name, figure in figures.items()}
+    environment = Environment(autoescape=True, trim_blocks=True, undefined=StrictUndefined)
+    return environment.from_string(PAGE, globals={"zip": zip}).render(
+        file=analysis.record.file.name,
+        headline=wording.headline(analysis),
+        verdicts=[note.text for note in analysis.notes if note.kind in _VERDICTS],
+        remarks=[note.text for note in analysis.notes if note.kind not in _VERDICTS],
+        components=wording.component_columns(analysis),
+        explanations=wording.explanations(analysis),
+        snapshots=analysis.data.y.ndim == 2,
+        images=images,
+        comparison=comparison,
+        cell=comparison and f"{comparison.cell:.4g} {analysis.model.position.unit}",
+        compared=comparison and _compared(analysis, comparison),
+        command=command_line(analysis.record),
+        version=version("basis-mismatch"),
+    )
+
+
+def command_line(record: Record) -> str:
+    """The command that analyses a record."""
+    words = ["basis-mismatch", "recover", str(record.file)]
+    for name, value in record.model_dump(exclude={"file"}, exclude_defaults=True).items():
+        if value is True:
+            words.append(flag(name))
+        elif isinstance(value, tuple):
+            words += [flag(name), *map(str, value)]
+        else:
+            words += [word for item in listed(value) for word in (flag(name), str(item))]
+    return shlex.join(words)
+
+
+def _data_url(figure: Figure) -> str:
+    file = io.BytesIO()
+    figure.savefig(file, format="svg", dpi=160, metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
+
+
+def _compared(analysis: Analysis, comparison: Comparison) -> dict[str, list[str]]:
+    fit, order = analysis.fit, analysis.components.index[: comparison.count]
+    refined = {
+        "positions": (analysis.model.position.name, fit.positions, fit.position_std),
+        "amplitudes": (
+            "amplitude",
+            abs(plots.first(fit.amplitudes)),
+            plots.first(fit.amplitude_std),
+        ),
+    }
+    columns = {"#": [str(number + 1) for number in range(len(order))]}
+    for field, (name, values, errors) in refined.items():
+        columns[f"{name}: refined"] = list(map(wording.with_error, values[order], errors[order]))
+        for method, estimate in comparison.estimates.items():
+            found = np.append(getattr(estimate, field), np.nan)
+            columns[f"{name}: {method}"] = [
+                _beside(found[comparison.matches.get(k, -1)], errors[k]) for k in order
+            ]
+    return columns
+
+
+def _beside(value: float, error: float) -> str:
+    """A value to as many digits as one with this error."""
+    if math.isnan(value):
+        return "–"
+    text, _, rest = wording.with_error(value, error).partition(" ±")
+    return text.lstrip("(") + rest.partition(")")[2]
