@@ -3,31 +3,23 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from basis_mismatch import checks
+
 # A lattice this much larger than the number of samples is the rounding of scattered positions.
 _SPARSEST_LATTICE = 200
 
 
 def real_vector(name: str, values: ArrayLike) -> NDArray:
-    """A finite, one-dimensional float64 copy of `values`."""
-    array = np.atleast_1d(values)
-    if array.dtype.kind not in "iuf":
-        raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
-    if array.ndim == 2 and 1 in array.shape:
-        array = array.ravel()
-    if array.ndim != 1:
+    """A finite, one-dimensional float64 copy of `values`, which may be a row or a column."""
+    array = checks.real(name, values)
+    if sum(length > 1 for length in array.shape) > 1:
         raise ValueError(f"{name} must be one-dimensional, but has shape {array.shape}")
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} holds NaN or infinity")
-    return array.astype(np.float64)
+    return array.flatten()
 
 
 def positive(name: str, value: float) -> float:
     """`value` as a float, which must be finite and above zero."""
-    if np.ndim(value) or np.asarray(value).dtype.kind not in "iuf":
-        raise TypeError(f"{name} must be one real number, not {value!r}")
-    if not 0 < value < np.inf:
-        raise ValueError(f"{name} must be positive and finite, not {value}")
-    return float(value)
+    return float(checks.positive(name, value, (0,)))
 
 
 def interval(name: str, ends: ArrayLike) -> tuple[float, float]:

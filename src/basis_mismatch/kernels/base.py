@@ -119,6 +119,10 @@ class Kernel(ABC):
         """The kernel to use when the caller searches `limits`."""
         return self
 
+    def images(self, position: float) -> NDArray:
+        """Physically plausible positions outside `limits` whose atom is that of `position`."""
+        return np.empty(0)
+
     def correlate(
         self, values: NDArray, start: float, step: float, count: int, shape: float, power: int = 1
     ) -> NDArray:

@@ -35,6 +35,13 @@ class LineArray(Kernel):
         """Whether the sensors are so regular that the beam repeats."""
         return bool(abs(np.exp(1j * self._phases * self.wavelength / self.step).mean()) > 0.95)
 
+    def images(self, position: float) -> NDArray:
+        if self.limits[1] == 90 or not self.on_lattice:
+            return super().images(position)
+        lobes = np.arange(1, 2 * self.step / self.wavelength + 1) * self.wavelength / self.step
+        sines = np.sin(np.radians(position)) + np.r_[-lobes, lobes]
+        return np.degrees(np.arcsin(np.sort(sines[np.abs(sines) <= 1])))
+
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
         angles = np.radians(positions)[:, None]
         degree = np.pi / 180

@@ -1,0 +1,182 @@
+"""The Cramér-Rao bound for amplitudes and positions together."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from basis_mismatch import checks
+from basis_mismatch.kernels.axis import positive
+from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.kernels.observation import Background, Observation
+
+
+@dataclass(frozen=True)
+class JointBound:
+    """The least variances of unbiased estimates of L components.
+
+    An array of noise variances adds its shape in front of every array here. A parameter that the
+    data do not determine has an infinite variance.
+
+    Attributes:
+        amplitude_variance: E|â − a|², real plus imaginary, in the shape of the amplitudes.
+        position_variance: (L,).
+        shape_variance: Of the free widths or dampings, (L,), or None.
+        labels: The name of each row of `covariance`, such as "position[0]".
+    """
+
+    amplitude_variance: NDArray
+    position_variance: NDArray
+    shape_variance: NDArray | None
+    labels: tuple[str, ...]
+    _factors: tuple[NDArray, ...] = field(repr=False)
+
+    @cached_property
+    def covariance(self) -> NDArray:
+        """The inverse Fisher information of all real parameters but the background's."""
+        level, fixed, response, inverse, unknown = self._factors
+        response = np.vstack([response, np.eye(response.shape[1])])
+        covariance = response @ inverse @ response.T
+        linear = len(response) - response.shape[1]
+        covariance[..., :linear, :linear] += np.kron(np.eye(linear // max(len(fixed), 1)), fixed)
+        covariance *= level[..., None, None]
+        covariance[unknown[..., :, None] | unknown[..., None, :]] = np.nan
+        covariance[unknown[..., None] & np.eye(len(response), dtype=bool)] = np.inf
+        return covariance
+
+
+def joint_crb(
+    kernel: Kernel,
+    positions: ArrayLike,
+    amplitudes: ArrayLike,
+    noise_variance: ArrayLike,
+    sensing: ArrayLike | None = None,
+    grid_std: float | None = None,
+    *,
+    errors: ArrayLike | None = None,
+    background: Background = "none",
+    shapes: ArrayLike | None = None,
+) -> JointBound:
+    """The bound when amplitudes, positions, free shapes and the background are all unknown.
+
+    With the Jacobian J = [H, H′·diag(a)] of the measured atoms H, it is the inverse of
+
+        JᵀJ/σ² + diag(0, I/grid_std²)
+
+    for real data, with 2·Re(JᴴJ) in place of JᵀJ for complex data (Kay, Fundamentals of
+    Statistical Signal Processing: Estimation Theory, 1993, chapters 3 and 15). It binds unbiased
+    estimators that know the number of components. Amplitudes refer to `kernel.origin`.
+
+    Args:
+        kernel: The atoms.
+        positions: The L true positions.
+        amplitudes: (L,), or (L, T) for snapshots that share the positions. Complex amplitudes of
+            a real kernel mean complex data.
+        noise_variance: E|noise|² of a measurement, or an array of such values. With `errors`, it
+            multiplies their squares.
+        sensing: A matrix (N, M) applied to the kernel's M samples.
+        grid_std: The standard deviation of a Gaussian reading of each position, such as a grid
+            that is slightly wrong gives. Zero means that the positions are known.
+        errors: The relative standard deviation of each measurement.
+        background: As for `recover`, but none by default.
+        shapes: The true widths or dampings, if the kernel's own do not apply.
+    """
+    a = checks.finite("amplitudes", np.atleast_1d(amplitudes), (1, 2))
+    complex_data = np.iscomplexobj(a) and not getattr(kernel, "real_part", False)
+    model = Observation(kernel, sensing, errors, background, complex_data)
+    positions, shapes = kernel.parameters(positions, shapes)
+    count = len(positions)
+    if len(a) != count or not a.size:
+        raise ValueError(f"amplitudes has shape {a.shape}, but there are {count} positions")
+    level = checks.positive("noise_variance", noise_variance) / (2 if model.is_complex else 1)
+    known = grid_std is not None and np.ndim(grid_std) == 0 and grid_std == 0
+
+    atoms, moves, scales = _jacobian(model, positions, shapes, a.reshape(count, -1))
+    fixed, lost = _inverse(atoms.T, scales[0])
+    # What a move of each position does to the amplitudes, and what is left of it in the data.
+    basis, values, turn = np.linalg.svd(atoms.T / scales[0], full_matrices=False)
+    basis, values, turn = basis[:, values > _RANK], values[values > _RANK], turn[values > _RANK]
+    along = moves @ basis
+    response = -((along / values) @ turn / scales[0]).reshape(len(moves), -1).T
+    left = np.linalg.qr((moves - along @ basis.T).reshape(len(moves), -1).T, mode="r")
+
+    if grid_std is not None:
+        weight = np.ones_like(level) if known else np.sqrt(level) / positive("grid_std", grid_std)
+        prior = weight[..., None, None] * np.eye(count, len(moves))
+        if known:
+            left[:, :count] = response[:, :count] = scales[1][:count] = 0
+        left = np.concatenate([np.broadcast_to(left, level.shape + left.shape), prior], axis=-2)
+    inverse, undetermined = _inverse(left, scales[1])
+    if known:
+        inverse[..., :count, :count] = 0
+
+    snapshots = moves.shape[1]
+    variances = np.concatenate(
+        [
+            np.tile(fixed.diagonal(), snapshots) + ((response @ inverse) * response).sum(-1),
+            inverse.diagonal(0, -2, -1),
+        ],
+        axis=-1,
+    )
+    coupled = np.abs(response) * np.tile(scales[0], snapshots)[:, None] > 1e-6 * scales[1]
+    unknown = np.concatenate(
+        [np.tile(lost, snapshots) | undetermined @ coupled.T, undetermined], -1
+    )
+    variances = np.where(unknown, np.inf, level[..., None] * variances)
+    linear, nonlinear = np.split(variances, [len(response)], axis=-1)
+    amplitude = linear.reshape(*level.shape, snapshots, count, -1).sum(-1).swapaxes(-1, -2)
+    return JointBound(
+        amplitude.reshape(level.shape + a.shape),
+        nonlinear[..., :count],
+        nonlinear[..., count:] if kernel.shape_name else None,
+        _labels(model, a.shape),
+        (level, fixed, response, inverse, np.broadcast_to(unknown, variances.shape)),
+    )
+
+
+# With columns of unit norm, a singular value below this is rounding error.
+_RANK = 1e-12
+
+
+def _jacobian(
+    model: Observation, positions: NDArray, shapes: NDArray, a: NDArray
+) -> tuple[NDArray, NDArray, tuple[NDArray, NDArray]]:
+    """Real derivatives of the data in the amplitudes and in the other parameters.
+
+    They are (linear, N) and (nonlinear, T, N), without the background. Their norms with the
+    background follow.
+    """
+    rows = np.concatenate(model.rows(positions, shapes), axis=-1)
+    count, length = len(a), rows.shape[-1]
+    coefficients = np.stack([a.real, a.imag], axis=1) if model.parts == 2 else a[:, None]
+    slopes = rows[1:].reshape(model.free, count, model.parts, length)
+    moves = (coefficients.swapaxes(1, 2) @ slopes).reshape(model.free * count, -1, length)
+    atoms = rows[0]
+    if model.is_complex:
+        atoms = np.stack([atoms, 1j * atoms], axis=1).reshape(2 * count, length)
+    norms = np.linalg.norm(atoms, axis=1), np.linalg.norm(moves, axis=(1, 2))
+    atoms, moves = (
+        np.ascontiguousarray(part[..., : model.size]).view(float) for part in (atoms, moves)
+    )
+    return atoms, moves, (np.where(norms[0], norms[0], 1), norms[1])
+
+
+def _inverse(jacobian: NDArray, scale: NDArray) -> tuple[NDArray, NDArray]:
+    """(JᵀJ)⁺ through J scaled to unit columns, and which parameters it leaves undetermined."""
+    scale = np.maximum(scale, np.linalg.norm(jacobian, axis=-2))
+    scale = np.where(scale, scale, 1)[..., None, :]
+    _, values, turn = np.linalg.svd(jacobian / scale, full_matrices=False)
+    kept = (values > _RANK)[..., None]
+    root = kept * turn / np.maximum(values, _RANK)[..., None] / scale
+    return root.swapaxes(-1, -2) @ root, (kept * turn**2).sum(-2) < 1 - 1e-9
+
+
+def _labels(model: Observation, shape: tuple[int, ...]) -> tuple[str, ...]:
+    parts = [".real", ".imag"] if model.is_complex or model.parts == 2 else [""]
+    columns = [f", {t}" for t in range(shape[1])] if len(shape) == 2 else [""]
+    names = ["position", model.kernel.shape_name][: model.free]
+    return (
+        *(f"amplitude[{k}{t}]{part}" for t in columns for k in range(shape[0]) for part in parts),
+        *(f"{name}[{k}]" for name in names for k in range(shape[0])),
+    )

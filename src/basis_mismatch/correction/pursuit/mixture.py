@@ -1,0 +1,349 @@
+"""A set of components fitted to the data, and its Gauss-Newton refinement."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.linalg import LinAlgError
+from numpy.typing import NDArray
+from scipy.linalg import lapack
+
+from basis_mismatch.correction.pursuit.region import Region
+from basis_mismatch.kernels.observation import Observation
+
+# The longest step, in cells, of a component that has no close neighbour.
+_STEP = 0.3
+# Atoms whose variance inflation passes the first value stop moving, and the second is singular.
+_FROZEN, _SINGULAR = 1e6, 1e9
+# The energy that a linear model misses when a unit tone moves by δ cells is this times δ⁴.
+_CURVATURE = 5.0
+
+
+class Record:
+    """Snapshots (T, N) of weighted data, with the model and region that they are fitted in.
+
+    Attributes:
+        data: The snapshots without their projection on the background.
+        overlap: That projection's coefficients on `model.basis`.
+        linear: The number of real coefficients that a component has in all snapshots.
+        dof: The number of real values in the data, less the background's coefficients.
+        floor: The energy below which a residual is rounding error.
+    """
+
+    def __init__(
+        self, model: Observation, region: Region, snapshots: NDArray, precision: float
+    ) -> None:
+        self.model, self.region, self.snapshots, self.precision = (
+            model,
+            region,
+            snapshots,
+            precision,
+        )
+        self.data, self.overlap = model.split(snapshots)
+        self.energy = np.vdot(self.data, self.data).real
+        per_row = len(snapshots) * (2 if model.is_complex else 1)
+        self.linear = per_row * model.parts
+        self.dof = per_row * (model.size - len(model.basis))
+        phase_error = max(1e-12, 4e-15 * model.kernel.span / model.kernel.step)
+        whole = np.vdot(snapshots, snapshots).real
+        self.floor = phase_error**2 * self.energy + max(precision, 1e-14) ** 2 * whole + 1e-200
+
+    @property
+    def capacity(self) -> int:
+        """The most components that leave a degree of freedom to measure the noise with."""
+        return (self.dof - 1) // (self.linear + self.model.free)
+
+
+class Mixture:
+    """Components at given positions and shapes, with least-squares amplitudes.
+
+    The amplitudes are eliminated (variable projection; Golub and Pereyra, 1973), which leaves a
+    Gauss-Newton system in the positions and shapes. Its unknowns are in `units`, all positions
+    first. Raises LinAlgError if the atoms are dependent.
+
+    Attributes:
+        amplitudes: (L·parts, T).
+        cost: The residual's energy, raised by the prior: rss·exp(Σz²/dof) for positions z
+            standard deviations off the grid. Minimising it weighs the prior by the residual's
+            variance, which is all that is known of the noise.
+        inflation: The factor by which other atoms and the background raise the variance of each
+            amplitude.
+    """
+
+    def __init__(
+        self,
+        record: Record,
+        positions: NDArray,
+        shapes: NDArray,
+        rows: tuple[NDArray, NDArray] | None = None,
+    ) -> None:
+        model, region = record.model, record.region
+        self.record, self.positions, self.shapes = record, positions, shapes
+        self.rows, self.overlap = rows or model.rows(positions, shapes)
+        self.count = len(positions)
+        self.dof = record.dof - self.count * (record.linear + model.free)
+        size = self.count * model.parts
+        self._flat = self.rows.reshape(-1, model.size)
+        conjugate = self._flat.conj()
+        self._gram = conjugate @ self._flat.T
+        self.gram = self._gram[:size, :size]
+        self.inverse = _invert(self.gram)
+        self.norms = self.gram.diagonal().real
+        if len(model.basis):
+            self.norms = self.norms + (np.abs(self.overlap[0]) ** 2).sum(1)
+        self.inflation = self.inverse.diagonal().real * self.norms
+        if model.parts == 2:
+            # Phase is arbitrary, so a sine that nearly vanishes counts against the pair.
+            pairs = self.inverse.diagonal().reshape(-1, 2).max(1)
+            self.inflation = pairs * self.norms.reshape(-1, 2).mean(1)
+        self._worst = self.inflation.max(initial=1.0)
+        if not self._worst < _SINGULAR:
+            raise LinAlgError("the atoms are dependent")
+
+        self.amplitudes = self.inverse @ (conjugate[:size] @ record.data.T)
+        self.residual = record.data - self.amplitudes.T @ self.rows[0]
+        if self._worst > 100:
+            self.amplitudes += self.inverse @ (conjugate[:size] @ self.residual.T)
+            self.residual = record.data - self.amplitudes.T @ self.rows[0]
+        self._pull = conjugate[size:] @ self.residual.T
+        self.rss = self.cost = np.vdot(self.residual, self.residual).real
+        if region.grid_std:
+            self._strain = (positions - region.nearest(positions)) / region.grid_std
+            self.cost = self.rss * np.exp(min(self._strain @ self._strain / self.dof, 200))
+
+    @classmethod
+    def empty(cls, record: Record) -> "Mixture":
+        model = record.model
+        rows = np.empty((1 + model.free, 0, model.size), model.dtype)
+        return cls(record, np.empty(0), np.empty(0), model.split(rows))
+
+    def plus(
+        self, positions: NDArray, shapes: NDArray, rows: tuple[NDArray, NDArray] | None = None
+    ) -> "Mixture":
+        """This mixture with more components."""
+        new, overlap = rows or self.record.model.rows(positions, shapes)
+        return Mixture(
+            self.record,
+            np.concatenate([self.positions, positions]),
+            np.concatenate([self.shapes, shapes]),
+            (np.concatenate([self.rows, new], 1), np.concatenate([self.overlap, overlap], 1)),
+        )
+
+    def minus(self, indices: int | NDArray) -> "Mixture":
+        """This mixture without some components."""
+        kept = np.ones(self.count, bool)
+        kept[indices] = False
+        lines = kept.repeat(self.record.model.parts)
+        rows = self.rows.compress(lines, 1), self.overlap.compress(lines, 1)
+        return Mixture(self.record, self.positions[kept], self.shapes[kept], rows)
+
+    def fold(self, values: NDArray) -> NDArray:
+        """Sum a vector, or both axes of a matrix, over the parts of each amplitude."""
+        if self.record.model.parts == 1:
+            return values
+        values = values[::2] + values[1::2]
+        return values if values.ndim == 1 else values[:, ::2] + values[:, 1::2]
+
+    @cached_property
+    def energies(self) -> NDArray:
+        """The energy of each component on its own."""
+        return self.fold(self.norms * (np.abs(self.amplitudes) ** 2).sum(1))
+
+    @cached_property
+    def units(self) -> NDArray:
+        """One cell for each position, then the like for each free shape."""
+        kernel = self.record.model.kernel
+        cells = kernel.cells(self.shapes)
+        return np.r_[cells, kernel.shape_scale(self.shapes)] if kernel.shape_name else cells
+
+    @cached_property
+    def _system(self) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+        """The inverse Hessian and the gradient, then two factors of `response`."""
+        size, region = len(self.gram), self.record.region
+        cross, own = self._gram[:size, size:], self._gram[size:, size:]
+        leak = self.inverse @ cross
+        gains, units = self.amplitudes, self.units
+        if self.record.model.free == 2:
+            gains = np.concatenate([gains, gains])
+        gains = gains * units.repeat(self.record.model.parts)[:, None]
+        products = gains.conj() @ gains.T
+        hessian = self.fold(((own - cross.conj().T @ leak) * products).real)
+        gradient = self.fold((gains.conj() * self._pull).real.sum(1))
+        ridge = 1e-14 * self.fold((own.diagonal() * products.diagonal()).real) + self.record.floor
+        if region.grid_std:
+            stiffness = units[: self.count] / region.grid_std
+            force = stiffness * (max(self.rss, self.record.floor) / self.dof)
+            gradient[: self.count] -= force * self._strain
+            hessian.flat[: self.count * (len(units) + 1) : len(units) + 1] += force * stiffness
+        for boost in (1.0, 1e3, 1e6, 1e9, 1e12):
+            hessian.flat[:: len(units) + 1] += boost * ridge
+            try:
+                return _invert(hessian), gradient, leak, gains
+            except LinAlgError:
+                continue
+        raise LinAlgError("the Gauss-Newton system is not positive definite")
+
+    @property
+    def covariance(self) -> NDArray:
+        """Of positions and shapes, in `units`, for unit noise in each real value of the data."""
+        return self._system[0]
+
+    def response(self, probes: NDArray, slopes: NDArray | float = 0.0) -> NDArray:
+        """How `probes` @ amplitudes changes with each parameter, as (R, T, free·L).
+
+        `slopes` are the derivatives of the probes themselves, laid out as those of the atoms.
+        """
+        _, _, leak, gains = self._system
+        change = (slopes - probes @ leak)[:, None, :] * gains.T
+        return change if self.record.model.parts == 1 else change[..., ::2] + change[..., 1::2]
+
+    @cached_property
+    def worth(self) -> tuple[NDArray, NDArray]:
+        """The energy that each component explains and no other can take over.
+
+        First with the positions held, then, to first order, with all of them free. Divided by the
+        noise level, the second is the squared ratio of the amplitude to its standard error.
+        """
+        covariance, _, leak, gains = self._system
+        if self.record.model.parts == 1:
+            pressure = self.amplitudes / self.inverse.diagonal().real[:, None]
+        else:
+            each = np.arange(self.count)
+            blocks = self.inverse.reshape(self.count, 2, self.count, 2)[each, :, each]
+            pairs = self.amplitudes.reshape(self.count, 2, -1)
+            pressure = np.linalg.solve(blocks, pairs).reshape(self.amplitudes.shape)
+        held = self.fold((pressure.conj() * self.amplitudes).real.sum(1))
+        slopes = self.fold((leak * (pressure.conj() @ gains.T)).real)
+        return held, held**2 / (held + ((slopes @ covariance) * slopes).sum(1) + 1e-300)
+
+    @cached_property
+    def _walls(self) -> tuple[NDArray, NDArray]:
+        """How far each parameter may fall and rise before it leaves its range, in `units`."""
+        region, kernel = self.record.region, self.record.model.kernel
+        low, high = (-np.inf, np.inf) if region.period else (region.low, region.high)
+        below, above = low - self.positions, high - self.positions
+        if kernel.shape_name:
+            below = np.r_[below, kernel.shape_limits[0] - self.shapes]
+            above = np.r_[above, kernel.shape_limits[1] - self.shapes]
+        return below / self.units, above / self.units
+
+    @property
+    def at_edge(self) -> NDArray:
+        """Whether each parameter sits at an end of its range, (free, L)."""
+        below, above = self._walls
+        return (np.minimum(-below, above) < 1e-6).reshape(self.record.model.free, self.count)
+
+    def step(self, trust: float = 1.0) -> tuple[NDArray, float, bool]:
+        """A step within the limits, the fall in cost that it predicts, and whether it is whole."""
+        covariance, gradient, _, _ = self._system
+        reach = (trust * _STEP) / np.sqrt(self.inflation)
+        if self._worst > _FROZEN:
+            reach[self.inflation > _FROZEN] = 0
+        if self.record.model.free == 2:
+            reach = np.r_[reach, reach]
+        below, above = np.maximum(self._walls[0], -reach), np.minimum(self._walls[1], reach)
+        target = covariance @ gradient
+        if ((target >= below) & (target <= above)).all():
+            return target, target @ gradient, True
+        step, fall = _boxed_step(covariance, gradient, below, above)
+        return step, fall, bool((np.abs(step) < 0.99 * reach)[reach > 0].all())
+
+    def moved(self, step: NDArray) -> "Mixture":
+        """The mixture after a step."""
+        change = step * self.units
+        positions = self.record.region.wrap(self.positions + change[: self.count])
+        shapes = self.shapes + change[self.count :] if len(step) > self.count else self.shapes
+        return Mixture(self.record, positions, shapes)
+
+    @cached_property
+    def next_step(self) -> tuple[NDArray, float, bool]:
+        return self.step()
+
+    @cached_property
+    def outlook(self) -> tuple[NDArray, float]:
+        """The residual and the cost that the next step would leave, to first order."""
+        if not self.count:
+            return self.residual, self.cost
+        _, _, leak, gains = self._system
+        step = self.next_step[0]
+        slopes = gains * step.repeat(self.record.model.parts)[:, None]
+        residual = self.residual - np.concatenate([-leak @ slopes, slopes]).T @ self._flat
+        if not self.record.region.grid_std:
+            return residual, np.vdot(residual, residual).real
+        strain = self._strain + (step * self.units)[: self.count] / self.record.region.grid_std
+        penalty = np.exp(min(strain @ strain / self.dof, 200))
+        return residual, np.vdot(residual, residual).real * penalty
+
+    @property
+    def level(self) -> float:
+        """The noise variance of each real value of the data, if the noise is white."""
+        return max(self.outlook[1], self.record.floor) / self.dof
+
+    def is_linear(self, slack: float) -> bool:
+        """Whether `outlook` is right to within `slack` noise variances."""
+        step, _, whole = self.next_step
+        error = _CURVATURE * (step**4).reshape(-1, self.count).sum(0) @ self.energies
+        return whole and error < slack * self.level
+
+
+def refine(mixture: Mixture, tolerance: float, slack: float = 0.0, steps: int = 40) -> Mixture:
+    """Take trust-region steps until the next would gain less than `tolerance` noise variances.
+
+    With `slack`, stop as soon as the mixture's `outlook` can stand in for the converged fit.
+    """
+    trust, last = 1.0, np.inf
+    for _ in range(steps if mixture.count else 0):
+        step, fall, _ = mixture.next_step if trust == 1 else mixture.step(trust)
+        level = mixture.cost / mixture.dof
+        if fall < max(tolerance * level, mixture.record.floor * 1e-6):
+            break
+        if slack and mixture.is_linear(slack):
+            break
+        try:
+            trial = mixture.moved(step)
+        except LinAlgError:
+            trial = mixture
+        # The last steps gain less than rounding hides, and are good for as long as they shrink.
+        if trial.cost < mixture.cost or (fall < min(1e-8 * level, last) and trial is not mixture):
+            poor = mixture.cost - trial.cost < 0.25 * fall and fall > 1e-8 * level
+            mixture, last = trial, fall
+            if not poor:
+                trust = min(1.0, 2 * trust)
+                continue
+        elif fall < max(1e-8 * level, mixture.record.floor):
+            break
+        used = np.abs(step).reshape(-1, mixture.count) * np.sqrt(mixture.inflation) / _STEP
+        trust = 0.4 * min(trust, used.max())
+    return mixture
+
+
+def _invert(matrix: NDArray) -> NDArray:
+    """The inverse of a Hermitian positive definite matrix, without NumPy's overhead."""
+    if not len(matrix):
+        return matrix
+    solve = lapack.zposv if matrix.dtype.kind == "c" else lapack.dposv
+    _, inverse, failed = solve(matrix, np.eye(len(matrix)))
+    if failed:
+        raise LinAlgError("the matrix is not positive definite")
+    return inverse
+
+
+def _boxed_step(
+    covariance: NDArray, gradient: NDArray, below: NDArray, above: NDArray
+) -> tuple[NDArray, float]:
+    """Descend a quadratic inside a box, holding each unknown at the first wall that it meets."""
+    covariance, gradient = covariance.copy(), gradient.copy()
+    step, fall = np.zeros(len(gradient)), 0.0
+    for _ in gradient:
+        direction = covariance @ gradient
+        room = np.where(direction > 0, above, below) - step
+        shares = np.divide(room, direction, out=np.full(len(room), np.inf), where=direction != 0)
+        wall = shares.argmin()
+        share = min(max(shares[wall], 0.0), 1.0)
+        step += share * direction
+        fall += share * (2 - share) * (direction @ gradient)
+        if share == 1 or covariance[wall, wall] <= 0:
+            break
+        gradient *= 1 - share
+        covariance -= np.outer(covariance[wall], covariance[wall] / covariance[wall, wall])
+        covariance[wall] = covariance[:, wall] = 0
+    return step, fall

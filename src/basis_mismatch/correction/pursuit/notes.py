@@ -1,0 +1,112 @@
+"""What the user should know about a fit, beyond its error bars."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtrc
+
+from basis_mismatch.correction.pursuit.mixture import Mixture
+from basis_mismatch.correction.pursuit.pursuit import Pursuit
+from basis_mismatch.correction.pursuit.result import Note
+
+# A right model is called poor with about this probability for each test of its residual.
+_UNLIKELY = 1e-4
+
+
+def write_notes(pursuit: Pursuit, ranks: NDArray, noise_variance: float) -> tuple[Note, ...]:
+    """The notes on a fit whose components the result lists at `ranks`."""
+    notes = [*_on_components(pursuit, ranks)] if pursuit.mixture.count else []
+    if pursuit.drift:
+        text = (
+            f"The record drifts slowly. A polynomial of degree {pursuit.drift} was added to the "
+            "background, in place of components that would cancel it."
+        )
+        notes.append(Note("drift", text))
+    if pursuit.mixture.cost > pursuit.mixture.record.floor:
+        notes += _on_residual(pursuit, noise_variance)
+    return tuple(notes)
+
+
+def _on_components(pursuit: Pursuit, ranks: NDArray) -> Iterator[Note]:
+    mixture = pursuit.mixture
+
+    def about(index: int, kind: str, text: str, position: float | None = None) -> Note:
+        subject = f"The component at {mixture.positions[index]:.6g}"
+        return Note(kind, f"{subject} {text}.", int(ranks[index]), position)
+
+    for index, place in pursuit.aliases:
+        yield about(index, "alias", f"has an alias at {place:.6g} that fits nearly as well", place)
+    told = set()
+    for kind, place, _ in sorted(pursuit.removed, key=lambda removal: -removal[2]):
+        distances = mixture.record.region.distance(mixture.positions, np.array(place))
+        index = int(distances.argmin())
+        if distances[index] > 3 * mixture.units[index]:
+            text = f"Components near {place:.6g} would fit only by cancelling, and were left out."
+            yield Note("cancelling", text, None, place)
+        elif index not in told:
+            told.add(index)
+            text = (
+                "would fit better as a close pair: it is two lines, or one that changes over the "
+                "record"
+            )
+            cancels = ". The two would largely cancel" if kind == "cancelling" else ""
+            yield about(index, "pair", text + cancels, place)
+    for parameter, index in np.argwhere(mixture.at_edge):
+        name = mixture.record.model.kernel.shape_name if parameter else "position"
+        yield about(index, "edge", f"has its {name} at the end of the range, and may lie beyond")
+    if pursuit.stop_reason == "sparsity":
+        for index in np.flatnonzero(mixture.worth[0] < pursuit.selector.bars(mixture)):
+            yield about(index, "weak", "is no stronger than noise alone could make it")
+
+
+def _on_residual(pursuit: Pursuit, noise_variance: float) -> Iterator[Note]:
+    mixture, selector = pursuit.mixture, pursuit.selector
+    model = mixture.record.model
+    if pursuit.stop_reason in ("sparsity", "limit"):
+        promise = selector.promise(mixture)
+        if promise.max() > 1:
+            place = float(selector.scan.positions[promise.argmax()])
+            text = f"The residual holds a further significant component, near {place:.6g}."
+            yield Note("incomplete", text, None, place)
+    too_large = model.weighted and noise_variance > 2
+    if too_large and chdtrc(mixture.dof, noise_variance * mixture.dof) < _UNLIKELY:
+        text = (
+            f"The model fits poorly: the residual is {np.sqrt(noise_variance):.3g} times the "
+            "stated errors. The error bars have been scaled to match."
+        )
+        yield Note("poor fit", text)
+    unexplained = mixture.rss / mixture.record.energy
+    if model.sensing is None and _is_correlated(mixture):
+        if selector.local and unexplained < 0.1:
+            text = "The residual is not white; error bars use its level near each component."
+            yield Note("coloured noise", text)
+        else:
+            text = (
+                f"The model fits poorly: the residual holds {100 * unexplained:.2g}% of the "
+                "variance and is not white noise"
+            )
+            yield Note(
+                "poor fit", text + ("." if selector.local else ", as the error bars assume.")
+            )
+        return
+    power = np.abs(mixture.residual) ** 2
+    worst, values = power.max() * mixture.dof / mixture.rss, 1 + model.is_complex
+    if worst > 36 and power.size * chdtrc(values, worst) < _UNLIKELY:
+        text = (
+            f"The model fits poorly at measurement {power.max(0).argmax()} (counted from 0), which "
+            f"is {np.sqrt(worst / values):.0f} standard deviations off."
+        )
+        yield Note("poor fit", text)
+
+
+def _is_correlated(mixture: Mixture) -> bool:
+    """The portmanteau test of Box and Pierce (1970), on the residual in the samples' order."""
+    model = mixture.record.model
+    lags = min(20, model.size // 8)
+    if not lags:
+        return False
+    residual = mixture.residual[:, np.argsort(model.kernel.samples, kind="stable")]
+    products = [np.vdot(residual[:, :-lag], residual[:, lag:]) for lag in range(1, lags + 1)]
+    statistic = mixture.dof * np.sum(np.abs(np.array(products) / mixture.rss) ** 2)
+    return bool(chdtrc(lags * (1 + model.is_complex), statistic) < _UNLIKELY)

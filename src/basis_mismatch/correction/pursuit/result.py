@@ -1,0 +1,134 @@
+"""What `recover` returns."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Note:
+    """A reason to trust a fit less than its error bars say.
+
+    Attributes:
+        kind: "alias", "pair", "cancelling", "edge", "weak", "incomplete", "drift",
+            "coloured noise" or "poor fit".
+        text: One sentence for the user.
+        component: The index of the component that it concerns, or None.
+        position: The alias, or the position of what the fit leaves out, or None.
+    """
+
+    kind: str
+    text: str
+    component: int | None = None
+    position: float | None = None
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The residual along the search range, in the units of `noise_variance`.
+
+    Attributes:
+        positions: Where it is measured, four points to a cell.
+        power: What an atom there explains of the residual; white noise gives its variance.
+        level: The noise level that the fit assumes there.
+        threshold: The power that a further component would need.
+    """
+
+    positions: NDArray
+    power: NDArray
+    level: NDArray
+    threshold: NDArray
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """S components with their standard errors, the largest amplitude first.
+
+    Shapes are those for one vector. Snapshots add a last axis of length T to amplitudes, phases,
+    their errors, and all that concerns the background or the samples. A batch adds a last axis of
+    length B to everything but `origin`, `shape_name`, `background_names` and `noise`, and pads
+    with NaN (`support` with −1).
+
+    Attributes:
+        positions, position_std: (S,), in the kernel's units.
+        amplitudes: (S,). Complex unless kernel and data are real and the phase is not free.
+        amplitude_std: The standard error of the amplitude's magnitude.
+        phases, phase_std: In radians. A real amplitude has phase 0 or π, without error.
+        origin: The point of the sample axis that phases, and damped amplitudes, refer to.
+        shape_name: "width" or "damping" if the kernel leaves one free, or None.
+        shapes, shape_std: (S,). A fixed shape has no error.
+        count: S.
+        support: The index of the grid point nearest to each component, or None without a grid.
+        background, background_std, background_names: The coefficient of each background column.
+            The offset is the value at the middle of the record.
+        baseline: (N,), the fitted background, with any drift that a note reports.
+        fitted, residual: (N,), the whole model, and y less that.
+        noise: "white" or "local": what the count and the errors rest on.
+        noise_variance: E|noise|² of a sample, from the whole residual. With `errors` it is in
+            units of their squares: the reduced χ².
+        local_variance: (S,), the noise variance that each component's errors assume.
+        degrees_of_freedom: The number of real values behind that variance, for Student's t.
+        stop_reason: "sparsity" (as many as asked for), "noise" (the rest is not significant),
+            "exact" (the rest is rounding error), "limit" (no more are allowed), "unresolved"
+            (more would cancel or split those found) or "failed" (a numerical breakdown).
+        notes: What the user should know about this fit.
+        spectrum: The residual along the search range; None in a batch.
+    """
+
+    positions: NDArray
+    position_std: NDArray
+    amplitudes: NDArray
+    amplitude_std: NDArray
+    phases: NDArray
+    phase_std: NDArray
+    origin: float | None
+    shape_name: str | None
+    shapes: NDArray
+    shape_std: NDArray
+    count: Any
+    support: NDArray | None
+    background: NDArray
+    background_std: NDArray
+    background_names: tuple[str, ...]
+    baseline: NDArray
+    fitted: NDArray
+    residual: NDArray
+    noise: str
+    noise_variance: Any
+    local_variance: NDArray
+    degrees_of_freedom: Any
+    stop_reason: Any
+    notes: tuple[Any, ...]
+    spectrum: Spectrum | None
+
+    def __repr__(self) -> str:
+        if self.positions.ndim > 1:
+            return f"<Recovery of {self.positions.shape[1]} vectors>"
+        lines = [f"Recovery of {self.count} components (stopped by: {self.stop_reason})"]
+        for k, position in enumerate(self.positions):
+            line = f"  position {position:.9g} ± {self.position_std[k]:.2g}"
+            if self.amplitudes.ndim == 1:
+                line += f", magnitude {abs(self.amplitudes[k]):.6g} ± {self.amplitude_std[k]:.2g}"
+            lines.append(line)
+        return "\n".join(lines + [f"  {note.text}" for note in self.notes])
+
+
+def stack(results: list[Recovery]) -> Recovery:
+    """The results of independent vectors as one batch."""
+    merged: dict[str, Any] = {}
+    for name in (field.name for field in fields(Recovery)):
+        values = [getattr(result, name) for result in results]
+        if name == "notes":
+            merged[name] = tuple(values)
+        elif name in ("origin", "shape_name", "background_names", "noise") or values[0] is None:
+            merged[name] = values[0]
+        elif np.ndim(values[0]) == 0:
+            merged[name] = np.array(values)
+        else:
+            padding = -1 if name == "support" else np.nan
+            merged[name] = np.full((max(map(len, values)), len(values)), padding, values[0].dtype)
+            for column, value in enumerate(values):
+                merged[name][: len(value), column] = value
+    return Recovery(**merged)
