@@ -1,0 +1,198 @@
+"""An approximate posterior mean for sparse coefficients, with or without unstructured mismatch."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import betainccinv
+
+from basis_mismatch import checks
+from basis_mismatch.shrinkage import shrinkage
+from basis_mismatch.solvers.dictionary import Matrix
+from basis_mismatch.solvers.fit import Fit
+from basis_mismatch.solvers.message_passing_iteration import Model, State, iterate, start
+from basis_mismatch.solvers.problem import Problem
+from basis_mismatch.threads import map_chunks, single_threaded_blas
+
+_CHUNK = 64
+# The share of y that is taken for noise until the iteration knows better.
+_FIRST_NOISE = 0.1
+# With so few measurements the learnt noise can stay high although a few atoms fit y exactly. A
+# second start without noise finds such a fit, which leaves less than this variance.
+_FEW_MEASUREMENTS, _EXACT = 16, 1e-20
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior(Fit):
+    """A posterior mean with its uncertainty. It is dense: see `probable` for the active atoms.
+
+    Attributes:
+        variances: The posterior variance of each coefficient, (K,) or (K, B).
+        probabilities: The posterior probability that each coefficient is not zero.
+        sparsity: The prior's mean number of active atoms, given or learnt: a number, or (B,).
+        amplitude_variance: The prior variance of an active coefficient, given or learnt. If
+            learnt, it is that of an atom of root-mean-square norm.
+        noise_variance: σ², given or learnt, without the part that the mismatch adds.
+    """
+
+    variances: NDArray[np.float64]
+    probabilities: NDArray[np.float64]
+    sparsity: Any
+    amplitude_variance: Any
+    noise_variance: Any
+
+    def probable(self, threshold: float = 0.5) -> NDArray[np.int64]:
+        """The atoms whose probability exceeds `threshold`, in the form of `support`."""
+        chosen = self.probabilities > checks.non_negative("threshold", threshold, (0,))
+        return Fit.from_coefficients(chosen, "").support
+
+
+def _is_coherent(atoms: NDArray[Any]) -> bool:
+    """Whether two unit atoms are close, and closer than any two of a random dictionary would be."""
+    N, K = atoms.shape
+    if min(N, K) < 2:
+        return False
+    half = 1.0 if np.iscomplexobj(atoms) else 0.5
+    limit = max(0.5, np.sqrt(betainccinv(half, half * (N - 1), 0.01 / K**2)))
+    return any(
+        (np.triu(abs(atoms[:, k : k + 256].conj().T @ atoms[:, k:]), 1) > limit).any()
+        for k in range(0, K, 256)
+    )
+
+
+def message_passing(
+    H: ArrayLike,
+    y: ArrayLike,
+    sparsity: ArrayLike | None = None,
+    noise_variance: ArrayLike | None = None,
+    mismatch_variance: float = 0.0,
+    *,
+    amplitude_variance: ArrayLike | None = None,
+    max_iterations: int = 150,
+) -> Posterior:
+    """The posterior mean of x under a Bernoulli-Gaussian prior, by damped message passing.
+
+    `H` is the true dictionary plus independent errors of variance σe² in each entry. Then
+
+        y given H and x  ~  N(H·diag(ρ)·x, σ² + σe²·Σ ρₖ|xₖ|²),
+
+    where ρₖ is the share of column k's power that is not error. This is eq. 10 of Bernhardt et
+    al. (2016), with the shrinkage that conditioning on the corrupted dictionary brings.
+
+    Args:
+        H: The dictionary, (N, K), as an array.
+        y: One vector, (N,), or B independent problems, (N, B).
+        sparsity: The mean number of active atoms.
+        noise_variance: σ².
+        mismatch_variance: σe², in the units of the entries of `H`.
+        amplitude_variance: The variance of an active coefficient. If it is not given, every
+            atom is taken to bring the same energy to y, so column norms do not matter.
+        max_iterations: The most rounds of each of the two stages. A vector that is still moving
+            then gets the mixture of its later rounds, and the stop reason "averaged".
+
+    `sparsity`, `noise_variance` and `amplitude_variance` are one number or one for each vector.
+    Those left out are learnt from each vector alone.
+    """
+    problem = Problem(H, y)
+    if not isinstance(problem.H, Matrix):
+        raise TypeError("H must be an array: message passing needs its singular values")
+    N, K, B = problem.N, problem.K, problem.B
+    rounds = int(checks.whole("max_iterations", checks.positive("max_iterations", max_iterations)))
+    mismatch = float(checks.non_negative("mismatch_variance", mismatch_variance, (0,)))
+    atom_gain = problem.H.gain or 1.0
+
+    # The iteration sees z = x·norms/‖y‖, where norms are those expected of the true atoms.
+    used = np.flatnonzero(problem.H.energies)
+    rho = shrinkage(problem.H.array, mismatch * atom_gain * atom_gain)[used]
+    norms = np.sqrt(rho * problem.H.energies[used])
+    typical = float(np.sqrt(np.mean(norms**2))) if used.size else 1.0
+    lengths = np.sqrt(problem.energies)
+    unit = np.where(lengths > 0, lengths, 1.0) / (1.0 if problem.gain is None else problem.gain)
+    coefficient_unit = unit * atom_gain / typical
+
+    if sparsity is None:
+        count = np.full(B, min(N / 4, used.size / 2))
+    else:
+        count = checks.per_vector("sparsity", sparsity, B)
+        checks.sparsity(np.ceil(count), B, N, K)
+    if noise_variance is None:
+        noise = np.full(B, _FIRST_NOISE / N)
+    else:
+        noise = checks.per_vector("noise_variance", noise_variance, B) / unit / unit
+    if amplitude_variance is None:
+        amplitude = (1 - _FIRST_NOISE) / np.maximum(count, 1)
+    else:
+        checks.positive("amplitude_variance", amplitude_variance)
+        amplitude = checks.per_vector("amplitude_variance", amplitude_variance, B)
+        amplitude = amplitude / coefficient_unit / coefficient_unit
+
+    mean = np.zeros((K, B), problem.dtype)
+    variances, probabilities = np.zeros((2, K, B))
+    converged = np.ones(B, bool)
+    vectors = np.flatnonzero((lengths > 0) & (count > 0) & (used.size > 0))
+    idle = np.setdiff1d(np.arange(B), vectors)
+    if noise_variance is None:
+        noise[idle] = (lengths[idle] > 0) / N
+    if sparsity is None:
+        count[idle] = 0
+
+    with single_threaded_blas:
+        atoms = problem.H.array[:, used] / np.sqrt(problem.H.energies[used])
+        U, singular, Vh = np.linalg.svd(atoms * np.sqrt(rho), full_matrices=False)
+        coherent = _is_coherent(atoms)
+    model = Model(
+        U.astype(problem.dtype, copy=False),
+        singular,
+        Vh.astype(problem.dtype, copy=False),
+        slab=np.ones(used.size) if amplitude_variance is None else (norms / typical) ** 2,
+        leak=mismatch * atom_gain * atom_gain / problem.H.energies[used],
+        learn_rate=sparsity is None,
+        learn_amplitude=amplitude_variance is None,
+        learn_noise=noise_variance is None,
+    )
+
+    def record(b: NDArray[np.intp], state: State) -> None:
+        entries, scale = np.ix_(used, b), np.outer(typical / norms, coefficient_unit[b])
+        mean[entries] = state.mean.T * scale
+        with np.errstate(over="ignore"):
+            variances[entries] = state.variance.T * scale * scale
+        probabilities[entries] = state.probability.T
+        count[b] = state.rate[:, 0] * used.size
+        amplitude[b], noise[b] = state.amplitude[:, 0], state.sensor_noise[:, 0]
+
+    def solve(first: int, last: int) -> None:
+        b = vectors[first:last]
+        Y = (problem.Y[:, b] / lengths[b]).T.astype(problem.dtype)
+        prior = np.minimum(count[b, None] / used.size, 1), amplitude[b, None]
+        state = start(model, Y, *prior, noise[b, None])
+        converged[b] = iterate(model, state, rounds)
+        record(b, state)
+        again = coherent | ~converged[b]
+        if again.any():
+            state = state.rows(again).untie()
+            converged[b[again]] = iterate(model, state, rounds)
+            record(b[again], state)
+        if model.learn_noise and N <= _FEW_MEASUREMENTS:
+            state = start(model, Y, *prior, np.zeros((len(b), 1)))
+            settled = iterate(replace(model, learn_noise=False), state, rounds)
+            exact = settled & (state.probability.sum(axis=1) < len(singular) - 0.5)
+            exact &= state.variance.sum(axis=1) < _EXACT
+            converged[b[exact]] = True
+            record(b[exact], state.rows(exact))
+
+    map_chunks(solve, len(vectors), _CHUNK)
+
+    def shaped(values: NDArray[Any]) -> Any:
+        return values[..., 0][()] if problem.single else values
+
+    with np.errstate(over="ignore"):
+        return Posterior.from_coefficients(
+            shaped(mean),
+            shaped(np.where(converged, "converged", "averaged")),
+            variances=shaped(variances),
+            probabilities=shaped(probabilities),
+            sparsity=shaped(count),
+            amplitude_variance=shaped(amplitude * coefficient_unit * coefficient_unit),
+            noise_variance=shaped(noise * unit * unit),
+        )
