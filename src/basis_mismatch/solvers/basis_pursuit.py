@@ -28,4 +28,5 @@ def basis_pursuit(H: Any, y: ArrayLike, residual_norm: ArrayLike) -> Fit:
         least-squares fit comes back unsolved, as "infeasible"; "no convergence" is unsolved too.
     """
     problem = Problem(H, y)
-    return l1.solve(problem, np.zeros(problem.B), problem.level("residual_norm", residual_norm))
+    targets = problem.level("residual_norm", residual_norm)
+    return l1.solve(problem, np.zeros(problem.B), targets).fit()

@@ -43,7 +43,11 @@ def descend(
     """
     norm = float(np.linalg.norm(y))
     if target >= norm or top <= penalty:
-        return np.zeros(0, np.int64), y[:0], INFEASIBLE if 0 <= target < norm else OPTIMAL
+        return (
+            np.zeros(0, np.int64),
+            y[:0],
+            INFEASIBLE if penalty == 0 <= target < norm else OPTIMAL,
+        )
     rounding, bottom = ROUNDING * norm, max(penalty, ROUNDING * top / 100)
     level, low, high, last = top, 0.0, top, (top, norm)
     proposal, reason = top * target / norm, NO_CONVERGENCE
@@ -61,7 +65,7 @@ def descend(
             reason = OPTIMAL
             break
         if level == bottom and norm > target:
-            reason = INFEASIBLE if 0 <= target < norm - 100 * rounding else OPTIMAL
+            reason = INFEASIBLE if penalty == 0 <= target < norm - 100 * rounding else OPTIMAL
             break
         if target >= 0:
             low, high = (low, level) if norm > target else (level, high)

@@ -58,7 +58,7 @@ def cosamp(H: Any, y: ArrayLike, sparsity: ArrayLike) -> Fit:
             True,
             lambda start, C, G, _: _pursue_chunk(start, C, G, *data, counts, solutions.arrays),
         )
-    return solutions.finish(lambda b: _pursue(problem.H, problem.vector(b), counts[b]))
+    return solutions.complete(lambda b: _pursue(problem.H, problem.vector(b), counts[b])).fit()
 
 
 def _pursue(H: Dictionary, y: Array, count: int) -> Solution:

@@ -83,14 +83,14 @@ class Matrix(Dictionary):
 
     batch = 128
 
-    def __init__(self, name: str, H: Any) -> None:
-        array = checks.numbers(name, H, (2,))
-        self.shape = _shape(name, array)
-        self.is_complex = array.dtype.kind == "c"
-        self.array, self.energies, self.gain = in_safe_range(name, array, together=True)
+    def __init__(
+        self, array: NDArray[Any], energies: NDArray[np.float64], gain: float | None = None
+    ) -> None:
+        self.array, self.energies, self.gain = array, energies, gain
+        self.shape, self.is_complex = array.shape, array.dtype.kind == "c"
 
     def columns(self, indices: NDArray[np.int64]) -> NDArray[Any]:
-        return self.array[:, indices]
+        return self.array.take(indices, axis=1)
 
     def correlate(self, residual: NDArray[Any]) -> NDArray[Any]:
         if residual.dtype.kind == "c" and not self.is_complex:
@@ -113,6 +113,8 @@ class Operator(Dictionary):
         self.shape = _shape(name, H)
         self.is_complex = np.dtype(H.dtype).kind == "c"
         self.exact_norms = min(self.shape) <= _EXACT_NORM_PRODUCTS
+        probe = self.synthesise(np.random.default_rng(0).uniform(-1, 1, self.shape[1]))
+        self.gain = in_safe_range(name, probe[:, None], together=True)[2]
 
     def _product(self, method: str, vector: NDArray[Any]) -> NDArray[Any]:
         if self.is_complex:
@@ -128,7 +130,7 @@ class Operator(Dictionary):
         result = checks.finite(f"{self.name}.{method}(…)", result).ravel()
         if result.dtype.kind == "c" and not self.is_complex:
             raise TypeError(f"{self.name} has a real dtype, but its {method} is complex")
-        return result
+        return result if self.gain is None else result * self.gain
 
     def columns(self, indices: NDArray[np.int64]) -> NDArray[Any]:
         atoms = np.empty((len(indices), self.shape[0]), complex if self.is_complex else float)
@@ -169,9 +171,11 @@ def as_dictionary(name: str, H: Any) -> Dictionary:
         H = H.tocsc().astype(np.result_type(H.dtype, np.float64))
         checks.finite(f"{name}.data", H.data)
         sparse = Operator(name, aslinearoperator(H))
-        sparse.energies, sparse.exact_norms = norm(H, axis=0) ** 2, True
+        sparse.energies, sparse.exact_norms = norm(H * (sparse.gain or 1), axis=0) ** 2, True
         return sparse
-    return Matrix(name, H)
+    array = checks.numbers(name, H, (2,))
+    _shape(name, array)
+    return Matrix(*in_safe_range(name, array, together=True))
 
 
 def _shape(name: str, H: Any) -> tuple[int, int]:

@@ -7,7 +7,7 @@ While the support S and its signs s stay the same, everything is linear in the p
 where x₀ is the least-squares fit on S, ρ the norm of its residual and e that residual's
 correlations, d = (H_SᵀH_S)⁻¹s, a = HᵀH_S·d and q = sᵀd. As λ falls, atom k enters at
 λ = |eₖ|/(1 − aₖ·sign eₖ), and an atom whose x₀ has the wrong sign leaves at λ = x₀/d. The path
-ends at a given penalty, or at a given residual norm; a negative norm is one that was not given.
+ends at a given penalty, or earlier at a target for the residual norm, unless that is negative.
 """
 
 from typing import Any
@@ -74,7 +74,7 @@ def follow(H: Array, norms: Array, y: Array, penalty: float, target: float) -> S
         x = x0 - end * d
         level = min(level, max(entries.max(), exits.max(initial=0)))
         if level <= end:
-            reason = INFEASIBLE if 0 <= target < rho - 10 * rounding else OPTIMAL
+            reason = INFEASIBLE if end == 0 <= target < rho - 10 * rounding else OPTIMAL
             break
         x = x0 - level * d
         if exits.max(initial=0) >= level:
@@ -96,7 +96,7 @@ def _end(penalty: float, target: float, energy: float, q: float) -> float:
     """The penalty at which the path would end if the support stayed as it is."""
     if target < 0 or target**2 < energy:
         return penalty
-    return np.sqrt((target**2 - energy) / q) if q > 0 else np.inf
+    return max(penalty, np.sqrt((target**2 - energy) / q)) if q > 0 else np.inf
 
 
 @compiled(error_model="numpy")
@@ -127,7 +127,7 @@ def follow_chunk(
         strongest = max(strongest, norms[j])
     for b in range(start, start + len(C)):
         energy = anchor = data_energies[b]
-        rounding, target = ROUNDING * np.sqrt(energy), targets[b]
+        rounding, penalty, target = ROUNDING * np.sqrt(energy), penalties[b], targets[b]
         for j in range(K):
             e[j], a[j], u[j], slack[j] = C[b - start, j], 0.0, 0.0, rounding * norms[j]
         clear(x)
@@ -142,13 +142,14 @@ def follow_chunk(
             if size < capacity and abs(e[atom]) > slack[atom]:
                 entry = abs(e[atom]) / max(1 - sign * a[atom], 1e-100)
             place, departure = _next_exit(x, d, signs, factor.energies, size, rounding)
-            # Subtraction has eaten the digits of ρ²: measure it afresh.
-            if energy < 1e-5 * anchor and target >= 0 and target**2 < 1e-5 * anchor:
+            following = min(level, max(entry, departure))
+            # ρ² comes from subtractions. Where their rounding could matter, it is measured afresh.
+            drift = 2e-15 * np.sqrt(growth * data_energies[b] * anchor)
+            if drift > 1e-10 * target**2 and _end(0.0, target, energy - 10 * drift, q) > following:
                 energy = anchor = residual(H, Y, b, support, x, size, factor.r)
-            end = min(level, _end(penalties[b], target, energy, q))
-            level = min(level, max(entry, departure))
-            if level <= end:
-                level, ended = end, True
+            end = min(level, _end(penalty, target, energy, q))
+            level, ended = max(following, end), following <= end
+            if ended:
                 break
             if departure >= level:
                 slack[support[place]] = rounding * norms[support[place]]
@@ -164,6 +165,7 @@ def follow_chunk(
                 for i in range(place, size):
                     rows[i] = rows[i + 1]
                 energy, q = energy + along_y**2, q - along_s**2
+                anchor = max(anchor, energy)
             else:
                 if slots[atom] < 0:
                     for j in range(K):
@@ -183,15 +185,14 @@ def follow_chunk(
             continue
 
         # Near λ = 0 correlations cannot show whether an atom is missing; only an exact fit can.
-        if size and level < 1e3 * rounding * strongest:
+        if level < 1e3 * rounding * strongest:
             refine(factor, size, H, Y, b, x, signs, 0.0)
             if residual(H, Y, b, support, x, size, factor.r) > rounding**2:
                 continue
-        elif target >= 0 and target**2 < energy:
-            continue
         add_multiple(x, -level, d, size)
         if growth > REFINE:
             refine(factor, size, H, Y, b, x, signs, level)
+            target = target if level > penalty else -1.0
             if not _is_optimal(factor, size, H, Y, b, x, signs, level, target, norms, rounding, u):
                 continue
         kept = 0

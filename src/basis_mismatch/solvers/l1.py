@@ -4,44 +4,48 @@ A vector's problem is given by a penalty, or by a target for the residual norm; 
 is one that was not given.
 """
 
+from typing import Any
+
 import numpy as np
 
 from basis_mismatch.solvers import gram, homotopy, proximal
 from basis_mismatch.solvers.dictionary import Dictionary, Matrix, strongest
-from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.problem import NO_CONVERGENCE, ROUNDING, Problem, Solution, Solutions
+from basis_mismatch.solvers.problem import (
+    NO_CONVERGENCE,
+    PENDING,
+    ROUNDING,
+    Problem,
+    Solution,
+    Solutions,
+    solution_arrays,
+)
 from basis_mismatch.solvers.products import Array
+from basis_mismatch.solvers.simd import padded
 
 # The most atoms in a working set, and the most numbers in their columns (256 MB, if real).
 _WORKING_ATOMS = 2048
 _WORKING_SIZE = 2**25
 
 
-def solve(problem: Problem, penalties: Array, targets: Array) -> Fit:
+def solve(problem: Problem, penalties: Array, targets: Array) -> Solutions:
     """Solve for every vector of the problem."""
-    H, K = problem.H, problem.K
-    small = problem.N * K < gram.CACHED_SIZE
-    if problem.matrix is not None and K <= gram.MAX_ATOMS and (small or K <= 150 * problem.B):
-        solutions = _follow_on_gram(problem, penalties, targets)
-    else:
-        solutions, small = Solutions(problem, 0), small and problem.is_complex
-    method = _directly if small and isinstance(H, Matrix) else _on_working_set
-    return solutions.finish(lambda b: method(H, problem.vector(b), penalties[b], targets[b]))
+    H, N, K, B = problem.H, problem.N, problem.K, problem.B
+    small = isinstance(H, Matrix) and N * K < gram.CACHED_SIZE
+    on_gram = problem.matrix is not None and K <= gram.MAX_ATOMS and (small or K <= 300 * B)
+    solutions = Solutions(problem, min(N, K) if on_gram else 0)
+    if on_gram:
+        data = problem.matrix, H.energies, problem.Y, problem.energies, penalties, targets
+        gram.solve_chunks(
+            problem.matrix,
+            problem.Y,
+            gram.pays(K, B * (K // 16 + 1)),
+            lambda *chunk: homotopy.follow_chunk(*chunk, *data, solutions.arrays),
+        )
+    method = _directly if small else _on_working_set
+    return solutions.complete(lambda b: method(H, problem.vector(b), penalties[b], targets[b]))
 
 
-def _follow_on_gram(problem: Problem, penalties: Array, targets: Array) -> Solutions:
-    solutions = Solutions(problem, min(problem.N, problem.K))
-    data = problem.matrix, problem.H.energies, problem.Y, problem.energies, penalties, targets
-    gram.solve_chunks(
-        problem.matrix,
-        problem.Y,
-        gram.pays(problem.K, problem.B * (problem.K // 16 + 1)),
-        lambda *chunk: homotopy.follow_chunk(*chunk, *data, solutions.arrays),
-    )
-    return solutions
-
-
-def _directly(H: Matrix, y: Array, penalty: float, target: float) -> Solution:
+def _directly(H: Any, y: Array, penalty: float, target: float) -> Solution:
     if y.dtype.kind != "c":
         return homotopy.follow(H.array, np.sqrt(H.energies), y, penalty, target)
     # Real problems need not wait for scipy.optimize to load.
@@ -50,45 +54,77 @@ def _directly(H: Matrix, y: Array, penalty: float, target: float) -> Solution:
     return newton.minimise(H, y, penalty, target)
 
 
-def _on_columns(A: Array, y: Array, penalty: float, target: float) -> Solution:
-    """The solution on a few columns, by the compiled path where it applies."""
-    problem = Problem(A, y)
-    penalties = problem.level("penalty", penalty * (problem.H.gain or 1))
-    targets = problem.level("residual_norm", target) if target >= 0 else -np.ones(1)
-    if problem.matrix is not None:
-        support, values, sizes, reasons = _follow_on_gram(problem, penalties, targets).arrays
-        if reasons[0]:
-            return support[: sizes[0], 0], problem.unscaled(values[: sizes[0], 0]), reasons[0]
-    support, values, reason = _directly(problem.H, problem.vector(0), penalties[0], targets[0])
-    return support, problem.unscaled(values), reason
+class _WorkingSet:
+    """Some atoms, their columns A, and for real data their Gram matrix."""
+
+    def __init__(self, H: Dictionary, y: Array) -> None:
+        self.H, self.y = H, y
+        self.atoms, self.energies = np.zeros(0, np.int64), np.zeros(0)
+        self.A, self.G = np.zeros((len(y), 0)), np.zeros((0, 0))
+
+    def add(self, fresh: Array) -> None:
+        old, columns = len(self.atoms), self.H.columns(fresh)
+        self.atoms = np.concatenate([self.atoms, fresh])
+        self.energies = np.concatenate([self.energies, np.linalg.norm(columns, axis=0) ** 2])
+        self.A = np.concatenate(
+            [self.A, columns], axis=1, out=np.empty((len(self.y), len(self.atoms)), columns.dtype)
+        )
+        if self.y.dtype.kind != "c":
+            size = len(self.atoms)
+            G = np.zeros((size, padded(size)))
+            G[:old, :old] = self.G[:, :old]
+            G[old:, :old] = columns.T @ self.A[:, :old]
+            G[:old, old:size] = G[old:, :old].T
+            G[old:, old:size] = columns.T @ columns
+            self.G = G
+
+    def solve(self, penalty: float, target: float) -> Solution:
+        """The solution on these atoms alone, with its support as places among them."""
+        A, y = self.A, self.y
+        if y.dtype.kind != "c":
+            arrays = solution_arrays(min(A.shape), 1, float)
+            rows = y[None] @ A, self.G, np.arange(len(self.G) + 1)
+            settings = np.array([[y @ y], [penalty], [target]])
+            homotopy.follow_chunk(0, *rows, A, self.energies, y[:, None], *settings, arrays)
+            support, values, (size,), (reason,) = arrays
+            if reason != PENDING:
+                return support[:size, 0], values[:size, 0], reason
+        return _directly(Matrix(A, self.energies), y, penalty, target)
 
 
 def _on_working_set(H: Dictionary, y: Array, penalty: float, target: float) -> Solution:
     """Solve on a few atoms, add those that break the optimality conditions, and repeat.
 
-    A round costs one product with Hᴴ, and the answer is as exact as that on the few atoms.
+    A round costs one product with Hᴴ, and the answer is as exact as that on the few atoms. While
+    atoms are missing, the penalty is held above a falling floor, which keeps the rounds short.
     """
     limit = min(_WORKING_ATOMS, max(_WORKING_SIZE // len(y), 64))
     norm, c = np.linalg.norm(y), abs(H.correlate(y))
-    atoms = np.zeros(0, np.int64)
-    A = np.zeros((len(y), 0))
-    fresh = strongest(c, H.batch) if c.any() else np.zeros(1, np.int64)
+    working = _WorkingSet(H, y)
+    working.add(strongest(c + np.finfo(float).tiny, H.batch))
     # An exact fit leaves no residual to judge the other atoms by, so a near one comes first.
-    near = (0.0, 1e-9 * norm) if target >= 0 else (1e-9 * c.max(), target)
-    for goal in [near, (penalty, target)] if near > (penalty, target) else [(penalty, target)]:
-        while True:
-            if len(fresh):
-                atoms, A = np.concatenate([atoms, fresh]), np.hstack([A, H.columns(fresh)])
-            support, x, reason = _on_columns(A, y, *goal)
-            if reason == NO_CONVERGENCE:
-                return atoms[support], x, reason
-            c = abs(H.correlate(y - A[:, support] @ x))
-            largest_norm = np.sqrt(np.einsum("ij,ij->j", A.conj(), A).real.max())
-            c -= max(goal[0], c[atoms].max()) * (1 + 1e-10) + ROUNDING * norm * largest_norm
-            fresh = strongest(c, max(H.batch, len(support) // 2))
-            if not len(fresh):
-                break
-            if len(atoms) + len(fresh) > limit:
-                del A
+    floor, lowest = 0.03 * c.max(), max(penalty, 1e-9 * c.max())
+    while True:
+        floor = max(floor, penalty)
+        support, x, reason = working.solve(floor, target)
+        if reason == NO_CONVERGENCE:
+            break
+        r = y - working.A.take(support, axis=1) @ x
+        c = abs(H.correlate(r))
+        level = max(floor, c[working.atoms].max())
+        c[working.atoms] = 0
+        rounding = ROUNDING * norm * np.sqrt(working.energies.max())
+        broken = np.count_nonzero(c > level * (1 + 1e-10) + rounding)
+        if broken:
+            # Atoms that come close are likely to be next, and would cost a round of their own.
+            count = min(broken + H.batch // 4, max(H.batch, len(support) // 2))
+            if len(working.atoms) + count > limit:
+                del working
                 return proximal.minimise(H, y, penalty, target)
-    return atoms[support], x, reason
+            working.add(strongest(c, count))
+            floor = min(floor, max(0.05 * c.max(), lowest))
+        elif floor == penalty or np.linalg.norm(r) <= target * (1 + 1e-9):
+            break
+        else:
+            floor = max(1e-3 * floor, lowest) if floor > lowest else penalty
+    return working.atoms[support], x, reason

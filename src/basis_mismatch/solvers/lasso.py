@@ -30,4 +30,4 @@ def lasso(H: Any, y: ArrayLike, penalty: ArrayLike) -> Fit:
     penalties = problem.level("penalty", penalty)
     if problem.H.gain is not None:
         penalties *= problem.H.gain
-    return l1.solve(problem, penalties, -np.ones(problem.B))
+    return l1.solve(problem, penalties, -np.ones(problem.B)).fit()

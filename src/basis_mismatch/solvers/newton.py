@@ -15,9 +15,10 @@ import numpy as np
 import scipy.linalg
 from scipy.optimize import nnls
 
+from basis_mismatch.solvers import qr
 from basis_mismatch.solvers.continuation import descend
 from basis_mismatch.solvers.dictionary import Matrix, strongest
-from basis_mismatch.solvers.problem import ROUNDING, Solution
+from basis_mismatch.solvers.problem import INFEASIBLE, NO_CONVERGENCE, OPTIMAL, ROUNDING, Solution
 from basis_mismatch.solvers.products import Array
 
 TOLERANCE = 1e-10
@@ -36,7 +37,7 @@ class _Ridge(NamedTuple):
 
 
 def minimise(H: Matrix, y: Array, penalty: float, target: float) -> Solution:
-    """LASSO at `penalty`, or basis pursuit at the residual norm `target` if that is not negative."""
+    """LASSO at `penalty`, or basis pursuit at the residual norm `target` if one is given."""
     rounding = ROUNDING * np.linalg.norm(y)
     norms = np.sqrt(H.energies)
     point = _ridge(H, y, 1.0, np.zeros(0, np.int64), np.zeros(0))
@@ -60,7 +61,20 @@ def minimise(H: Matrix, y: Array, penalty: float, target: float) -> Solution:
         x[point.support] = point.x
         return np.where(abs(x) * norms > rounding, x, 0), np.linalg.norm(point.r), converged
 
-    return descend(stage, y, abs(H.correlate(y)).max(), penalty, target, TOLERANCE)
+    support, x, reason = descend(stage, y, abs(H.correlate(y)).max(), penalty, target, TOLERANCE)
+    if penalty > 0 or reason == NO_CONVERGENCE:
+        return support, x, reason
+    # Below the smallest penalty that correlations resolve, the path runs straight to least squares.
+    A = H.columns(support)
+    r = y - A @ x
+    if np.linalg.norm(r) > target * (1 + 10 * TOLERANCE):
+        rest = qr.solve(A, r)
+        reach, least = np.linalg.norm(A @ rest), np.linalg.norm(r - A @ rest)
+        short = np.sqrt(max(max(target, 0) ** 2 - least**2, 0))
+        x = x + rest * (1 - short / reach if short < reach else 0)
+        reason = INFEASIBLE if 0 <= target < least - 100 * rounding else OPTIMAL
+    kept = abs(x) * norms[support] > rounding
+    return support[kept], x[kept], reason
 
 
 def _ridge(H: Matrix, y: Array, level: float, support: Array, eta: Array) -> _Ridge:

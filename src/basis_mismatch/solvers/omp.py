@@ -70,7 +70,8 @@ def omp(
             gram.pays(K, B * (capacity if sparsity is not None else N // 8 + 1)),
             lambda *chunk: _pursue_chunk(*chunk, *data, counts, targets, solutions.arrays),
         )
-    return solutions.finish(lambda b: _pursue(problem.H, problem.vector(b), counts[b], targets[b]))
+    solutions.complete(lambda b: _pursue(problem.H, problem.vector(b), counts[b], targets[b]))
+    return solutions.fit()
 
 
 def _pursue(H: Dictionary, y: Array, count: int, target: float) -> Solution:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -87,24 +87,32 @@ class Problem:
         return [result for chunk in chunks for result in chunk]
 
 
+def solution_arrays(capacity: int, vectors: int, dtype: Any) -> tuple[NDArray[Any], ...]:
+    """Supports and values, (capacity, B), and each vector's size and reason, all still pending."""
+    shape = capacity, vectors
+    sizes, reasons = np.zeros(vectors, np.int64), np.zeros(vectors, np.int64)
+    return np.empty(shape, np.int64), np.empty(shape, dtype), sizes, reasons
+
+
 class Solutions:
     """A batch's solutions. Compiled code writes up to `capacity` atoms a vector into `arrays`."""
 
     def __init__(self, problem: Problem, capacity: int) -> None:
         self.problem = problem
-        self.support = np.empty((capacity, problem.B), np.int64)
-        self.values = np.empty((capacity, problem.B), problem.dtype)
-        self.sizes = np.zeros(problem.B, np.int64)
-        self.reasons = np.zeros(problem.B, np.int64)
-        self.arrays = self.support, self.values, self.sizes, self.reasons
+        self.arrays = solution_arrays(capacity, problem.B, problem.dtype)
+        self.support, self.values, self.sizes, self.reasons = self.arrays
 
-    def finish(self, solve: Callable[[int], Solution]) -> Fit:
-        """Solve the pending vectors one by one, and return the fit of all."""
-
+    def complete(self, solve: Callable[[int], Solution]) -> Self:
+        """Solve the pending vectors one by one."""
         problem = self.problem
         if np.count_nonzero(self.reasons) < problem.B:
             pending = np.flatnonzero(self.reasons == PENDING)
             self._record(pending, problem.each(pending, solve, [problem.H]))
+        return self
+
+    def fit(self) -> Fit:
+        """The fit of all vectors, with a warning to the solver's caller if any is unsolved."""
+        problem = self.problem
         if problem.single:
             size, reason = self.sizes[0], int(self.reasons[0])
             if reason >= INFEASIBLE:

@@ -16,7 +16,7 @@ _ITERATIONS = 50_000
 
 
 def minimise(H: Dictionary, y: Array, penalty: float, target: float) -> Solution:
-    """LASSO at `penalty`, or basis pursuit at the residual norm `target` if that is not negative."""
+    """LASSO at `penalty`, or basis pursuit at the residual norm `target` if one is given."""
     x, r, c = np.zeros(H.shape[1], y.dtype), y, H.correlate(y)
     metric = H.weights**2
     rounding = ROUNDING * np.linalg.norm(y)

@@ -1,0 +1,1 @@
+"""The solvers against their peers: `python -m benchmarks --help`."""

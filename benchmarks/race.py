@@ -1,0 +1,94 @@
+"""Interleaved timing of contenders, each with its error."""
+
+import re
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+OURS = "basis-mismatch"
+
+
+@dataclass
+class Contender:
+    """`solve()` is timed, and solves the first `vectors` problems. `dense` is not timed.
+
+    Each library returns its own form of result, sparse or not; `dense` turns it into (K, vectors).
+    """
+
+    name: str
+    vectors: int
+    solve: Callable[[], Any]
+    dense: Callable[[Any], np.ndarray] = np.column_stack
+
+
+class Referee:
+    """Runs races, and keeps their results for one table."""
+
+    def __init__(self, seconds: float, only: str) -> None:
+        self.seconds, self.only = seconds, only
+        self.cells: dict[str, dict[str, dict[str, str]]] = {}
+        self.columns: dict[str, None] = {}
+
+    def wants(self, task: str, column: str) -> bool:
+        return bool(re.search(self.only, f"{task} {column}"))
+
+    def race(
+        self,
+        task: str,
+        column: str,
+        contenders: list[Contender],
+        truth: np.ndarray,
+        clock: Callable[[], float] = time.process_time,
+        rounds: int = 3,
+    ) -> None:
+        """Time the contenders in turn, at least `rounds` times. The first is the one on trial.
+
+        A warm-up round gives the errors, on the vectors that all of them solve.
+        """
+        if not self.wants(task, column):
+            return
+        print(f"{task} {column}", file=sys.stderr)
+        common = min(contender.vectors for contender in contenders)
+        errors = [
+            np.sum(abs(c.dense(c.solve())[:, :common] - truth[:, :common]) ** 2) / common
+            for c in contenders
+        ]
+        times: list[list[float]] = []
+        while len(times) < rounds or np.sum(times) < self.seconds:
+            times.append([])
+            for contender in contenders:
+                start = clock()
+                contender.solve()
+                times[-1].append(clock() - start)
+        medians = np.median(times, axis=0) / [contender.vectors for contender in contenders]
+        for contender, median, error in zip(contenders, medians, errors, strict=True):
+            ratio = "" if contender is contenders[0] else f"**{_figure(median / medians[0])}×** "
+            cell = f"{ratio}{_duration(median)}, {10 * np.log10(error):.1f} dB"
+            self.note(task, contender.name, column, cell.replace("-", "−"))
+
+    def note(self, task: str, row: str, column: str, text: str) -> None:
+        self.cells.setdefault(task, {}).setdefault(row, {})[column] = text
+        self.columns[column] = None
+
+    def table(self) -> str:
+        """The results so far, in Markdown."""
+        lines = [["", "", *self.columns], ["---"] * (2 + len(self.columns))]
+        for task, rows in self.cells.items():
+            for place, (name, cells) in enumerate(rows.items()):
+                lines.append(
+                    ["" if place else task, name, *(cells.get(c, "") for c in self.columns)]
+                )
+        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _figure(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
+
+
+def _duration(seconds: float) -> str:
+    factor, unit = (1e6, "µs") if seconds < 1e-3 else (1e3, "ms") if seconds < 1 else (1, "s")
+    return f"{_figure(seconds * factor)} {unit}"
