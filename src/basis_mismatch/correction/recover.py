@@ -9,13 +9,14 @@ from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
-from basis_mismatch.correction.pursuit.mixture import Record
+from basis_mismatch.correction.pursuit.mixture import Mixture, Record
 from basis_mismatch.correction.pursuit.noise import WINDOW_CELLS
 from basis_mismatch.correction.pursuit.pursuit import Pursuit
 from basis_mismatch.correction.pursuit.region import Region
 from basis_mismatch.correction.pursuit.result import Recovery, stack
 from basis_mismatch.correction.pursuit.scan import Scan
 from basis_mismatch.correction.pursuit.selection import Selector
+from basis_mismatch.correction.pursuit.starts import first_positions
 from basis_mismatch.correction.pursuit.summary import summarise
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.observation import Background, Observation
@@ -104,20 +105,25 @@ def recover(
             selector.report = lambda components: progress(len(results), components)
         return selector
 
-    for problem, count in zip(problems, counts, strict=True):
-        scale = float(np.abs(problem).max()) or 1.0
-        record = Record(model, region, problem / scale, precision)
-        layout = (scale, snapshots and data.ndim == 2, not batch)
-        try:
-            with single_threaded_blas:
-                result = summarise(Pursuit(record, selectors, count, limit), *layout)
-        except LinAlgError:
-            result = replace(
-                summarise(Pursuit(record, selectors, 0, 0), *layout), stop_reason="failed"
-            )
-        results.append(result)
-        if progress:
-            progress(len(results), result.count)
+    scales = np.abs(problems).max(axis=(1, 2), keepdims=True)
+    scales[scales == 0] = 1
+    problems = problems / scales
+    with single_threaded_blas:
+        starts = None
+        if sparsity is not None and problems.shape[1] == 1:
+            starts = first_positions(selectors(0).scan, problems[:, 0], np.array(counts))
+        for index, count in enumerate(counts):
+            record = Record(model, region, problems[index], precision)
+            layout = (scales.item(index), snapshots and data.ndim == 2, not batch)
+            try:
+                start = Mixture.at(record, starts[index] if starts else np.empty(0))
+                result = summarise(Pursuit(start, selectors, count, limit), *layout)
+            except LinAlgError:
+                nothing = Pursuit(Mixture.at(record, np.empty(0)), selectors, 0, 0)
+                result = replace(summarise(nothing, *layout), stop_reason="failed")
+            results.append(result)
+            if progress:
+                progress(len(results), result.count)
     return stack(results) if batch else results[0]
 
 

@@ -93,9 +93,12 @@ class Observation:
     def with_drift(self, degree: int) -> "Observation":
         """A copy whose basis also spans the polynomials of the sample axis up to `degree`."""
         axis = (self.kernel.samples - self.kernel.centre) * (2 / self.kernel.span)
-        drift = self.measure(np.polynomial.legendre.legvander(axis, degree).T)
-        drift /= np.linalg.norm(drift, axis=1, keepdims=True)
-        _, values, rows = np.linalg.svd(self.split(drift)[0], full_matrices=False)
+        return self.with_rows(self.measure(np.polynomial.legendre.legvander(axis, degree).T))
+
+    def with_rows(self, rows: NDArray) -> "Observation":
+        """A copy whose basis goes on to span some weighted measurements as well."""
+        rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+        _, values, rows = np.linalg.svd(self.split(rows)[0], full_matrices=False)
         wider = copy(self)
         wider.basis = np.vstack([self.basis, self.split(rows[values > 1e-6])[0]])
         return wider

@@ -37,6 +37,8 @@ def resolve_aliases(
                 )
             except LinAlgError:
                 continue
+        # A fit in which the others have moved as well is another model, not an alias.
+        options = [option for option in options if _others_stayed(option, options[0], index)]
         places = np.array([option.positions[index] for option in options])
         costs = np.array([max(option.cost, mixture.record.floor) for option in options]) / level
         outside = (places < kernel.limits[0]) | (places > kernel.limits[1])
@@ -50,6 +52,11 @@ def resolve_aliases(
         images = kernel.images(position)
         found += [(index, float(p)) for p in images if not region.low <= p <= region.high]
     return mixture, found
+
+
+def _others_stayed(option: Mixture, mixture: Mixture, index: int) -> bool:
+    moves = mixture.record.region.distance(option.positions, mixture.positions)
+    return bool(np.delete(moves / mixture.units[: mixture.count], index).max(initial=0) < 0.25)
 
 
 def _look_alikes(mixture: Mixture, scan: Scan) -> Iterator[tuple[int, NDArray]]:

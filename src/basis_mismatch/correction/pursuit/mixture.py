@@ -1,5 +1,6 @@
 """A set of components fitted to the data, and its Gauss-Newton refinement."""
 
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
@@ -111,8 +112,12 @@ class Mixture:
             self.cost = self.rss * np.exp(min(self._strain @ self._strain / self.dof, 200))
 
     @classmethod
-    def empty(cls, record: Record) -> "Mixture":
+    def at(cls, record: Record, positions: NDArray) -> "Mixture":
+        """Components of the kernel's own shape at `positions`, or none if they are dependent."""
         model = record.model
+        if len(positions):
+            with suppress(LinAlgError):
+                return cls(record, positions, np.full(len(positions), model.kernel.shape))
         rows = np.empty((1 + model.free, 0, model.size), model.dtype)
         return cls(record, np.empty(0), np.empty(0), model.split(rows))
 
@@ -169,18 +174,22 @@ class Mixture:
         hessian = self.fold(((own - cross.conj().T @ leak) * products).real)
         gradient = self.fold((gains.conj() * self._pull).real.sum(1))
         ridge = 1e-14 * self.fold((own.diagonal() * products.diagonal()).real) + self.record.floor
-        if region.grid_std:
-            stiffness = units[: self.count] / region.grid_std
-            force = stiffness * (max(self.rss, self.record.floor) / self.dof)
-            gradient[: self.count] -= force * self._strain
-            hessian.flat[: self.count * (len(units) + 1) : len(units) + 1] += force * stiffness
-        for boost in (1.0, 1e3, 1e6, 1e9, 1e12):
-            hessian.flat[:: len(units) + 1] += boost * ridge
-            try:
-                return _invert(hessian), gradient, leak, gains
-            except LinAlgError:
-                continue
-        raise LinAlgError("the Gauss-Newton system is not positive definite")
+        if not region.grid_std:
+            return _invert_damped(hessian, ridge), gradient, leak, gains
+        stiffness = np.zeros(len(units))
+        stiffness[: self.count] = units[: self.count] / region.grid_std
+        # The prior is weighed by the residual that the step will leave, which may be far smaller.
+        rss = self.rss
+        while True:
+            force = stiffness * (max(rss, self.record.floor) / self.dof)
+            pulled = gradient.copy()
+            pulled[: self.count] -= force[: self.count] * self._strain
+            covariance = _invert_damped(hessian, ridge + force * stiffness)
+            step = covariance @ pulled
+            left = self.rss - step @ (2 * gradient - hessian @ step)
+            if left > 0.8 * rss or rss < 1e-9 * self.rss + self.record.floor:
+                return covariance, pulled, leak, gains
+            rss = max(left, 1e-10 * self.rss)
 
     @property
     def covariance(self) -> NDArray:
@@ -325,6 +334,16 @@ def _invert(matrix: NDArray) -> NDArray:
     if failed:
         raise LinAlgError("the matrix is not positive definite")
     return inverse
+
+
+def _invert_damped(hessian: NDArray, diagonal: NDArray) -> NDArray:
+    """(hessian + diag(diagonal))⁻¹, with a larger diagonal if rounding has made it indefinite."""
+    for boost in (1.0, 1e3, 1e6, 1e9):
+        try:
+            return _invert(hessian + np.diag(boost * diagonal))
+        except LinAlgError:
+            continue
+    raise LinAlgError("the Gauss-Newton system is not positive definite")
 
 
 def _boxed_step(

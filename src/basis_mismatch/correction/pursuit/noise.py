@@ -13,6 +13,8 @@ from basis_mismatch.correction.pursuit.threshold import Threshold
 # A local level is a mean over this many cells, and over at least as many degrees of freedom.
 WINDOW_CELLS, _WINDOW_DOF = 40, 80
 FEWEST_CELLS = 30
+_CORNERS = np.geomspace(1, 32, 11)[:, None]
+_FLOORS = np.geomspace(1e-4, 0.3, 10)[:, None, None]
 
 
 class WhiteNoise:
@@ -115,8 +117,35 @@ class LocalNoise(WhiteNoise):
         left = np.maximum(1 - mean(taken), 0.25) * (1 - elsewhere)
 
         ceiling = chdtri(d, 1e-3) / chdtri(d, 0.5)
-        clipped = np.minimum(power, ceiling * median_filter(power, size, mode=mode) / left)
+
+        def clip(values: NDArray) -> NDArray:
+            return np.minimum(values, ceiling * median_filter(values, size, mode=mode) / left)
+
+        clipped = clip(power)
+        if record.model.kernel.spectral:
+            cells = record.region.distance(points, np.zeros(1)) / rung.cell
+            untouched = correlate1d(taken, np.ones(3), mode=mode) == 0
+            if (slope := _red_slope(cells, clipped, untouched, d / per_cell)) is not None:
+                return np.interp(rung.positions, points, slope * mean(clip(power / slope)) / left)
         return np.interp(rung.positions, points, mean(clipped) / left)
+
+
+def _red_slope(cells: NDArray, power: NDArray, used: NDArray, dof: float) -> NDArray | None:
+    """The shape of a rise towards zero frequency that is too steep for the window, if any.
+
+    It is a Lorentzian on a floor, as first-order autoregressive noise has, fitted by Whittle's
+    likelihood to `power` at so many `cells` from zero, with `dof` degrees of freedom a point.
+    """
+    used = used & (cells < 2 * WINDOW_CELLS)
+    if not used.any() or cells[used].min() > WINDOW_CELLS / 4:
+        return None
+    shapes = _FLOORS + 1 / (1 + (cells[used] / _CORNERS) ** 2)
+    costs = np.log((power[used] / shapes).mean(-1) + 1e-300) + np.log(shapes).mean(-1)
+    gain = dof * used.sum() * (np.log(power[used].mean() + 1e-300) - costs.min())
+    floor, corner = np.unravel_index(costs.argmin(), costs.shape)
+    return (
+        _FLOORS.flat[floor] + 1 / (1 + (cells / _CORNERS.flat[corner]) ** 2) if gain > 15 else None
+    )
 
 
 def measured_cells(rung: Rung) -> float:

@@ -16,7 +16,7 @@ _UNLIKELY = 1e-4
 
 def write_notes(pursuit: Pursuit, ranks: NDArray, noise_variance: float) -> tuple[Note, ...]:
     """The notes on a fit whose components the result lists at `ranks`."""
-    notes = [*_on_components(pursuit, ranks)] if pursuit.mixture.count else []
+    notes = [*_on_components(pursuit, ranks)]
     if pursuit.drift:
         text = (
             f"The record drifts slowly. A polynomial of degree {pursuit.drift} was added to the "
@@ -32,26 +32,30 @@ def _on_components(pursuit: Pursuit, ranks: NDArray) -> Iterator[Note]:
     mixture = pursuit.mixture
 
     def about(index: int, kind: str, text: str, position: float | None = None) -> Note:
-        subject = f"The component at {mixture.positions[index]:.6g}"
+        subject = f"The component at {pursuit.estimate.positions[index]:.6g}"
         return Note(kind, f"{subject} {text}.", int(ranks[index]), position)
 
     for index, place in pursuit.aliases:
         yield about(index, "alias", f"has an alias at {place:.6g} that fits nearly as well", place)
-    told = set()
-    for kind, place, _ in sorted(pursuit.removed, key=lambda removal: -removal[2]):
-        distances = mixture.record.region.distance(mixture.positions, np.array(place))
-        index = int(distances.argmin())
-        if distances[index] > 3 * mixture.units[index]:
-            text = f"Components near {place:.6g} would fit only by cancelling, and were left out."
-            yield Note("cancelling", text, None, place)
-        elif index not in told:
-            told.add(index)
-            text = (
-                "would fit better as a close pair: it is two lines, or one that changes over the "
-                "record"
-            )
-            cancels = ". The two would largely cancel" if kind == "cancelling" else ""
-            yield about(index, "pair", text + cancels, place)
+    pairs: dict[int, float | None] = dict.fromkeys(
+        np.flatnonzero(pursuit.judge.misfit_chance(pursuit.estimate) < _UNLIKELY).tolist()
+    )
+    strays = []
+    for place in pursuit.tidier.removed:
+        cells = mixture.record.region.distance(mixture.positions, np.array(place))
+        cells /= mixture.units[: mixture.count]
+        if cells.min(initial=np.inf) < 3:
+            pairs[int(cells.argmin())] = place
+        else:
+            strays.append(place)
+    for index, other in sorted(pairs.items(), key=lambda pair: ranks[pair[0]]):
+        text = "would fit better as a close pair: it is two lines, or one that is not exact"
+        yield about(index, "pair", text, other)
+    if strays:
+        text = f"Components near {strays[-1]:.6g} would fit only by cancelling, and were left out."
+        yield Note("cancelling", text, None, strays[-1])
+    if not mixture.count:
+        return
     for parameter, index in np.argwhere(mixture.at_edge):
         name = mixture.record.model.kernel.shape_name if parameter else "position"
         yield about(index, "edge", f"has its {name} at the end of the range, and may lie beyond")
@@ -94,10 +98,10 @@ def _on_residual(pursuit: Pursuit, noise_variance: float) -> Iterator[Note]:
     worst, values = power.max() * mixture.dof / mixture.rss, 1 + model.is_complex
     if worst > 36 and power.size * chdtrc(values, worst) < _UNLIKELY:
         text = (
-            f"The model fits poorly at measurement {power.max(0).argmax()} (counted from 0), which "
-            f"is {np.sqrt(worst / values):.0f} standard deviations off."
+            f"The model fits poorly at one measurement, which is {np.sqrt(worst / values):.0f} "
+            "standard deviations off."
         )
-        yield Note("poor fit", text)
+        yield Note("poor fit", text, sample=int(power.max(0).argmax()))
 
 
 def _is_correlated(mixture: Mixture) -> bool:

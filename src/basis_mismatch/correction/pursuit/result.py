@@ -17,15 +17,17 @@ class Note:
         text: One sentence for the user.
         component: The index of the component that it concerns, or None.
         position: The alias, or the position of what the fit leaves out, or None.
+        sample: The index in y of an outlying measurement, or None.
     """
 
     kind: str
     text: str
     component: int | None = None
     position: float | None = None
+    sample: int | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Spectrum:
     """The residual along the search range, in the units of `noise_variance`.
 
@@ -42,7 +44,7 @@ class Spectrum:
     threshold: NDArray
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recovery:
     """S components with their standard errors, the largest amplitude first.
 

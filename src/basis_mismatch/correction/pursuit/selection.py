@@ -84,9 +84,35 @@ class Selector:
                 positions, shapes = positions[kept], shapes[kept]
                 rows, overlap = rows[:, lines], overlap[:, lines]
         try:
-            return self.settle(mixture.plus(positions, shapes, (rows, overlap)))
+            larger = self.settle(mixture.plus(positions, shapes, (rows, overlap)))
         except LinAlgError:
             return None
+        return self._try_split(mixture, larger) if larger.inflation[-1] > 4 else larger
+
+    def _try_split(self, mixture: Mixture, larger: Mixture) -> Mixture:
+        """Split the component that the last addition leans on, if that fits better.
+
+        Two blended components are first fitted as one. What is left can look like a correction
+        to its shape, from which no small step leads to the pair.
+        """
+        overlaps = coherence(larger, larger.gram)[-1, : mixture.count]
+        if overlaps.max(initial=0) < 0.5:
+            return larger
+        index, kernel, region = overlaps.argmax(), self.scan.model.kernel, self.scan.region
+        shape = mixture.shapes[index]
+        if kernel.shape_name:
+            shape = max(0.6 * shape, kernel.shape_limits[0])
+        halves = region.wrap(
+            mixture.positions[index] + np.array([-0.3, 0.3]) * mixture.units[index]
+        )
+        try:
+            rest = larger.minus(np.array([index, larger.count - 1]))
+            split = self.settle(
+                rest.plus(np.clip(halves, region.low, region.high), np.full(2, shape))
+            )
+        except LinAlgError:
+            return larger
+        return split if is_better(split, larger) else larger
 
     def fill(self, mixture: Mixture, count: int) -> Mixture:
         """Add components until there are `count`, or nothing is left to explain."""

@@ -11,12 +11,12 @@ from basis_mismatch.correction.pursuit.result import Recovery, Spectrum
 
 def summarise(pursuit: Pursuit, scale: float, snapshots: bool, spectrum: bool) -> Recovery:
     """The result for a record whose data were divided by `scale`."""
-    mixture, selector = pursuit.mixture, pursuit.selector
+    mixture, selector = pursuit.estimate, pursuit.selector
     record, count = mixture.record, mixture.count
     model, region = record.model, record.region
-    noise = selector.noise(mixture)
-    white, dof = _white_level(mixture)
-    levels = pursuit.levels(mixture) * (1.0 if selector.local else white / mixture.level)
+    noise = selector.noise(pursuit.mixture)
+    white, dof = _white_level(pursuit.mixture)
+    levels = pursuit.judge.levels(mixture) * (1.0 if selector.local else white / mixture.level)
     to_variance = scale**2 * (2 if model.is_complex else 1)
 
     amplitudes, radial, angular = _amplitudes(mixture)
@@ -28,7 +28,9 @@ def summarise(pursuit: Pursuit, scale: float, snapshots: bool, spectrum: bool) -
     order = np.argsort(-(np.abs(amplitudes) ** 2).sum(1), kind="stable")
 
     on_basis = record.overlap - mixture.amplitudes.T @ mixture.overlap[0]
-    named = len(model.background_names)
+    named, kept = len(model.background_names), len(pursuit.mixture.record.model.basis)
+    # Absorbed noise is still noise, and goes back into the residual.
+    residual = mixture.residual + on_basis[:, kept:] @ model.basis[kept:]
     slowest = white
     if selector.local and model.kernel.spectral:
         slowest = noise.at(np.zeros(1), selector.scan.shapes[:1])[0]
@@ -65,9 +67,9 @@ def summarise(pursuit: Pursuit, scale: float, snapshots: bool, spectrum: bool) -
         background=shaped(scale * model.to_background @ on_basis.T[:named]),
         background_std=shaped(scale * np.sqrt(slowest * _background_variance(mixture))),
         background_names=tuple(model.background_names),
-        baseline=unweighted(on_basis @ model.basis),
-        fitted=unweighted(record.snapshots - mixture.residual),
-        residual=unweighted(mixture.residual),
+        baseline=unweighted(on_basis[:, :kept] @ model.basis[:kept]),
+        fitted=unweighted(record.snapshots - residual),
+        residual=unweighted(residual),
         noise="local" if selector.local else "white",
         noise_variance=white * to_variance,
         local_variance=levels[order] * to_variance,

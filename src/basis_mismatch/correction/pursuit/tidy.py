@@ -1,0 +1,143 @@
+"""Take out components that fit the data without being real: cancelling ones, and split lines."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtrc
+
+from basis_mismatch.correction.pursuit.mixture import Mixture
+from basis_mismatch.correction.pursuit.selection import Selector, coherence
+
+# A component cancels others, or the background, if it has this many times the energy of their
+# sum. Up to the second factor it may stay if its amplitude is five standard errors from zero.
+_CANCELS, _CANCELS_FAR = 4.0, 100.0
+# Under local noise, components closer than this many cells may be one imperfect line.
+_CLOSE = 1.5
+# They stay apart if both amplitudes are this many standard errors from zero,
+_CONVINCING = 10.0
+# or if one line in their place would miss this share of its own energy.
+_IMPERFECTION = 0.04
+# Misfit beside a line counts if noise would give as much with no more than this probability.
+_UNLIKELY = 0.02
+_BLOCK_ENTRIES = 2**20
+
+
+class Tidier:
+    """The checks on a fitted mixture.
+
+    Attributes:
+        careful: Whether lines may be imperfect, as under local noise.
+        removed: The position of each significant component taken out.
+    """
+
+    def __init__(self, selector: Selector, absorbed: NDArray | float = 0.0) -> None:
+        """`absorbed` is noise at each component that the residual no longer shows."""
+        self.selector, self._absorbed = selector, absorbed
+        self.careful = bool(selector.scan.margin)
+        self.removed: list[float] = []
+        self._last: tuple[Mixture, NDArray, NDArray] | None = None
+
+    def levels(self, mixture: Mixture) -> NDArray:
+        """The noise level at each component, with the misfit of imperfect lines near it."""
+        return self._assess(mixture)[0]
+
+    def misfit_chance(self, mixture: Mixture) -> NDArray:
+        """The probability that noise alone leaves as much misfit beside each component."""
+        return self._assess(mixture)[1]
+
+    def _assess(self, mixture: Mixture) -> tuple[NDArray, NDArray]:
+        if self._last is None or self._last[0] is not mixture:
+            record = mixture.record
+            levels = self.selector.noise(mixture).at(mixture.positions, mixture.shapes)
+            levels, chance = levels + self._absorbed, np.ones(mixture.count)
+            if self.careful and mixture.count:
+                misfit = _misfit(mixture)
+                chance = chdtrc(2 * record.linear, misfit / levels)
+                # What shows beside a line is the measure of what has gone into its parameters.
+                excess = (misfit - 2 * record.linear * levels) * (chance < _UNLIKELY)
+                cells = _distances(mixture) / mixture.units[: mixture.count]
+                leakage = np.maximum(cells / _CLOSE, 1) ** -2
+                levels = levels + (leakage * excess).max(1) / (record.linear + record.model.free)
+            self._last = mixture, levels, chance
+        return self._last[1:]
+
+    def cancelling(self, mixture: Mixture) -> NDArray:
+        """Which components are large only because others, or the background, undo them."""
+        if mixture.inflation.max(initial=0) < _CANCELS:
+            return np.zeros(mixture.count, bool)
+        a = mixture.amplitudes
+        products = mixture.fold((mixture.gram * (a.conj() @ a.T)).real)
+        groups = coherence(mixture, mixture.gram) > 0.3
+        together = ((groups @ products) * groups).sum(1)
+        unsure = (mixture.worth[1] < 25 * self.levels(mixture)) | mixture.at_edge.any(0)
+        return mixture.energies > np.where(unsure, _CANCELS, _CANCELS_FAR) * together
+
+    def _doubtful_pairs(self, mixture: Mixture) -> NDArray:
+        """Whether each component, by row, is the weaker half of an unconvincing close pair."""
+        cells = mixture.units[: mixture.count]
+        apart = _distances(mixture) / np.minimum(cells[:, None], cells)
+        unsure = mixture.worth[1] < _CONVINCING**2 * self.levels(mixture)
+        doubtful = unsure[:, None] | unsure
+        if mixture.record.model.free == 2:
+            # Two widths about one centre are the shape of one line, however well they are known.
+            doubtful |= apart < 0.3
+        return (apart < _CLOSE) & doubtful & (mixture.energies[:, None] < mixture.energies)
+
+    def tidy(self, mixture: Mixture, prune: bool) -> Mixture:
+        """Remove the faulty components, the least useful first.
+
+        With `prune`, those go too that the misfit of their neighbours makes insignificant.
+        """
+        selector = self.selector
+        needed = np.zeros(mixture.count, bool)
+        while mixture.count:
+            cancelling = self.cancelling(mixture)
+            split = weak = np.zeros(mixture.count, bool)
+            if self.careful:
+                split = self._doubtful_pairs(mixture).any(1) & ~needed
+                bars = selector.noise(mixture).factor * self.levels(mixture)
+                weak = prune & (mixture.worth[0] < bars) & ~needed
+            if not (faulty := cancelling | split | weak).any():
+                break
+            index = np.where(faulty, mixture.worth[0], np.inf).argmin()
+            place = mixture.positions[index]
+            significant = selector.bars(mixture)[index]
+            smaller = selector.settle(mixture.minus(index))
+            loss = smaller.outlook[1] - mixture.outlook[1]
+            if not cancelling[index] and loss > significant and smaller.count:
+                near = (
+                    mixture.record.region.distance(smaller.positions, place)
+                    / smaller.units[: smaller.count]
+                )
+                line = smaller.energies[near.argmin()]
+                if loss > _IMPERFECTION * line and (split[index] or near.min() < 2 * _CLOSE):
+                    needed[index] = True
+                    continue
+            if loss > significant and (cancelling[index] or split[index]):
+                self.removed.append(float(place))
+            mixture, needed = smaller, np.delete(needed, index)
+        return mixture
+
+
+def _distances(mixture: Mixture) -> NDArray:
+    return mixture.record.region.distance(mixture.positions[:, None], mixture.positions)
+
+
+def _misfit(mixture: Mixture) -> NDArray:
+    """The energy that an atom on either side of each component would take from the residual."""
+    model, residual = mixture.record.model, mixture.outlook[0]
+    count, parts = mixture.count, model.parts
+    own = mixture.rows.reshape(-1, count, parts, model.size).swapaxes(0, 1)
+    energies = []
+    for block in np.array_split(
+        np.arange(count), min(count, 1 + count * model.size // _BLOCK_ENTRIES)
+    ):
+        places = mixture.positions[block, None] + [-0.75, 0.75] * mixture.units[block, None]
+        places = np.clip(places, *model.kernel.domain)
+        probes = model.rows(places.ravel(), mixture.shapes[block].repeat(2))[0][0]
+        shape = (len(block), -1, model.size)
+        rows = np.concatenate([own[block].reshape(shape), probes.reshape(shape)], axis=1)
+        rows /= np.linalg.norm(rows, axis=2, keepdims=True) + 1e-300
+        gram = rows.conj() @ rows.swapaxes(1, 2) + 1e-9 * np.eye(rows.shape[1])
+        along = np.linalg.solve(np.linalg.cholesky(gram), rows.conj() @ residual.T)
+        energies.append((np.abs(along[:, -2 * parts :]) ** 2).sum((1, 2)))
+    return np.concatenate(energies)
