@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import betainccinv
 
 from basis_mismatch import checks
-from basis_mismatch.shrinkage import shrinkage
 from basis_mismatch.solvers.dictionary import Matrix
 from basis_mismatch.solvers.fit import Fit
+from basis_mismatch.solvers.message_passing_atoms import Atoms
 from basis_mismatch.solvers.message_passing_iteration import Model, State, iterate, start
 from basis_mismatch.solvers.problem import Problem
 from basis_mismatch.threads import map_chunks, single_threaded_blas
@@ -46,19 +45,6 @@ class Posterior(Fit):
         """The atoms whose probability exceeds `threshold`, in the form of `support`."""
         chosen = self.probabilities > checks.non_negative("threshold", threshold, (0,))
         return Fit.from_coefficients(chosen, "").support
-
-
-def _is_coherent(atoms: NDArray[Any]) -> bool:
-    """Whether two unit atoms are close, and closer than any two of a random dictionary would be."""
-    N, K = atoms.shape
-    if min(N, K) < 2:
-        return False
-    half = 1.0 if np.iscomplexobj(atoms) else 0.5
-    limit = max(0.5, np.sqrt(betainccinv(half, half * (N - 1), 0.01 / K**2)))
-    return any(
-        (np.triu(abs(atoms[:, k : k + 256].conj().T @ atoms[:, k:]), 1) > limit).any()
-        for k in range(0, K, 256)
-    )
 
 
 def message_passing(
@@ -102,17 +88,18 @@ def message_passing(
     mismatch = float(checks.non_negative("mismatch_variance", mismatch_variance, (0,)))
     atom_gain = problem.H.gain or 1.0
 
-    # The iteration sees z = x·norms/‖y‖, where norms are those expected of the true atoms.
-    used = np.flatnonzero(problem.H.energies)
-    rho = shrinkage(problem.H.array, mismatch * atom_gain * atom_gain)[used]
-    norms = np.sqrt(rho * problem.H.energies[used])
-    typical = float(np.sqrt(np.mean(norms**2))) if used.size else 1.0
+    with single_threaded_blas:
+        atoms = Atoms(problem.H, mismatch * atom_gain * atom_gain)
+        U, singular, Vh = np.linalg.svd(atoms.matrix, full_matrices=False)
+    distinct = len(atoms.norms)
+
+    # The iteration sees y/‖y‖, and the coefficients z of atoms whose true norms are about 1.
     lengths = np.sqrt(problem.energies)
     unit = np.where(lengths > 0, lengths, 1.0) / (1.0 if problem.gain is None else problem.gain)
-    coefficient_unit = unit * atom_gain / typical
+    coefficient_unit = unit * atom_gain / atoms.typical
 
     if sparsity is None:
-        count = np.full(B, min(N / 4, used.size / 2))
+        count = np.full(B, min(N / 4, distinct / 2))
     else:
         count = checks.per_vector("sparsity", sparsity, B)
         checks.sparsity(np.ceil(count), B, N, K)
@@ -130,45 +117,44 @@ def message_passing(
     mean = np.zeros((K, B), problem.dtype)
     variances, probabilities = np.zeros((2, K, B))
     converged = np.ones(B, bool)
-    vectors = np.flatnonzero((lengths > 0) & (count > 0) & (used.size > 0))
+    vectors = np.flatnonzero((lengths > 0) & (count > 0) & (distinct > 0))
     idle = np.setdiff1d(np.arange(B), vectors)
     if noise_variance is None:
         noise[idle] = (lengths[idle] > 0) / N
     if sparsity is None:
         count[idle] = 0
 
-    with single_threaded_blas:
-        atoms = problem.H.array[:, used] / np.sqrt(problem.H.energies[used])
-        U, singular, Vh = np.linalg.svd(atoms * np.sqrt(rho), full_matrices=False)
-        coherent = _is_coherent(atoms)
     model = Model(
         U.astype(problem.dtype, copy=False),
         singular,
         Vh.astype(problem.dtype, copy=False),
-        slab=np.ones(used.size) if amplitude_variance is None else (norms / typical) ** 2,
-        leak=mismatch * atom_gain * atom_gain / problem.H.energies[used],
+        slab=np.ones(distinct)
+        if amplitude_variance is None
+        else (atoms.norms / atoms.typical) ** 2,
+        leak=atoms.leak,
         learn_rate=sparsity is None,
         learn_amplitude=amplitude_variance is None,
         learn_noise=noise_variance is None,
     )
 
     def record(b: NDArray[np.intp], state: State) -> None:
-        entries, scale = np.ix_(used, b), np.outer(typical / norms, coefficient_unit[b])
-        mean[entries] = state.mean.T * scale
+        x, variance, probabilities[:, b] = atoms.expand(
+            state.mean.T, state.variance.T, state.probability.T
+        )
+        mean[:, b] = x * coefficient_unit[b]
         with np.errstate(over="ignore"):
-            variances[entries] = state.variance.T * scale * scale
-        probabilities[entries] = state.probability.T
-        count[b] = state.rate[:, 0] * used.size
+            variances[:, b] = variance * coefficient_unit[b] * coefficient_unit[b]
+        count[b] = state.rate[:, 0] * distinct
         amplitude[b], noise[b] = state.amplitude[:, 0], state.sensor_noise[:, 0]
 
     def solve(first: int, last: int) -> None:
         b = vectors[first:last]
         Y = (problem.Y[:, b] / lengths[b]).T.astype(problem.dtype)
-        prior = np.minimum(count[b, None] / used.size, 1), amplitude[b, None]
+        prior = np.minimum(count[b, None] / distinct, 1), amplitude[b, None]
         state = start(model, Y, *prior, noise[b, None])
         converged[b] = iterate(model, state, rounds)
         record(b, state)
-        again = coherent | ~converged[b]
+        again = atoms.coherent | ~converged[b]
         if again.any():
             state = state.rows(again).untie()
             converged[b[again]] = iterate(model, state, rounds)

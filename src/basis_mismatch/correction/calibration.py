@@ -1,0 +1,201 @@
+"""Calibration of a dictionary with unstructured errors, from the vectors that it carried."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+import scipy.sparse
+from numpy.typing import ArrayLike, NDArray
+
+from basis_mismatch import checks
+from basis_mismatch.solvers.dictionary import Matrix
+from basis_mismatch.solvers.fit import Fit
+from basis_mismatch.solvers.omp import omp
+from basis_mismatch.solvers.problem import Problem
+from basis_mismatch.threads import single_threaded_blas
+
+_FOLDS = 10
+# A round must lower the held-out residual by this share to be kept.
+_PROGRESS = 0.01
+# No vector is trusted to less than this share of its own mismatch, which bounds the condition
+# number of the update.
+_LEAST_NOISE = 1e-10
+# The share of the residual that is put down to noise, even if mismatch could explain it all: the
+# coefficients have errors too.
+_LEAST_SHARE = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration(Fit):
+    """OMP's fit with a corrected dictionary.
+
+    Attributes:
+        dictionary: The corrected dictionary, (N, K). It equals H if no round helped.
+        held_out: The residual energy of vectors that their dictionary had not seen, relative to
+            that with H (a geometric mean): 1, and then a value for each round that was kept.
+    """
+
+    dictionary: NDArray[Any]
+    held_out: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class _Fold:
+    """Some vectors, coded with a dictionary that was fitted without them."""
+
+    gram: Any  # XWXᴴ, sparse, where W is σe² over each vector's residual variance
+    cross: NDArray[Any]  # (Y − HX)WXᴴ
+    log_residual: float
+
+
+def _sparse(fit: Fit) -> Any:
+    """The coefficients of a batch as a sparse matrix."""
+    used = fit.support >= 0
+    return scipy.sparse.csc_array(
+        (fit.values[used], (fit.support[used], np.nonzero(used)[1])),
+        shape=(fit.atoms, used.shape[1]),
+    )
+
+
+def _energies(vectors: NDArray[Any]) -> NDArray[np.float64]:
+    return np.vecdot(vectors.T, vectors.T).real
+
+
+def _code(
+    H: NDArray[Any], D: NDArray[Any], Y: NDArray[Any], counts: NDArray[np.int64], mismatch: float
+) -> _Fold:
+    """Code Y by OMP with D, and gather what that says about the errors in H."""
+    fit = omp(D, Y, sparsity=counts)
+    X = _sparse(fit)
+    residual = _energies(Y - D @ X) / (len(Y) - counts)
+    residual += _LEAST_NOISE * mismatch * _energies(fit.values)
+    weighted = (X * (mismatch / residual)).conj().T
+    return _Fold(X @ weighted, (Y - H @ X) @ weighted, float(np.log(residual).sum()))
+
+
+def _update(H: NDArray[Any], folds: list[_Fold], share: float) -> NDArray[Any]:
+    """The dictionary that fits these folds, with each column's scale then read from H.
+
+    This `share` of each vector's residual variance is taken as its noise.
+    """
+    gram: Any = sum(fold.gram for fold in folds)
+    cross: Any = sum(fold.cross for fold in folds)
+    if not np.iscomplexobj(H):
+        gram, cross = gram.real, cross.real
+    seen = np.flatnonzero(gram.diagonal())
+    system = gram[seen][:, seen].toarray() + share * np.eye(len(seen))
+    factor = scipy.linalg.cho_factor(system, overwrite_a=True, check_finite=False)
+    atoms = H[:, seen] + scipy.linalg.cho_solve(factor, cross[:, seen].conj().T).conj().T
+    D = H.copy()
+    D[:, seen] = atoms * (np.vecdot(atoms.T, H[:, seen].T) / _energies(atoms))
+    return D
+
+
+def _alternate(
+    H: NDArray[Any], Y: NDArray[Any], counts: NDArray[np.int64], mismatch: float, rounds: int
+) -> tuple[NDArray[Any], list[float]]:
+    """The corrected dictionary, and the held-out residual of each round that helped."""
+    parts = [
+        (np.ascontiguousarray(Y[:, k::_FOLDS]), counts[k::_FOLDS], mismatch)
+        for k in range(min(_FOLDS, len(counts)))
+    ]
+    folds = [_code(H, H, *part) for part in parts]
+    first = sum(fold.log_residual for fold in folds)
+    # Mismatch adds σe²‖x‖² to a residual variance, so the trace of XWXᴴ adds up its shares.
+    explained = sum(fold.gram.trace().real for fold in folds) / len(counts)
+    share = max(1 - explained, _LEAST_SHARE)
+
+    held_out = [1.0]
+    for _ in range(rounds):
+        recoded = [
+            _code(H, _update(H, folds[:k] + folds[k + 1 :], share), *part)
+            for k, part in enumerate(parts)
+        ]
+        level = np.exp((sum(fold.log_residual for fold in recoded) - first) / len(counts))
+        if not level < (1 - _PROGRESS) * held_out[-1]:
+            break
+        folds = recoded
+        held_out.append(level)
+    return (_update(H, folds, share) if len(held_out) > 1 else H), held_out
+
+
+def _restraint(H: NDArray[Any], D: NDArray[Any], Y: NDArray[Any], fit: Fit) -> NDArray[np.float64]:
+    """A factor for each value of the fit, which is 1 unless noise makes up much of the fit.
+
+    The errors lengthen H's columns and so shrink its coefficients, which happens to help in
+    strong noise. The James-Stein factor keeps as much of that as helps, and never adds to it.
+    """
+    (N, K), fitted = H.shape, D @ _sparse(fit)
+    L = np.clip(np.count_nonzero(fit.support >= 0, axis=0), 1, N - 1)
+    # The L atoms that match noise best take about 2·ln(K/L) times their share of it.
+    taken = np.maximum(2 * np.log(K / L), 1) * L * _energies(Y - fitted) / (N - L)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        lengths = np.sqrt(_energies(D) / _energies(H))
+        return np.where(
+            fit.support >= 0, np.fmax(1 - taken / _energies(fitted), lengths[fit.support]), 1.0
+        )
+
+
+def calibrate(
+    H: ArrayLike,
+    Y: ArrayLike,
+    sparsity: ArrayLike,
+    mismatch_variance: float,
+    *,
+    max_rounds: int = 30,
+) -> Calibration:
+    """Sparse coefficients for many vectors, and a correction of the dictionary that they share.
+
+    `H` is the true dictionary plus independent errors of variance σe² in each entry. OMP
+    alternates with the update
+
+        D = argmin Σ ‖yᵦ − Dxᵦ‖²/sᵦ + ‖D − H‖²/σe²,
+
+    where sᵦ is vector b's noise, taken from its residual. The vectors are dealt into ten folds,
+    and each fold is coded with a dictionary fitted to the other nine. So every residual is a
+    held-out one, and the rounds stop when those no longer fall. The data cannot tell a column's
+    scale from that of its coefficients, so it is read from `H`: see `bounds.calibration_floor`.
+
+    Args:
+        H: The corrupted dictionary, (N, K), as an array. A real one stays real.
+        Y: The vectors, (N, B). The gain is small until B passes K.
+        sparsity: The number of atoms: one number, or one for each vector.
+        mismatch_variance: σe², in the units of the entries of `H`.
+        max_rounds: The most updates of the dictionary.
+    """
+    problem = Problem(H, Y)
+    if not isinstance(problem.H, Matrix):
+        raise TypeError("H must be an array: calibration corrects each of its entries")
+    counts = checks.sparsity(sparsity, problem.B, problem.N, problem.K)
+    rounds = int(checks.whole("max_rounds", checks.non_negative("max_rounds", max_rounds, (0,))))
+    gain = problem.H.gain or 1.0
+    mismatch = float(checks.non_negative("mismatch_variance", mismatch_variance, (0,)))
+    mismatch = mismatch * gain * gain
+    given = problem.H.array
+
+    # A vector that is zero, or that any dictionary fits exactly, says nothing.
+    useful = (problem.energies > 0) & (counts > 0) & (counts < problem.N)
+    dictionary, held_out = given, [1.0]
+    with single_threaded_blas:
+        if mismatch > 0 and np.count_nonzero(useful) > 1:
+            dictionary, held_out = _alternate(
+                given, problem.Y[:, useful], counts[useful], mismatch, rounds
+            )
+        fit = omp(dictionary, problem.Y, sparsity=counts)
+        values = fit.values
+        if len(held_out) > 1:
+            values = values * _restraint(given, dictionary, problem.Y, fit)
+
+    def shaped(array: NDArray[Any]) -> Any:
+        return array[..., 0][()] if problem.single else array
+
+    return Calibration(
+        shaped(fit.support),
+        shaped(problem.unscaled(values)),
+        problem.K,
+        shaped(fit.stop_reason),
+        shaped(fit.solved),
+        dictionary / gain,
+        np.array(held_out),
+    )

@@ -1,0 +1,86 @@
+"""A dictionary as message passing needs it: distinct atoms of one scale, shrunk for mismatch."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betainccinv
+
+from basis_mismatch.shrinkage import shrinkage
+from basis_mismatch.solvers.dictionary import Matrix
+
+# Unit atoms this close, up to a phase, are one atom.
+_SAME = 1e-12
+_BLOCK = 256
+
+
+def _nearest_earlier(unit: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    """For each unit atom, the earlier one most like it, and their inner product (0 if none)."""
+    K = unit.shape[1]
+    nearest, products = np.zeros(K, np.intp), np.zeros(K, unit.dtype)
+    for first in range(0, K, _BLOCK):
+        block = slice(first, first + _BLOCK)
+        gram = np.triu(unit[:, : block.stop].conj().T @ unit[:, block], 1 - first)
+        nearest[block] = abs(gram).argmax(axis=0)
+        products[block] = gram[nearest[block], np.arange(gram.shape[1])]
+    return nearest, products
+
+
+def _chance_coherence(unit: NDArray[Any]) -> float:
+    """An inner product that a random dictionary of this size is unlikely to hold."""
+    N, K = unit.shape
+    half = 1.0 if np.iscomplexobj(unit) else 0.5
+    return float(np.sqrt(betainccinv(half, half * (N - 1), 0.01 / K**2))) if min(N, K) > 1 else 1.0
+
+
+class Atoms:
+    """The distinct non-zero columns of H̃.
+
+    Attributes:
+        norms: The norm expected of each true atom, √ρ·‖h̃‖.
+        typical: Their root mean square.
+        matrix: The mean of each true atom given H̃, ρh̃, over that norm.
+        leak: The variance of each entry about that mean.
+        coherent: Whether two atoms are close, and closer than chance would put them.
+    """
+
+    def __init__(self, H: Matrix, mismatch_variance: float) -> None:
+        self._count = H.shape[1]
+        self._used = np.flatnonzero(H.energies)
+        lengths = np.sqrt(H.energies[self._used])
+        unit = H.array[:, self._used] / lengths
+        rho = shrinkage(H.array, mismatch_variance)[self._used]
+
+        nearest, products = _nearest_earlier(unit)
+        copy = np.linalg.norm(unit - unit[:, nearest] * products, axis=0) < _SAME
+        kept = np.flatnonzero(~copy)
+        self._source = np.cumsum(~copy) - 1
+        for k in np.flatnonzero(copy):
+            self._source[k] = self._source[nearest[k]]
+
+        norms = np.sqrt(rho) * lengths
+        self.norms = norms[kept]
+        self.typical = float(np.sqrt(np.mean(self.norms**2))) if kept.size else 1.0
+        self.matrix = unit[:, kept] * np.sqrt(rho[kept])
+        self.leak = mismatch_variance / lengths[kept] ** 2
+        self.coherent = abs(products[kept]).max(initial=0) > max(0.5, _chance_coherence(unit))
+        phases = np.where(copy, np.vecdot(unit.T, unit.T[kept[self._source]]), 1)
+        self._scale = (phases * self.typical / norms)[:, None]
+
+    def expand(
+        self, mean: NDArray[Any], variance: NDArray[np.float64], probability: NDArray[np.float64]
+    ) -> tuple[NDArray[Any], NDArray[np.float64], NDArray[np.float64]]:
+        """The posterior of all K coefficients, times `typical`, from that of the distinct atoms.
+
+        Any one of an atom's copies is as likely to be the active one. A zero column gets zeros.
+        """
+        source = self._source
+        copies = np.bincount(source)[source, None]
+        shape = self._count, mean.shape[1]
+        x, spread, p = np.zeros(shape, mean.dtype), np.zeros(shape), np.zeros(shape)
+        x[self._used] = self._scale * mean[source] / copies
+        spread[self._used] = (abs(self._scale) ** 2 / copies) * (
+            variance[source] + (1 - 1 / copies) * abs(mean[source]) ** 2
+        )
+        p[self._used] = probability[source] / copies
+        return x, spread, p
