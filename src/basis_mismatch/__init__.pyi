@@ -2,6 +2,7 @@ from . import bounds as bounds
 from . import kernels as kernels
 from .correction.bice import bice as bice
 from .correction.calibration import calibrate as calibrate
+from .correction.pursuit.result import Recovery as Recovery
 from .correction.recover import recover as recover
 from .solvers.basis_pursuit import basis_pursuit as basis_pursuit
 from .solvers.cosamp import cosamp as cosamp
@@ -11,3 +12,4 @@ from .solvers.least_squares import least_squares as least_squares
 from .solvers.lmmse import lmmse as lmmse
 from .solvers.message_passing import message_passing as message_passing
 from .solvers.omp import omp as omp
+from .tables import read_metadata as read_metadata

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from basis_mismatch.measurements.command import example, recover
+from basis_mismatch.studies.command import init, run
 
 app = typer.Typer(
     help="Sparse recovery when the dictionary is slightly wrong.",
@@ -12,6 +13,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(init)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(run)
 app.command()(recover)
 app.command()(example)
 

@@ -20,9 +20,15 @@ def fingerprint(*modules: str) -> str:
     return _closure(_ROOT.parent, files)
 
 
-def file_fingerprint(path: Path) -> str:
-    """Hash a user's Python file and every module beside it that it imports."""
-    return _closure(path.parent, [path])
+def content_hash(path: Path) -> str:
+    """Hash a user's file. A Python file counts with every module beside it that it imports."""
+    if path.suffix != ".py":
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:20]
+    try:
+        return _closure(path.parent, [path])
+    except SyntaxError as error:
+        raise ValueError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
 
 
 def _closure(root: Path, files: list[Path]) -> str:

@@ -1,0 +1,1 @@
+"""Figures of studies, drawn from their summary tables."""

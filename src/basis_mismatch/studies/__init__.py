@@ -1,0 +1,1 @@
+"""Monte-Carlo studies: the config model, the plan, and one function for each workflow rule."""

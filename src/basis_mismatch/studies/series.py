@@ -1,0 +1,156 @@
+"""The estimators and bounds that a study names, resolved and checked against its points."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from basis_mismatch.studies.catalogue import BOUNDS, OFFERED, SOLVERS, Solver
+from basis_mismatch.studies.config import about, unknown
+from basis_mismatch.studies.loading import load
+from basis_mismatch.studies.model import Estimator, Study, word
+from basis_mismatch.studies.point import Point
+from basis_mismatch.studies.sources import Sources
+from basis_mismatch.studies.spec import located
+
+NEEDS: dict[str, Callable[[Point], Any]] = {
+    "a dictionary": lambda p: not p.real_part,
+    "a kernel": lambda p: p.kernel,
+    "a kernel or a derivative": lambda p: p.kernel or p.derivative,
+    "grid mismatch": lambda p: p.model == "grid",
+    "no grid mismatch": lambda p: p.model != "grid",
+    "unstructured mismatch": lambda p: p.model == "unstructured",
+    "no unstructured mismatch": lambda p: p.model != "unstructured",
+    "independent sensing": lambda p: p.sensing in ("gaussian", "sign"),
+    "a fixed sparsity": lambda p: p.support != "bernoulli",
+    "a Bernoulli support": lambda p: p.support == "bernoulli",
+    "vectors": lambda p: p.vectors,
+    "L < N": lambda p: p.sparsity < p.measurements,
+}
+_EXPLAINED = {
+    "a dictionary": "a kernel whose amplitudes enter linearly, such as tone in place of sinusoid",
+    "independent sensing": "gaussian or sign sensing",
+    "vectors": "the key `vectors`",
+}
+_BICE = "bice-"
+
+
+@dataclass(frozen=True)
+class Series:
+    """One estimator of a study: `solver`, and then BiCE if it is `corrected`.
+
+    `family` is shared by a solver and its BiCE form, and `label` is the solver's legend text.
+    """
+
+    name: str
+    family: str
+    label: str
+    solver: Solver
+    options: dict[str, Any]
+    corrected: bool
+    trials: int
+
+
+def resolve_estimators(study: Study, points: list[Point], sources: Sources) -> list[Series]:
+    """A study's estimators, in its order."""
+    plain = {
+        index: _series(entry, entry.name, study, sources)
+        for index, entry in enumerate(study.estimators)
+        if not word(entry.name).startswith(_BICE)
+    }
+    series = [
+        plain.get(index) or _corrected(entry, list(plain.values()), study, sources)
+        for index, entry in enumerate(study.estimators)
+    ]
+    names = [one.name for one in series] + study.bounds
+    for one in series:
+        if names.count(one.name) > 1:
+            raise ValueError(f"{one.name!r} appears twice; give each its own label")
+        needs = one.solver.needs + (("a kernel or a derivative",) if one.corrected else ())
+        _check_needs(one.name, needs, points)
+    return series
+
+
+def check_bice(series: list[Series], points: list[Point]) -> None:
+    """BiCE fits each atom and its derivative, so it needs 2L ≤ N."""
+    for point in points if any(one.corrected for one in series) else ():
+        if 2 * point.sparsity > point.measurements:
+            raise ValueError(
+                f"sparsity: BiCE needs 2L ≤ N, but L = {point.sparsity:g} and "
+                f"N = {point.measurements}"
+            )
+
+
+def check_bounds(names: list[str], points: list[Point]) -> None:
+    """Refuse a bound that is unknown, or that does not apply to the study."""
+    for name in names:
+        if name not in BOUNDS:
+            raise ValueError(unknown("bound", name, BOUNDS))
+        if names.count(name) > 1:
+            raise ValueError(f"{name!r} appears twice")
+        _check_needs(name, BOUNDS[name].needs, points)
+
+
+def _check_needs(name: str, needs: tuple[str, ...], points: list[Point]) -> None:
+    for need in needs:
+        if not all(map(NEEDS[need], points)):
+            raise ValueError(f"{name} needs {_EXPLAINED.get(need, need)}")
+
+
+def _corrected(entry: Estimator, plain: list[Series], study: Study, sources: Sources) -> Series:
+    """`bice-X` follows the study's own series X if there is one, with its options and trials."""
+    target = entry.name.strip()[len(_BICE) :]
+    matches = [one for one in plain if word(one.name) == word(target)]
+    if not matches and ".py" in target:
+        function = sources.function(target)
+        matches = [one for one in plain if one.solver.function == function]
+    if len(matches) == 1 and not entry.options:
+        base = replace(matches[0], trials=min(entry.trials or matches[0].trials, study.trials))
+    else:
+        base = _series(entry.model_copy(update={"label": None}), target, study, sources)
+    if "H" not in base.solver.told:
+        raise ValueError(
+            f"{entry.name}: {base.name} leaves the grid, so BiCE has nothing to correct"
+        )
+    return replace(base, name=entry.label or _BICE + base.name, corrected=True)
+
+
+def _series(entry: Estimator, name: str, study: Study, sources: Sources) -> Series:
+    if ".py" in name:
+        with about(name):
+            solver = _users_solver(name.strip(), sources)
+    elif word(name) in SOLVERS:
+        name, solver = word(name), SOLVERS[word(name)]
+    else:
+        known = [prefix + solver for solver in SOLVERS for prefix in ("", _BICE)]
+        raise ValueError(unknown("estimator", entry.name, known))
+    if entry.options or solver.call == "vector":
+        with about(name):
+            _check_options(solver, entry.options, sources)
+    name = entry.label or name
+    trials = min(entry.trials or study.trials, study.trials)
+    return Series(name, name, entry.label or solver.label, solver, entry.options, False, trials)
+
+
+def _users_solver(text: str, sources: Sources) -> Solver:
+    reference = sources.function(text)
+    parameters = list(inspect.signature(load(located(reference, sources.paths))).parameters)
+    told = {"H": "H"} | {name: name for name in parameters[2:] if name in OFFERED}
+    needs = ["a dictionary"]
+    needs += ["a kernel"] if {"kernel", "grid"} & set(told) else []
+    needs += ["a kernel or a derivative"] if "dH" in told else []
+    return Solver(reference, text.rpartition(":")[2], told, tuple(needs), "vector", slow=True)
+
+
+def _check_options(solver: Solver, options: dict[str, Any], sources: Sources) -> None:
+    signature = inspect.signature(load(located(solver.function, sources.paths)))
+    parameters = list(signature.parameters.values())
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        for option in options:
+            if option not in (names := [parameter.name for parameter in parameters[2:]]):
+                raise ValueError(f"options: {unknown('option', option, names)}")
+    if solver.call == "vector":
+        try:
+            signature.bind("H", "y", **{k: v for k, v in solver.told.items() if k != "H"} | options)
+        except TypeError as error:
+            raise ValueError(f"is called as function(H, y, **options): {error}") from None

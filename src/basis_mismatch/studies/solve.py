@@ -1,0 +1,85 @@
+"""The rule `solve`: one estimator on one block of trials."""
+
+import copy
+import traceback
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from basis_mismatch.solvers.fit import Fit
+from basis_mismatch.studies.batches import Batch, Work
+from basis_mismatch.studies.knowledge import BY_COLUMN, KNOWLEDGE
+from basis_mismatch.studies.loading import load
+from basis_mismatch.studies.scores import Scores
+from basis_mismatch.studies.spec import Spec, located
+from basis_mismatch.studies.store import write_arrays
+
+
+def solve(spec: Spec) -> None:
+    """Store the estimator's scores and, for BiCE, the support of its L largest entries."""
+    work, settings = Work(spec), spec.settings
+    function = load(located(settings["function"], spec.files))
+    scores, supports = Scores(work), []
+    # Unsolved trials are counted in the tables.
+    warnings.filterwarnings("ignore", category=RuntimeWarning, module=__name__)
+    for batch in work.batches():
+        told = {name: KNOWLEDGE[entry](batch) for name, entry in settings["told"].items()}
+        if settings["call"] == "vector":
+            fit = _one_by_one(function, batch, told, settings["options"])
+        elif "H" in told:
+            fit = function(told.pop("H"), batch.y, **told | settings["options"])
+        else:
+            found = function(batch.y, **told | settings["options"])
+            scores.off_grid(batch, found.positions, found.amplitudes, found.stop_reason == "failed")
+            continue
+        largest = scores.on_grid(batch, fit)
+        if batch.point.kernel or batch.point.derivative:
+            supports.append((support_name(batch), largest.astype(np.int32)))
+    write_arrays(spec.output(), [*scores.tables.items(), *supports])
+
+
+def support_name(batch: Batch) -> str:
+    """The name under which a batch's estimated supports are stored."""
+    return f"support-{batch.rows[0]}-{batch.realisation}"
+
+
+def _one_by_one(
+    function: Callable[..., Any], batch: Batch, told: dict[str, Any], options: dict[str, Any]
+) -> Fit:
+    """Call a user's estimator on each vector, with arguments that it is free to overwrite."""
+    estimates = []
+    for column, y in enumerate(batch.y.T):
+        own = {
+            name: value[column].item() if name in BY_COLUMN and np.ndim(value) else copy.copy(value)
+            for name, value in told.items()
+        }
+        level, signal = divmod(column, len(batch.trials) * batch.vectors)
+        trial = int(batch.trials[signal // batch.vectors])
+        where = f"trial {trial} (sweep point {batch.rows[level] + 1})"
+        np.random.seed([batch.point.seed % 2**32, trial, signal % batch.vectors])  # noqa: NPY002
+        try:
+            result = function(own.pop("H"), y.copy(), **own | copy.deepcopy(options))
+        except (Exception, SystemExit) as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            frame = frames[min(1, len(frames) - 1)]
+            raise ValueError(
+                f"raised {type(error).__name__} on {where}, at {Path(frame.filename).name} "
+                f"line {frame.lineno}: {error}"
+            ) from None
+        estimates.append(_coefficients(result, batch.point.atoms, where))
+    return Fit.from_coefficients(np.column_stack(estimates), "returned")
+
+
+def _coefficients(result: Any, atoms: int, where: str) -> np.ndarray:
+    result = getattr(result, "coefficients", result)
+    try:
+        estimate = np.array(result)
+    except ValueError:
+        estimate = np.array(None)
+    if estimate.dtype.kind in "iufc" and estimate.shape in ((atoms,), (atoms, 1)):
+        return estimate.ravel()
+    got = f"shape {estimate.shape}" if estimate.dtype.kind in "iufc" else type(result).__name__
+    raise ValueError(f"returned {got} on {where}; it must return numbers of shape ({atoms},)")

@@ -1,0 +1,67 @@
+"""The user's files that a config names. Specs refer to them by content, not by path."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from basis_mismatch.fingerprint import content_hash
+from basis_mismatch.measurements.arrays import SUFFIXES, read_matrix
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A matrix in a file: its `hash:variable`, shape and kind."""
+
+    reference: str
+    shape: tuple[int, ...]
+    is_complex: bool
+
+
+@dataclass
+class Sources:
+    """Finds files beside the config or in the working folder, and remembers them by hash."""
+
+    folders: list[Path]
+    paths: dict[str, str] = field(default_factory=dict)
+    _hashes: dict[Path, str] = field(default_factory=dict)
+    _matrices: dict[str, Matrix] = field(default_factory=dict)
+
+    def find(self, name: str | Path) -> Path:
+        """The one file that `name` can mean."""
+        tried = {(folder / Path(name).expanduser()).resolve(): None for folder in self.folders}
+        found = [path for path in tried if path.is_file()]
+        if not found:
+            raise ValueError(f"there is no file {' or '.join(map(str, tried))}")
+        if len(found) > 1:
+            raise ValueError(f"{str(name)!r} could be {found[0]} or {found[1]}; give the full path")
+        return found[0]
+
+    def add(self, name: str | Path) -> str:
+        """Remember a file, and return its hash."""
+        path = self.find(name)
+        if path not in self._hashes:
+            self._hashes[path] = content_hash(path)
+            self.paths[self._hashes[path]] = str(path)
+        return self._hashes[path]
+
+    def function(self, text: str) -> str:
+        """`hash:function` for `file.py:function`."""
+        file, _, function = text.rpartition(":")
+        if not file.endswith(".py") or not function.isidentifier():
+            raise ValueError(f"write your own function as file.py:function, not {text!r}")
+        return f"{self.add(file)}:{function}"
+
+    def matrix(self, text: str) -> Matrix:
+        """The matrix `FILE` or `FILE:VARIABLE`, checked in full."""
+        if text not in self._matrices:
+            file, variable = (text, "") if text.lower().endswith(SUFFIXES) else text.rsplit(":", 1)
+            values = read_matrix(self.find(file), variable or None)
+            if not values.any():
+                raise ValueError(f"{text} holds only zeros")
+            reference = f"{self.add(file)}:{variable}"
+            self._matrices[text] = Matrix(reference, values.shape, values.dtype.kind == "c")
+        return self._matrices[text]
+
+
+def names_matrix(text: str) -> bool:
+    """Whether `text` has the form `FILE` or `FILE:VARIABLE`."""
+    return text.lower().endswith(SUFFIXES) or text.rpartition(":")[0].lower().endswith(SUFFIXES)

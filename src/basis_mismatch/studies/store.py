@@ -1,0 +1,17 @@
+"""Intermediate files: NPZ archives that are written, and read, one array at a time."""
+
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from basis_mismatch.atomic import atomic
+
+
+def write_arrays(path: Path, arrays: Iterable[tuple[str, np.ndarray]]) -> None:
+    """Store named arrays as they come, so that only one is in memory."""
+    with atomic(path) as (temporary,), zipfile.ZipFile(temporary, "w") as archive:
+        for name, array in arrays:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.lib.format.write_array(file, array, allow_pickle=False)

@@ -1,0 +1,28 @@
+"""Atomic writes and fingerprints."""
+
+from pathlib import Path
+
+import pytest
+
+from basis_mismatch import fingerprint
+from basis_mismatch.atomic import atomic
+
+
+def test_a_failed_write_leaves_the_old_files_and_nothing_else():
+    Path("a").write_text("old")
+    with pytest.raises(OSError, match="full"), atomic(Path("a"), Path("b")) as (a, _):
+        a.write_text("new")
+        raise OSError("full")
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("a", "old")]
+
+
+def test_a_fingerprint_follows_imports_and_ignores_wording():
+    def of(main, helper):
+        Path("main.py").write_text(main)
+        Path("helper.py").write_text(helper)
+        fingerprint._parse.cache_clear()
+        return fingerprint.content_hash(Path("main.py"))
+
+    first = of("from helper import x\n", "x = 1\n")
+    assert of('"""Words."""\nfrom helper import (x)  # more\n', "\nx=1") == first
+    assert of("from helper import x\n", "x = 2\n") != first

@@ -1,0 +1,111 @@
+"""The user's own estimators and matrices."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+from studies.helpers import rows, run, small
+
+from basis_mismatch.kernels.sinc import Sinc
+from basis_mismatch.studies.plan import make_plan
+
+GREEDY = """
+import numpy as np
+
+def greedy(H, y, sparsity, scale=1.0):
+    chosen, residual = [], y
+    for _ in range(sparsity):
+        chosen.append(np.argmax(abs(H.T @ residual) / np.linalg.norm(H, axis=0)))
+        values = np.linalg.lstsq(H[:, chosen], y)[0]
+        residual = y - H[:, chosen] @ values
+    x = np.zeros(H.shape[1])
+    x[chosen] = scale * values
+    H[:], y[:] = 0, 0
+    return x
+"""
+
+
+def write(text):
+    Path("mine.py").write_text(text)
+
+
+def test_an_own_estimator_sees_the_same_trials_and_gets_a_bice_form():
+    write(GREEDY)
+    halved = {"name": "mine.py:greedy", "label": "=$half$", "options": {"scale": "5e-1"}}
+    names = ["omp", "bice-omp", "mine.py:greedy", "bice-mine.py:greedy", halved, "bice-=$half$"]
+    summary, trials = run(small(estimators=names), figures=True)
+    for own, ours in [(names[2], "omp"), (names[3], "bice-omp"), (names[5], "bice-omp")]:
+        np.testing.assert_allclose(rows(trials, own)["value"], rows(trials, ours)["value"], 1e-6)
+    assert (rows(summary, "=$half$")["value"] > 0.1).all()
+    assert ",'=$half$," in Path("results/s/summary.csv").read_text()
+
+
+def test_one_solver_can_appear_twice():
+    twice = [{"name": "lasso", "label": f"λ={p}", "options": {"penalty": p}} for p in (1e-3, 1e3)]
+    summary, _ = run(small(estimators=twice, amplitudes="sign"))
+    assert (rows(summary, "λ=0.001")["value"] < 0.1).all()
+    np.testing.assert_allclose(rows(summary, "λ=1000.0")["value"], 1)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("return 1 / 0", r"raised ZeroDivisionError on trial 0 .*mine.py line 2"),
+        ("raise SystemExit", "raised SystemExit on trial 0"),
+        ("return y", r"returned shape \(30,\) on trial 0 .*\(48,\)"),
+        ("return None", "returned NoneType on trial 0"),
+        ("return H[0], 3", "returned tuple on trial 0"),
+    ],
+)
+def test_a_broken_estimator_is_reported_with_its_trial(body, message):
+    write(f"def f(H, y):\n    {body}\n")
+    with pytest.raises(ValueError, match=message):
+        run(small(estimators=["mine.py:f"]))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("def f(H, y:\n", "line 1"),
+        ("import absent_module\n", "cannot be loaded: ModuleNotFoundError"),
+        ("def g(H, y): pass\n", "has no function 'f'"),
+        ("def f(H, y, support): pass\n", "missing a required argument: 'support'"),
+    ],
+)
+def test_an_estimator_that_cannot_be_called_is_refused_in_the_plan(text, message):
+    write(text)
+    with pytest.raises(ValueError, match=f"estimators: mine.py:f: .*{message}"):
+        make_plan(small(estimators=["mine.py:f"]))
+
+
+def test_an_answer_of_nan_is_an_unsolved_trial():
+    write("def f(H, y):\n    return H[0] * float('nan')\n")
+    summary, _ = run(small(estimators=["mine.py:f", "bice-mine.py:f"], amplitudes="sign"))
+    assert (summary["failures"] == 24).all()
+    np.testing.assert_allclose(summary["value"], 1)
+
+
+def test_a_job_refuses_a_file_that_changed_after_the_plan():
+    np.save("psi.npy", np.eye(30, 48))
+    write("import numpy\nnumpy.save('psi.npy', numpy.ones((30, 48)))\ndef f(H, y): return H[0]\n")
+    with pytest.raises(ValueError, match=r"psi\.npy changed during the run"):
+        run(small(estimators=["mine.py:f"], sensing="psi.npy"))
+
+
+def test_own_matrices_are_used_as_they_are():
+    psi = 3 * np.random.default_rng(0).standard_normal((30, 48))
+    slope = psi @ Sinc(np.arange(48)).derivative(np.arange(48))
+    np.save("psi.npy", psi)
+    scipy.io.savemat("both.mat", {"H": psi, "dH": slope})
+    common = {"support": [4, 17, 30], "estimators": ["oracle", "bice-oracle"], "bounds": ["ecrb"]}
+    sizes = {"measurements": None, "atoms": None}
+    sensed, _ = run(small(**common, **sizes, sensing="psi.npy"))
+    given, _ = run(
+        small(**common, **sizes, kernel=None, dictionary="both.mat:H", derivative="both.mat:dH")
+    )
+    atoms = psi[:, common["support"]]
+    expected = np.trace(np.linalg.inv(atoms.T @ atoms)) / 30 / np.array([1e2, 1e8])
+    for summary in (sensed, given):
+        np.testing.assert_allclose(rows(summary, "ecrb")["value"], expected)
+        assert rows(summary, "bice-oracle")["value"][1] < rows(summary, "oracle")["value"][1] / 50

@@ -1,0 +1,124 @@
+"""After any change only the affected jobs run, and the results are those of a run from nothing."""
+
+import os
+import random
+import shutil
+import time
+
+import pytest
+from workflow.project import Project, assert_same
+
+pytestmark = pytest.mark.slow
+ESTIMATORS = ["omp", "bice-omp", "mine.py:f"]
+TABLE = {"aggregate": 1, "figures": 1}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("finished"), own_source=True, estimators=ESTIMATORS)
+    (project.folder / "mine.py").write_text("def f(H, y):\n    return 0.1 * H.T @ y\n")
+    project.run()
+    return project
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    shutil.copytree(finished.folder, tmp_path / "copy")
+    return Project(tmp_path / "copy", estimators=ESTIMATORS)
+
+
+def assert_as_from_nothing(project):
+    incremental = project.results()
+    for name in ("results", ".snakemake"):
+        shutil.rmtree(project.folder / name)
+    project.run()
+    assert_same(incremental, project.results())
+
+
+def test_touched_files_and_an_edited_docstring_rerun_nothing(project):
+    project.edit("solvers/omp.py", '"""', '"""Reworded. ')
+    paths = sorted(path for path in project.folder.rglob("*") if ".snakemake" not in path.parts)
+    random.Random(0).shuffle(paths)
+    for age, path in enumerate(paths):
+        os.utime(path, (time.time() - age,) * 2)
+    assert project.run() == {}
+    shutil.rmtree(project.folder / ".snakemake")
+    assert project.run() == {}
+    shutil.rmtree(project.folder / "results/.work")
+    assert project.run() == {}
+
+
+def test_style_labels_and_plotting_code_rerun_the_figure(project):
+    pictures = [project.results()[1][1]]
+    project.configure(estimators=ESTIMATORS, figure={"labels": {"omp": "Greedy"}})
+    assert project.run() == {"figures": 1}
+    pictures.append(project.results()[1][1])
+    project.edit("figures/style.py", "#0072B2", "#000080")
+    assert project.run() == {"figures": 1}
+    assert len({*pictures, project.results()[1][1]}) == 3
+    assert_as_from_nothing(project)
+
+
+def test_an_added_estimator_runs_alone(project):
+    project.configure(estimators=["oracle", *ESTIMATORS])
+    assert project.run() == {"solve": 1, **TABLE}
+    assert_as_from_nothing(project)
+
+
+def test_more_trials_rerun_the_partial_block_and_the_new_ones(project):
+    project.configure(trials=2010)
+    project.run()
+    project.configure(trials=4010)
+    new_block = {"dictionary": 1, "mismatch": 1}
+    assert project.run() == {**new_block, "solve": 2, "correct": 2, "bounds": 2, **TABLE}
+    assert_as_from_nothing(project)
+
+
+def test_a_solvers_source_reruns_it_and_what_follows(project):
+    before = project.results()[0][0]["value"]
+    with (project.folder / "src/basis_mismatch/solvers/omp.py").open("a") as file:
+        file.write("\n_omp = omp\ndef omp(H, y, sparsity):\n    return _omp(H, y, sparsity - 1)\n")
+    assert project.run() == {"solve": 1, "correct": 1, **TABLE}
+    assert (project.results()[0][0]["value"] != before).tolist() == [True] * 4 + [False] * 4
+    assert_as_from_nothing(project)
+
+
+def test_the_users_file_reruns_its_estimator(project):
+    (project.folder / "mine.py").write_text("def f(H, y):\n    return 0.2 * H.T @ y\n")
+    assert project.run() == {"solve": 1, **TABLE}
+    assert_as_from_nothing(project)
+
+
+def test_two_swapped_values_rerun_what_they_affect(project):
+    project.configure(estimators=ESTIMATORS, measurements=32, atoms=24)
+    blocks = {"dictionary": 1, "mismatch": 1, "solve": 2, "correct": 1, "bounds": 1}
+    assert project.run() == blocks | TABLE
+    assert_as_from_nothing(project)
+
+
+def test_a_config_changed_and_reverted_without_snakemakes_records(project):
+    original = project.results()
+    shutil.rmtree(project.folder / ".snakemake")
+    project.configure(estimators=ESTIMATORS, sweep={"snr_db": [20, 70]})
+    assert project.run() == {"solve": 2, "correct": 1, "bounds": 1, **TABLE}
+    shutil.rmtree(project.folder / ".snakemake")
+    project.configure(estimators=ESTIMATORS)
+    assert project.run() == TABLE
+    assert_same(project.results(), original)
+
+
+def test_a_dry_run_of_another_config_changes_nothing(project):
+    project.configure(seed=9)
+    project.run("--dry-run")
+    project.configure(estimators=ESTIMATORS)
+    assert project.run() == {}
+
+
+def test_a_failing_estimator_is_named_and_leaves_the_results_whole(project):
+    original = project.results()
+    (project.folder / "mine.py").write_text("def f(H, y):\n    return y\n")
+    code, log = project.attempt()
+    assert code == 1
+    assert "error: study 's': estimator 'mine.py:f': returned shape (24,) on trial 0" in log
+    assert "Traceback" not in log
+    assert_same(project.results(), original)

@@ -1,0 +1,97 @@
+"""Small runs of the real workflow."""
+
+import base64
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from workflow.project import STUDY, Project, assert_same
+
+CHAIN = ("dictionary", "mismatch", "solve", "correct", "bounds", "aggregate", "figures")
+
+
+def cli(folder, *arguments):
+    command = [sys.executable, "-c", "from basis_mismatch.cli import main; main()", *arguments]
+    return subprocess.run(command, cwd=folder, text=True, capture_output=True)
+
+
+def test_a_study_runs_alone_and_a_second_run_does_nothing(tmp_path):
+    project = Project(tmp_path / "with a space")
+    assert project.run() == dict.fromkeys(CHAIN, 1)
+    assert {path.name for path in (project.folder / "results").glob("[!.]*/[!.]*")} == {
+        *("summary.parquet", "summary.csv", "trials.parquet", "figure.png", "figure.pdf")
+    }
+    again = cli(project.folder, "run", "study.yaml", "--cores", "1")
+    assert "Nothing to be done" in again.stdout + again.stderr
+    assert again.stdout.splitlines()[-1] == "results/s/figure.png"
+
+
+def test_a_bad_config_stops_before_any_job(tmp_path):
+    project = Project(tmp_path, estimators=["opm"])
+    code, log = project.attempt()
+    message = "study 's': estimators: unknown estimator 'opm'; did you mean 'omp'?"
+    assert code == 1
+    assert message in log
+    assert "Traceback" not in log
+    assert not (tmp_path / "results").exists()
+    done = cli(tmp_path, "run", "study.yaml")
+    assert (done.returncode, done.stderr) == (1, f"error: {message}\n")
+
+
+def test_init_writes_a_study_and_never_overwrites_one(tmp_path):
+    assert cli(tmp_path, "init").returncode == 0
+    schema = re.search(r"\$schema=(\S+)", (tmp_path / "study.yaml").read_text())[1]
+    assert (tmp_path / schema).exists()
+    (tmp_path / "study.yaml").write_text("mine")
+    assert cli(tmp_path, "init").returncode == 1
+    assert (tmp_path / "study.yaml").read_text() == "mine"
+
+
+@pytest.mark.slow
+def test_results_do_not_depend_on_the_cores(tmp_path):
+    estimators = ["omp", "bice-cosamp", "bp", "lasso", "refined-pursuit", "message-passing"]
+    projects = [Project(tmp_path / cores, estimators=estimators) for cores in "12"]
+    for project in projects:
+        project.run("--cores", project.folder.name)
+    assert_same(*(project.results() for project in projects))
+
+
+@pytest.mark.slow
+def test_records_rerun_one_by_one_and_the_report_holds_everything(tmp_path):
+    def write(name, frequency):
+        lines = (f"{t},{np.cos(frequency * t) + 0.01 * rng.standard_normal()}" for t in range(200))
+        (tmp_path / "data" / name).write_text("t,v\n" + "\n".join(lines))
+
+    rng = np.random.default_rng(0)
+    project = Project(tmp_path)
+    (tmp_path / "data").mkdir()
+    write("a {b}.csv", 0.5)
+    write("c.csv", 0.9)
+    files = {"a": "data/a {b}.csv", "c": "data/c.csv"}
+    records = {n: {"file": f, "kernel": "sinusoid", "x": "t", "y": "v"} for n, f in files.items()}
+    study = STUDY | {"figure": {"caption": "Mine <b>{{ 7 * 7 }}"}}
+    config = {"studies": {"s": study}, "records": records, "claims": True}
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump(config))
+    assert project.run()["measure"] == 2
+    write("c.csv", 1.3)
+    assert project.run() == {"measure": 1}
+    table = tmp_path / "results/records/c/components.csv"
+    assert pd.read_csv(table)["position"][0] == pytest.approx(1.3 / 2 / np.pi, abs=1e-4)
+
+    project.run("--report", "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    for name in ("s/figure.png", "claims.html", "records/a/report.html"):
+        assert base64.b64encode((tmp_path / "results" / name).read_bytes()).decode() in page
+    assert "Mine &lt;b&gt;{{ 7 * 7 }}" in page
+    assert not re.search(r"<(script|link|img)[^>]*(src|href)=[\"']https?:", page)
+
+    before = table.read_bytes()
+    (tmp_path / "data/c.csv").write_text("t,v\n1,2\n")
+    code, log = project.attempt()
+    assert code == 1
+    assert "error: record 'c': " in log
+    assert table.read_bytes() == before
