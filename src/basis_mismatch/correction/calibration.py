@@ -7,6 +7,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtrit
 
 from basis_mismatch import checks
 from basis_mismatch.solvers.dictionary import Matrix
@@ -16,8 +17,9 @@ from basis_mismatch.solvers.problem import Problem
 from basis_mismatch.threads import single_threaded_blas
 
 _FOLDS = 10
-# A round must lower the held-out residual by this share to be kept.
-_PROGRESS = 0.01
+# A round must lower the held-out residual by this share to be kept, and leave it below that of
+# the given dictionary with this confidence.
+_PROGRESS, _CONFIDENCE = 0.01, 0.99
 # No vector is trusted to less than this share of its own mismatch, which bounds the condition
 # number of the update.
 _LEAST_NOISE = 1e-10
@@ -32,8 +34,8 @@ class Calibration(Fit):
 
     Attributes:
         dictionary: The corrected dictionary, (N, K). It equals H if no round helped.
-        held_out: The residual energy of vectors that their dictionary had not seen, relative to
-            that with H (a geometric mean): 1, and then a value for each round that was kept.
+        held_out: The residual energy of the held-out vectors, relative to that with H (a geometric
+            mean): 1, and then a value for each round that was kept.
     """
 
     dictionary: NDArray[Any]
@@ -46,7 +48,7 @@ class _Fold:
 
     gram: Any  # XWXᴴ, sparse, where W is σe² over each vector's residual variance
     cross: NDArray[Any]  # (Y − HX)WXᴴ
-    log_residual: float
+    log_residuals: NDArray[np.float64]
 
 
 def _sparse(fit: Fit) -> Any:
@@ -71,7 +73,7 @@ def _code(
     residual = _energies(Y - D @ X) / (len(Y) - counts)
     residual += _LEAST_NOISE * mismatch * _energies(fit.values)
     weighted = (X * (mismatch / residual)).conj().T
-    return _Fold(X @ weighted, (Y - H @ X) @ weighted, float(np.log(residual).sum()))
+    return _Fold(X @ weighted, (Y - H @ X) @ weighted, np.log(residual))
 
 
 def _update(H: NDArray[Any], folds: list[_Fold], share: float) -> NDArray[Any]:
@@ -97,43 +99,45 @@ def _alternate(
 ) -> tuple[NDArray[Any], list[float]]:
     """The corrected dictionary, and the held-out residual of each round that helped."""
     parts = [
-        (np.ascontiguousarray(Y[:, k::_FOLDS]), counts[k::_FOLDS], mismatch)
-        for k in range(min(_FOLDS, len(counts)))
+        (np.ascontiguousarray(Y[:, k::_FOLDS]), counts[k::_FOLDS], mismatch) for k in range(_FOLDS)
     ]
     folds = [_code(H, H, *part) for part in parts]
-    first = sum(fold.log_residual for fold in folds)
     # Mismatch adds σe²‖x‖² to a residual variance, so the trace of XWXᴴ adds up its shares.
     explained = sum(fold.gram.trace().real for fold in folds) / len(counts)
     share = max(1 - explained, _LEAST_SHARE)
 
-    held_out = [1.0]
+    # The training folds shape each other's codes, so only fold 0 can judge a round.
+    unaided, training, held_out = folds[0].log_residuals, folds[1:], [1.0]
     for _ in range(rounds):
-        recoded = [
-            _code(H, _update(H, folds[:k] + folds[k + 1 :], share), *part)
-            for k, part in enumerate(parts)
-        ]
-        level = np.exp((sum(fold.log_residual for fold in recoded) - first) / len(counts))
-        if not level < (1 - _PROGRESS) * held_out[-1]:
+        verdict = _code(H, _update(H, training, share), *parts[0])
+        total = verdict.log_residuals - unaided
+        level = np.exp(total.mean())
+        chance = stdtrit(total.size - 1, _CONFIDENCE) * total.std(ddof=1) / np.sqrt(total.size)
+        if not (total.mean() < -chance and level < (1 - _PROGRESS) * held_out[-1]):
             break
-        folds = recoded
         held_out.append(level)
+        folds = [verdict, *training]
+        training = [
+            _code(H, _update(H, training[:k] + training[k + 1 :], share), *part)
+            for k, part in enumerate(parts[1:])
+        ]
     return (_update(H, folds, share) if len(held_out) > 1 else H), held_out
 
 
 def _restraint(H: NDArray[Any], D: NDArray[Any], Y: NDArray[Any], fit: Fit) -> NDArray[np.float64]:
     """A factor for each value of the fit, which is 1 unless noise makes up much of the fit.
 
-    The errors lengthen H's columns and so shrink its coefficients, which happens to help in
-    strong noise. The James-Stein factor keeps as much of that as helps, and never adds to it.
+    The errors lengthen H's columns and so shrink its coefficients by ρ, which happens to help
+    in strong noise. The James-Stein factor keeps as much of that as helps, and never adds to it.
     """
     (N, K), fitted = H.shape, D @ _sparse(fit)
     L = np.clip(np.count_nonzero(fit.support >= 0, axis=0), 1, N - 1)
     # The L atoms that match noise best take about 2·ln(K/L) times their share of it.
     taken = np.maximum(2 * np.log(K / L), 1) * L * _energies(Y - fitted) / (N - L)
     with np.errstate(divide="ignore", invalid="ignore"):
-        lengths = np.sqrt(_energies(D) / _energies(H))
+        rho = _energies(D) / _energies(H)
         return np.where(
-            fit.support >= 0, np.fmax(1 - taken / _energies(fitted), lengths[fit.support]), 1.0
+            fit.support >= 0, np.fmax(1 - taken / _energies(fitted), rho[fit.support]), 1.0
         )
 
 
@@ -152,14 +156,15 @@ def calibrate(
 
         D = argmin Σ ‖yᵦ − Dxᵦ‖²/sᵦ + ‖D − H‖²/σe²,
 
-    where sᵦ is vector b's noise, taken from its residual. The vectors are dealt into ten folds,
-    and each fold is coded with a dictionary fitted to the other nine. So every residual is a
-    held-out one, and the rounds stop when those no longer fall. The data cannot tell a column's
-    scale from that of its coefficients, so it is read from `H`: see `bounds.calibration_floor`.
+    where sᵦ is vector b's noise, taken from its residual. The vectors are dealt into ten folds.
+    One is held out, and the rounds stop when its residuals no longer fall. Each of the others is
+    coded with a dictionary fitted without it, so that no vector's errors confirm themselves. The
+    data cannot tell a column's scale from that of its coefficients, so the scale is read from
+    `H`: see `bounds.calibration_floor`.
 
     Args:
         H: The corrupted dictionary, (N, K), as an array. A real one stays real.
-        Y: The vectors, (N, B). The gain is small until B passes K.
+        Y: The vectors, (N, B). The gain is small until B passes K, and nil up to ten.
         sparsity: The number of atoms: one number, or one for each vector.
         mismatch_variance: σe², in the units of the entries of `H`.
         max_rounds: The most updates of the dictionary.
@@ -178,7 +183,7 @@ def calibrate(
     useful = (problem.energies > 0) & (counts > 0) & (counts < problem.N)
     dictionary, held_out = given, [1.0]
     with single_threaded_blas:
-        if mismatch > 0 and np.count_nonzero(useful) > 1:
+        if mismatch > 0 and np.count_nonzero(useful) > _FOLDS:
             dictionary, held_out = _alternate(
                 given, problem.Y[:, useful], counts[useful], mismatch, rounds
             )
