@@ -1,10 +1,17 @@
 """Files for the tests, and the command run in this process."""
 
 import os
+import shlex
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
+from unittest.mock import patch
 
+import pandas as pd
 import pytest
 
+from basis_mismatch.cli import main
 from basis_mismatch.measurements.measurement import load_measurement
 from basis_mismatch.measurements.settings import Record
 
@@ -25,3 +32,23 @@ def measured(name):
     if not path.is_file():
         pytest.skip(f"BASIS_MISMATCH_DATA does not name a folder with {name}")
     return path
+
+
+def run(line):
+    """Run `basis-mismatch LINE`. Returns the output, and the exit message or None on success."""
+    output = StringIO()
+    with (
+        patch.object(sys, "argv", ["basis-mismatch", *shlex.split(line)]),
+        redirect_stdout(output),
+        redirect_stderr(StringIO()),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    return output.getvalue(), ended.value.code or None
+
+
+def recovered(path, options, out):
+    """The components that the command writes."""
+    _, failure = run(f"recover {shlex.quote(str(path))} {options} --out {shlex.quote(str(out))}")
+    assert failure is None
+    return pd.read_csv(out / "components.csv")

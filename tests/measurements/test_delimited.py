@@ -49,7 +49,8 @@ SAME = {
     "footer": CLEAN + "End of data\n",
     "code fence": "```csv\n" + CLEAN + "```\n",
     "remarks": "time,level,note\n" + ROWS.replace("\n", ',"two\nlines, 1"\n', 1),
-    "spaced remarks": "time level note\n" + ROWS.replace(",", " ").replace("\n", " ok\n") + "",
+    "spaced remarks": "time level note\n"
+    + ROWS.replace(",", " ").replace("\n", " ok\n", 4).replace("7", "7 cut at 5"),
     "typographic minus": CLEAN.replace("-", "−"),
     "exponents": CLEAN.replace("0.125", "1.25E-01").replace(",7", ",0.7D+01"),
 }
@@ -109,7 +110,7 @@ def test_a_short_row_between_spaces_is_missing_as_a_whole(tmp_path):
 
 
 def test_a_lone_column_keeps_the_places_of_missing_samples(tmp_path):
-    data = load(write(tmp_path, "level\nNaN\n1\n2\nnan\n4\n5\n\n"), step=0.5)
+    data = load(write(tmp_path, "level\n#N/A\n1\n2\nnan\n4\n5\n\n"), step=0.5)
     assert (data.x.tolist(), data.missing) == ([0.5, 1, 2, 2.5], 2)
 
 
@@ -125,6 +126,7 @@ def test_a_lone_column_may_have_decimal_commas(tmp_path, text):
         ("t;z\n0;1,0+2i\n1;3+-4i\n2;-0,001i\n3;5+6,0i\n", {}),
         ("t,a,b\n0,1,2\n1,3,-4\n2,0,-.001\n3,5,6\n", {"y": "a", "imag": "b"}),
         ("t,Re(S),Im(S)\n0,1,2\n1,3,-4\n2,0,-.001\n3,5,6\n", {}),
+        ("im,re,f MHz\n2,1,0\n-4,3,1\n-.001,0,2\n6,5,3\n", {}),
         ("t,I,Q\n0,1,2\n1,3,-4\n2,0,-.001\n3,5,6\n", {"y": ["I", "Q"]}),
     ],
 )
@@ -219,6 +221,10 @@ def test_options_settle_what_the_file_leaves_open(tmp_path):
         (OPEN_DATES, "row 2.*2024-02-01 or 2024-01-02; give --date-order"),
         (OPEN_MARK, "row 2.*1.234 or 1234; give the decimal mark"),
         (OPEN_COLUMNS, "one number or two"),
+        ("t;y\n0;1.503\n1;553\n2;12\n3;4\n", "row 2.*1.503 or 1503"),
+        ("when,y\n" + "".join(f"week {n},5\n" for n in range(5)), "choose the columns"),
+        ("time,y\n0,\n1,\n2,\n3,\n", "no column is left for the values"),
+        ("y\nabout 1.5\n2\n3\n4\n5\n", "row 2.*not a number"),
         (CLEAN.replace("0.125", "oops"), "row 4, column 'level': 'oops' is not a number"),
         (CLEAN.replace("0.5,1", "about 0.5,1"), "row 2, column 'time'"),
         (ROWS.replace("1234.25", "oops"), "row 1, column 2"),
@@ -243,7 +249,12 @@ def test_doubt_and_damage_are_named(tmp_path, text, message):
 
 @pytest.mark.parametrize(
     ("limit", "message"),
-    [("TEXT_BYTES", "limit for text"), ("TEXT_LINES", "6 lines"), ("SAMPLES", "5 rows")],
+    [
+        ("TEXT_BYTES", "limit for text"),
+        ("TEXT_LINES", "6 lines"),
+        ("SAMPLES", "5 rows"),
+        ("VALUES", "of 5 rows"),
+    ],
 )
 def test_limits(tmp_path, monkeypatch, limit, message):
     monkeypatch.setattr(limits, limit, 4)

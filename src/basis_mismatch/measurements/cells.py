@@ -9,13 +9,10 @@ import numpy as np
 _MISSING = re.compile(
     r"|[-+]?nan|n/?a|n\.a\.|null|none|nat|missing|-+|[—–?.]|<na>|#(n/a|nv|[a-z/0]+[!?])", re.I
 )
-_UNSIGNED = (
-    r"(?:(?:\d+|\d{1,3}(?:[.,'’ \u00a0\u202f]\d{3})+)(?:\.\d*|,\d+)?|[.,]\d+)(?:[ed][-+−]?\d+)?"
-)
+_UNSIGNED = r"(?:(?:\d+|\d{1,3}(?:[.,'’ ]\d{3})+)(?:\.\d*|,\d+)?|[.,]\d+)(?:[ed][-+]?\d+)?"
 _NUMBER = re.compile(
-    rf"[-+−]?(?:{_UNSIGNED}|inf|infinity)"
-    rf"|\(?(?:[-+−]?{_UNSIGNED} ?(?=[-+−]))?(?:\+?[-+−] ?)?{_UNSIGNED}[ij]\)?",
-    re.I,
+    rf"[-+]?(?:{_UNSIGNED}|inf|infinity)"
+    rf"|\(?(?:[-+]?{_UNSIGNED} ?(?=[-+]))?(?:\+?[-+] ?)?{_UNSIGNED}[ij]\)?"
 )
 _COMMENT = re.compile(r"\s#.*")
 _ONLY_GROUPS = {mark: re.compile(rf"[-+−]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+") for mark in ".,"}
@@ -34,7 +31,12 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether a cell looks like a real or complex number, with either decimal mark."""
-    return len(cell) < 200 and bool(_NUMBER.fullmatch(_COMMENT.sub("", cell).strip()))
+    return len(cell) < 200 and bool(_NUMBER.fullmatch(_tidied(cell)))
+
+
+def _tidied(cell: str) -> str:
+    """Without a trailing comment, and with plain digits, spaces and minus signs."""
+    return _COMMENT.sub("", unicodedata.normalize("NFKC", cell)).strip().replace("−", "-").lower()
 
 
 def proven_mark(cells: Iterable[str]) -> str | None:
@@ -55,11 +57,15 @@ def decimal_mark(cells: Sequence[str], elsewhere: str | None, place: Place) -> s
         return mark
     usual = elsewhere or "."
     other = "," if usual == "." else "."
+    # 1.503 is more likely a thousand and a half if it stands among numbers like 553.
+    hundreds = any(re.fullmatch(r"[-+−]?\d{3}", cell) for cell in cells)
     for row, cell in enumerate(cells):
-        if _ONLY_GROUPS[other].fullmatch(cell):
+        if _ONLY_GROUPS[other].fullmatch(cell) or (
+            hundreds and _ONLY_GROUPS[usual].fullmatch(cell)
+        ):
             raise ValueError(
                 f"{place(row)}: {cell!r} may mean {cell.replace(',', '.')} or "
-                f"{cell.replace(other, '')}; give the decimal mark with --decimal"
+                f"{re.sub('[.,]', '', cell)}; give the decimal mark with --decimal"
             )
     return usual
 
@@ -82,7 +88,7 @@ def _number(cell: str, mark: str) -> float | complex:
             return float(cell if mark == "." else cell.replace(",", "."))
         except ValueError:
             pass
-    cell = _COMMENT.sub("", unicodedata.normalize("NFKC", cell)).strip().replace("−", "-").lower()
+    cell = _tidied(cell)
     if is_missing(cell):
         return np.nan
     if grouped := _GROUPED[mark].fullmatch(cell):

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.sparse.linalg import LinearOperator
 
 from basis_mismatch.correction.bice import bice
 from basis_mismatch.correction.pursuit.region import Region
+from basis_mismatch.correction.pursuit.scan import Rung
 from basis_mismatch.kernels.observation import Observation
 from basis_mismatch.measurements.analysis import Analysis
 from basis_mismatch.solvers.omp import omp
@@ -15,7 +15,6 @@ from basis_mismatch.solvers.omp import omp
 # The strongest components are enough to see the difference, and bound the time and memory.
 MOST_COMPONENTS = 30
 _MOST_ENTRIES = 4_000_000
-_MATCH_CELLS = 1.5
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Estimate:
 class Comparison:
     """The `count` strongest components, on a grid whose points are `cell` apart.
 
-    `matches` maps a component's place in the fit to the atom nearest to it, if one is near.
+    `matches` maps a component's place in the fit to the strongest atom within a cell of it.
     """
 
     count: int
@@ -70,18 +69,18 @@ def compare(analysis: Analysis) -> Comparison | None:
     power = np.abs(corrected.values.reshape(plain.shape)) ** 2
     shifts = (power * corrected.offsets.reshape(plain.shape)).sum(1) / (power.sum(1) + 1e-300)
 
-    strongest = analysis.components.index[:count]
-    distances = region.distance(fit.positions[strongest, None], positions) / cell
-    pairs = zip(*linear_sum_assignment(np.minimum(distances, _MATCH_CELLS)), strict=True)
-    return Comparison(
-        count,
-        cell,
-        {
-            "grid OMP": Estimate(positions, np.linalg.norm(plain, axis=1)),
-            "BiCE": Estimate(positions + shifts, np.sqrt(power.sum(1))),
-        },
-        {int(strongest[k]): int(atom) for k, atom in pairs if distances[k, atom] < _MATCH_CELLS},
-    )
+    sizes = np.linalg.norm(plain, axis=1)
+    matches: dict[int, int] = {}
+    for index in analysis.components.index[:count]:
+        near = region.distance(fit.positions[index], positions) < cell
+        near[list(matches.values())] = False
+        if near.any():
+            matches[index] = int(np.argmax(sizes * near))
+    estimates = {
+        "grid OMP": Estimate(positions, sizes),
+        "BiCE": Estimate(positions + shifts, np.sqrt(power.sum(1))),
+    }
+    return Comparison(count, cell, estimates, matches)
 
 
 def _dictionary(model: Observation, grid: np.ndarray, cell: float, shape: float) -> LinearOperator:
@@ -105,4 +104,7 @@ def _dictionary(model: Observation, grid: np.ndarray, cell: float, shape: float)
         return np.r_[products[0], products[1].conj()]
 
     dtype = complex if kernel.is_complex else model.dtype
-    return LinearOperator((model.size, size * model.parts), synthesise, correlate, dtype=dtype)
+    operator = LinearOperator((model.size, size * model.parts), synthesise, correlate, dtype=dtype)
+    rung = Rung(model, grid, cell, shape)
+    operator.column_norms = np.tile(np.sqrt(np.where(rung.usable, rung.energy, 0)), model.parts)
+    return operator

@@ -14,10 +14,17 @@ from basis_mismatch.measurements.cells import (
     is_missing,
     is_number,
     numbers,
-    proven_mark,
 )
 from basis_mismatch.measurements.dates import clock_times, compact_dates, dates
-from basis_mismatch.measurements.layout import DELIMITERS, Layout, Row, find_layout, is_value, split
+from basis_mismatch.measurements.layout import (
+    DELIMITERS,
+    Layout,
+    Row,
+    count_rows,
+    find_layout,
+    is_value,
+    split,
+)
 from basis_mismatch.measurements.settings import Record
 from basis_mismatch.measurements.table import Column, Table, is_ordered
 
@@ -51,7 +58,12 @@ def read_delimited(path: Path, options: Record) -> Table:
     if delimiter is None and layout.delimiter == "," and not layout.headings[-1].name:
         layout = _one_column_or_two(path, lines, layout, options)
 
+    if len(lines) > limits.SAMPLES and options.x_range is None:
+        limits.check_rows(path, count_rows(lines[layout.first_line - 1 :]))
+
     def read(indices: Sequence[int]) -> list[Column]:
+        if len(lines) * len(indices) > limits.VALUES:
+            limits.check_values(path, count_rows(lines[layout.first_line - 1 :]), len(indices))
         sources = {index: _with_neighbour(layout, index) for index in indices}
         cells: dict[int, list[str]] = {c: [] for group in sources.values() for c in group}
         rows = []
@@ -62,7 +74,8 @@ def read_delimited(path: Path, options: Record) -> Table:
         table.lines = np.array(rows)
         if len(layout.kinds) == 1:
             blank = (n for n in range(rows[0], rows[-1]) if not lines[n - 1].strip(' "\t'))
-            table.gap = next(blank, None)
+            leading = rows[0] > 1 and lines[rows[0] - 2] == '""'  # How pandas writes a gap.
+            table.gap = rows[0] - 1 if leading else next(blank, None)
         return [
             _convert(table, layout, options, i, [cells[c] for c in sources[i]]) for i in indices
         ]
@@ -146,13 +159,5 @@ def _convert(
     unit = layout.headings[index].unit
     if not unit and (column := compact_dates(cells)):
         return column
-    elsewhere = proven_mark(cell for row in layout.sample for cell in row)
-    mark = options.decimal or decimal_mark(
-        cells, elsewhere or ("," if _only_commas(layout) else None), place
-    )
+    mark = options.decimal or decimal_mark(cells, layout.decimal, place)
     return Column(numbers(cells, mark, place), unit)
-
-
-def _only_commas(layout: Layout) -> bool:
-    """Semicolons between cells and no point in any: the file is from a decimal-comma country."""
-    return layout.delimiter == ";" and not any("." in "".join(row) for row in layout.sample)

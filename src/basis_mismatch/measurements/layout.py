@@ -5,9 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from basis_mismatch.measurements.cells import is_missing, is_number
+from basis_mismatch.measurements.cells import is_missing, is_number, proven_mark
 from basis_mismatch.measurements.dates import is_clock, is_date
 from basis_mismatch.measurements.table import Heading
 from basis_mismatch.measurements.units import is_unit, spelled, split_unit
@@ -32,6 +33,13 @@ class Layout:
     first_line: int
     sample: list[list[str]]
 
+    @cached_property
+    def decimal(self) -> str | None:
+        """The decimal mark that some number proves, or that semicolons without points suggest."""
+        cells = [cell for row in self.sample for cell in row]
+        suggested = self.delimiter == ";" and not any("." in c and is_number(c) for c in cells)
+        return proven_mark(cells) or ("," if suggested else None)
+
 
 def split(path: Path, lines: Sequence[str], delimiter: str, start: int = 1) -> Iterator[Row]:
     """The line number and cells of each row from line `start` on, but for comments and blanks."""
@@ -54,6 +62,11 @@ def split(path: Path, lines: Sequence[str], delimiter: str, start: int = 1) -> I
             line = following
     except csv.Error as error:
         raise ValueError(f"{path}, row {line}: {error}") from None
+
+
+def count_rows(lines: Iterable[str]) -> int:
+    """The number of lines that hold a cell, without splitting them."""
+    return sum(1 for line in lines if line.strip(" \t,;|") and not _COMMENT.match(line))
 
 
 def kind(cell: str) -> str:
@@ -95,7 +108,7 @@ def find_layout(path: Path, lines: Sequence[str], delimiter: str | None) -> Layo
         header = [row for row in _header_rows(last, kinds, delimiter) if all(row[1:width])]
     if header and delimiter != " ":
         kinds += ["empty"] * (max(map(_filled, header)) - width)
-    return Layout(delimiter, kinds, _headings(header, kinds), first, rows)
+    return Layout(delimiter, kinds, _headings(header, kinds, rows), first, rows)
 
 
 def _sample(lines: Sequence[str]) -> list[str]:
@@ -121,13 +134,17 @@ def _body(path: Path, sample: list[str], delimiter: str) -> list[list[str]]:
 
 
 def _delimiter(path: Path, lines: Sequence[str], sample: list[str]) -> str:
-    """The delimiter that leaves the most digits in cells that are values."""
+    """The delimiter that leaves the most digits in values; of equals, the one in the header."""
 
     def score(delimiter: str) -> tuple[int, bool]:
         rows = _body(path, sample, delimiter)
         values = [cell for row in rows for cell in row if is_value(cell)]
         splits = 2 * sum(len(row) > 1 for row in rows) > len(rows)
-        return sum(map(str.isdigit, "".join(values))), splits
+        return (
+            sum(map(str.isdigit, "".join(values))),
+            splits,
+            sum(delimiter in s for s in lines[:5]),
+        )
 
     return max(DELIMITERS.values(), key=score)
 
@@ -150,13 +167,16 @@ def _value_cells(cells: list[str], kinds: list[str]) -> list[str]:
 def _fits(cells: list[str], kinds: list[str], delimiter: str) -> bool:
     found = [kind(cell) for cell in _value_cells(cells, kinds)]
     whole = len(found) == len(_value_cells(kinds, kinds))
-    blank = set(found) <= {"empty"} and not any(c.lower() in ("nan", "na") for c in cells)
+    # Dashes alone are a rule under the header, or stand for no unit.
+    blank = not "".join(_value_cells(cells, kinds)).strip("-–—")
     return whole and "text" not in found and not blank
 
 
 def _is_damaged(cells: list[str], kinds: list[str]) -> bool:
     """Whether a row that does not fit the columns is more like data than like a title."""
     values = sum(map(is_value, _value_cells(cells, kinds)))
+    if len(kinds) == 1:
+        return bool(re.fullmatch(r"([a-z~<>]+ ?)?[-(]?\d+[.,]\d+ ?\S*", " ".join(cells)))
     if len(cells) != len(kinds):
         return values > 0 and "text" not in map(kind, cells)
     return values > 0 and not cells[0].endswith((":", "="))
@@ -212,7 +232,7 @@ def _are_units(cells: list[str]) -> bool:
     return 2 * units >= len(named)
 
 
-def _headings(header: list[list[str]], kinds: list[str]) -> list[Heading]:
+def _headings(header: list[list[str]], kinds: list[str], sample: list[list[str]]) -> list[Heading]:
     rows = [row + [""] * len(kinds) for row in header] or [[""] * len(kinds)]
     units = rows.pop() if len(rows) > 1 and _are_units(rows[-1]) else [""] * len(kinds)
     return [
@@ -223,6 +243,8 @@ def _headings(header: list[list[str]], kinds: list[str]) -> list[Heading]:
             else spelled(units[c].strip("()[]")),
             aliases=tuple(row[c] for row in [*rows[:-1], units] if row[c]),
             numeric=name not in ("text", "empty"),
+            garbled=name == "text"
+            and all(re.search(r"\d", row[c]) for row in sample[:5] if len(row) > c),
         )
         for c, name in enumerate(kinds)
     ]

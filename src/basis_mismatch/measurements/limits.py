@@ -6,6 +6,7 @@ TEXT_BYTES = 256 * 2**20
 TEXT_LINES = 5_000_000
 ARRAY_ENTRIES = 100_000_000
 SAMPLES = 1_000_000
+VALUES = 20_000_000
 
 
 def check_text_size(path: Path) -> None:
@@ -15,4 +16,20 @@ def check_text_size(path: Path) -> None:
         raise ValueError(
             f"{path} has {size / 2**20:,.0f} MB, and the limit for text is {TEXT_BYTES >> 20} MB; "
             "split it, or save the columns that you need as NPY"
+        )
+
+
+def check_rows(path: Path, rows: int) -> None:
+    """Refuse more rows than one fit takes."""
+    if rows > SAMPLES:
+        raise ValueError(
+            f"{path} has {rows:,} rows, and the limit is {SAMPLES:,}; choose a part with --x-range"
+        )
+
+
+def check_values(path: Path, rows: int, columns: int) -> None:
+    """Refuse more cells in the chosen columns than one fit takes."""
+    if rows * columns > VALUES:
+        raise ValueError(
+            f"{path}: {columns:,} columns of {rows:,} rows are above the limit of {VALUES:,} values"
         )

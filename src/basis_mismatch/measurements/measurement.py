@@ -80,6 +80,7 @@ def load_measurement(record: Record) -> Measurement:
         return _checked(table, index, columns[index], record, real, (count, against))
 
     y, y_axis = _values(table, roles, record, [values(i, bool(roles.second)) for i in roles.y])
+    limits.check_values(table.path, *y.shape)
     if roles.second:
         second = np.column_stack([values(index) for index in roles.second])
         y, y_axis = _complex(table, roles, record, y, y_axis, second, notes)
@@ -202,10 +203,11 @@ def _axis(
             "sample; write NaN there, or delete the row"
         )
     if record.samples:
-        table, index = read_table(record.samples, record), 0
-        if len(table.headings) != 1:
+        table = read_table(record.samples, record)
+        if len(table.numeric) != 1:
             raise ValueError(f"--samples takes one column; in {table.path}, {table.listing()}")
-        columns = {0: table.read([0])[0]}
+        index = table.numeric[0]
+        columns = {index: table.read([index])[0]}
     if index is None:
         if record.step is None and record.kernel == "array":
             raise ValueError("the array kernel needs the sensors' positions: give --x or --step")
@@ -252,11 +254,7 @@ def _outside(x: np.ndarray, axis: Axis, record: Record) -> np.ndarray:
 
 
 def _check_count(path: Path, count: int, missing: int, outside: int) -> None:
-    if count > limits.SAMPLES:
-        raise ValueError(
-            f"{path} has {count:,} rows, and the limit is {limits.SAMPLES:,}; "
-            "choose a part with --x-range"
-        )
+    limits.check_rows(path, count)
     if count < _FEWEST_ROWS:
         lost = [f"{missing} with missing values"] * bool(missing)
         lost += [f"{outside} outside --x-range"] * bool(outside)
@@ -271,7 +269,9 @@ def _sensing(record: Record) -> np.ndarray:
     if path.suffix.lower() in arrays.SUFFIXES:
         return arrays.read_matrix(path, record.sensing_variable)
     table = read_table(path, record, record.sensing_variable)
-    indices = [index for index, heading in enumerate(table.headings) if heading.numeric]
+    indices = list(range(table.numeric[0], table.numeric[-1] + 1))
+    if not table.headings[0].name and table.headings[indices[-1]].name and indices[0] == 0:
+        del indices[0]  # Row labels, as pandas and R write them.
     matrix = np.column_stack([column.values for column in table.read(indices)])
     if not np.isfinite(matrix).all():
         row, column = np.argwhere(~np.isfinite(matrix))[0]

@@ -30,7 +30,7 @@ img { width: 100%; }
 .scroll { overflow: auto; max-height: 32rem; margin: .8rem 0; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap; }
 th, td { padding: .2rem .7rem; text-align: right; }
-th { position: sticky; top: 0; background: #fff; box-shadow: inset 0 -1px #555; }
+th { white-space: pre; position: sticky; top: 0; background: #fff; box-shadow: inset 0 -1px #555; }
 tbody tr:nth-child(even) { background: #f3f5f7; }
 .notes { border-left: 4px solid #d55e00; background: #fdf3ec; padding: .5rem 1rem .5rem 2rem; }
 .aside { color: #555; }

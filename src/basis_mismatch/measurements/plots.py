@@ -12,7 +12,7 @@ from basis_mismatch.measurements.wording import titled
 
 _BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#555555"
 _METHODS = {"grid OMP": (_ORANGE, "x"), "BiCE": (_GREEN, "+")}
-_CURVE_POINTS, _MOST_POINTS, _MOST_CYCLES, _DETAIL_SAMPLES = 3000, 20_000, 40, 50
+_CURVE_POINTS, _MOST_POINTS, _MOST_CYCLES, _DETAIL_SAMPLES = 4000, 20_000, 80, 50
 
 
 def first(values: np.ndarray) -> np.ndarray:
@@ -30,7 +30,7 @@ def data_and_fit(analysis: Analysis) -> Figure:
     figure, panels = _figure(len(views))
     for axes, (low, high) in zip(panels, views, strict=True):
         shown = np.flatnonzero((x >= low) & (x <= high))
-        curve = _curve(analysis, low, high)
+        curve = fitted_curve(analysis, low, high)
         for part, name, colour in _parts(y):
             _dots(axes, x[shown], part(y[shown]), f"data{name}", colour if name else _GREY)
             if curve:
@@ -69,6 +69,7 @@ def residual(analysis: Analysis) -> Figure:
         ):
             below.semilogy(spectrum.positions[shown], curve[shown], label=name, **style)
         below.set_ylim(bottom=max(below.get_ylim()[0], spectrum.level.min() / 300))
+        below.set_ylim(top=below.get_ylim()[1] * 2)
         top = np.full(fit.count, 0.97)
         marks: dict = {"color": _GREY, "ms": 4, "transform": below.get_xaxis_transform()}
         below.plot(fit.positions, top, "v", label="components", **marks)
@@ -98,10 +99,18 @@ def components(analysis: Analysis, comparison: Comparison) -> Figure:
     below.errorbar(numbers, 0 * numbers, wide * fit.position_std[order] / comparison.cell, **bars)
     for name, estimate in comparison.estimates.items():
         colour, marker = _METHODS[name]
-        above.plot(estimate.positions, estimate.amplitudes, marker, color=colour, label=name)
+        marks: dict = {
+            "marker": marker,
+            "color": colour,
+            "ls": "",
+            "ms": 7,
+            "mew": 1.3,
+            "zorder": 3,
+        }
+        above.plot(estimate.positions, estimate.amplitudes, label=name, **marks)
         atoms = np.array([comparison.matches.get(index, -1) for index in order])
         shifts = np.where(atoms < 0, np.nan, estimate.positions[atoms] - fit.positions[order])
-        below.plot(numbers, shifts / comparison.cell, marker, color=colour)
+        below.plot(numbers, shifts / comparison.cell, **marks)
     if size.max() > 30 * size.min() > 0:
         above.set_yscale("log")
         above.set_ylim(size.min() / 3, size.max() * 3)
@@ -111,7 +120,12 @@ def components(analysis: Analysis, comparison: Comparison) -> Figure:
     for number, index in enumerate(order[:8], 1):
         place = fit.positions[index], size[index]
         above.annotate(str(number), place, (5, 4), textcoords="offset points", fontsize=8)
-    below.set_ylim(*np.clip(below.get_ylim(), -1.6, 1.6))
+    if np.abs(below.get_ylim()).max() > 5:
+        below.set_yscale("symlog", linthresh=1)
+    # BiCE can throw an atom far off, and the axis should not follow it there.
+    places = np.r_[fit.positions, comparison.estimates["grid OMP"].positions]
+    margin = max(0.05 * np.ptp(places), comparison.cell)
+    above.set_xlim(places.min() - margin, places.max() + margin)
     below.set_xlim(0.5, len(order) + 0.5)
     below.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     _label(
@@ -147,12 +161,14 @@ def _detail(analysis: Analysis) -> tuple[float, float]:
     low, high = x[start], x[start + _DETAIL_SAMPLES - 1]
     middle = float(np.clip(centre, low, high))
     cycle = 1 / _cycles(analysis)[0]
-    half = np.clip((high - low) / 2, min(cycle / 2, np.ptp(x) / 4), _MOST_CYCLES * cycle / 4)
+    half = np.clip((high - low) / 2, min(cycle / 2, np.ptp(x) / 4), 10 * cycle)
     low = np.clip(middle - half, x[0], x[-1] - 2 * half)
     return low, low + 2 * half
 
 
-def _curve(analysis: Analysis, low: float, high: float) -> tuple[np.ndarray, np.ndarray] | None:
+def fitted_curve(
+    analysis: Analysis, low: float, high: float
+) -> tuple[np.ndarray, np.ndarray] | None:
     """The fit between the samples, unless it would turn too often to be seen."""
     fit, x = analysis.fit, analysis.data.x
     if analysis.data.sensing is not None:
@@ -161,8 +177,7 @@ def _curve(analysis: Analysis, low: float, high: float) -> tuple[np.ndarray, np.
     order = np.argsort(x)
     values = np.interp(dense, x[order], first(fit.baseline)[order])
     if fit.count:
-        cycles = _cycles(analysis) * (high - low)
-        if (cycles[0] > _MOST_CYCLES and fit.origin is not None) or cycles[0] > _CURVE_POINTS / 50:
+        if _cycles(analysis)[0] * (high - low) > _MOST_CYCLES:
             return None
         # With the record's own ends, phases refer to the same origin.
         kernel = analysis.model.kernel_on(np.r_[dense, x.min(), x.max()])
@@ -189,7 +204,7 @@ def _dots(
     axes: Axes, x: np.ndarray, y: np.ndarray, label: str, colour: str, marker: str = "o"
 ) -> None:
     """Every sample. Many are drawn as pixels, so that the page stays small."""
-    size = float(np.clip(60 / np.sqrt(len(x) + 1), 0.8, 4))
+    size = float(np.clip(60 / np.sqrt(len(x) + 1), 1.4, 4))
     width = 0 if marker == "o" else size / 5
     size *= 1 if marker == "o" else 1.6
     axes.plot(x, y, marker, ms=size, mew=width, color=colour, label=label, rasterized=len(x) > 500)

@@ -81,10 +81,10 @@ def _compared(analysis: Analysis, comparison: Comparison) -> dict[str, list[str]
     }
     columns = {"#": [str(number + 1) for number in range(len(order))]}
     for field, (name, values, errors) in refined.items():
-        columns[f"{name}: refined"] = list(map(wording.with_error, values[order], errors[order]))
+        columns[f"{name},\nrefined"] = list(map(wording.with_error, values[order], errors[order]))
         for method, estimate in comparison.estimates.items():
             found = np.append(getattr(estimate, field), np.nan)
-            columns[f"{name}: {method}"] = [
+            columns[f"{name},\n{method}"] = [
                 _beside(found[comparison.matches.get(k, -1)], errors[k]) for k in order
             ]
     return columns

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from basis_mismatch.measurements.settings import Record, listed
-from basis_mismatch.measurements.table import Table, bare_name, is_ordered
+from basis_mismatch.measurements.table import Heading, Table, bare_name, is_ordered
 
 _AXIS = re.compile(
     r"x|t|f|(date)?time(stamp)?|date|freq(uency)?|pos(ition)?|sensors?|index|sample"
@@ -31,18 +31,18 @@ def assign_roles(table: Table, record: Record, taken: list[int]) -> Roles:
     x = None if record.x is None else table.find_one(record.x, "--x")
     y, second = find(record.y), find(record.imag) + find(record.phase)
     spoken_for = {x, *y, *second, *taken}
-    free = [i for i, head in enumerate(table.headings) if head.numeric and i not in spoken_for]
+    free = [index for index in table.numeric if index not in spoken_for]
 
     if x is None and record.step is None and record.samples is None and record.sensing is None:
         x = _axis(table, free, y)
     free = [i for i in free if i != x]
     if not y:
         y = free
-        if len(y) != 1 and not _are_parts(table, y):
+        if len(y) != 1 and not _parts(table, y):
             advice = "choose the values with --y" if y else "no column is left for the values"
             raise ValueError(f"{table.path}: {advice}; {table.listing()}")
-    if not second and _are_parts(table, y):
-        y, second = y[:1], y[1:]
+    if not second and (parts := _parts(table, y)):
+        y, second = parts[:1], parts[1:]
     if second and len(second) != len(y):
         option = "--imag" if record.imag else "--phase"
         raise ValueError(f"--y stands for {len(y)} columns, and {option} for {len(second)}")
@@ -55,12 +55,15 @@ def assign_roles(table: Table, record: Record, taken: list[int]) -> Roles:
 
 def _axis(table: Table, free: list[int], y: list[int]) -> int | None:
     """The column of x, or None if the file holds values alone."""
-    if len(free) <= (0 if y else 1) or (not y and _are_parts(table, free)):
-        return None
-    named = [i for i in free if _AXIS.fullmatch(bare_name(table.headings[i].name))]
-    if len(named) == 1:
+    named = [i for i in free if _is_named_as_axis(table.headings[i])]
+    # A lone column called x holds values, as signal processing names them.
+    if len(named) == 1 and (y or len(free) > 1 or len(table.headings[named[0]].name) > 1):
         return named[0]
-    if len(free) + len(y) == 2:
+    if len(free) <= (0 if y else 1) or (not y and _parts(table, free)):
+        others = (heading for heading in table.headings if not heading.numeric)
+        if not any(heading.garbled or _is_named_as_axis(heading) for heading in others):
+            return None
+    elif len(free) + len(y) == 2:
         columns = table.read(free + y)
         ordered = [c.values.ndim == 1 and is_ordered(c.values.real) for c in columns]
         if ordered[0] and not (y and ordered[1] and y < free):
@@ -71,13 +74,18 @@ def _axis(table: Table, free: list[int], y: list[int]) -> int | None:
     )
 
 
-def _are_parts(table: Table, indices: list[int]) -> bool:
-    """Whether two columns are named as real and imaginary part, like 'S11 re' and 'S11 im'."""
-    if len(indices) != 2:
-        return False
-    first, second = (bare_name(table.headings[index].name) for index in indices)
-    return any(
-        (first.startswith(real) and second == imag + first.removeprefix(real))
-        or (first.endswith(real) and second == first.removesuffix(real) + imag)
-        for real, imag in _PARTS
-    )
+def _is_named_as_axis(heading: Heading) -> bool:
+    return bool(_AXIS.fullmatch(bare_name(heading.name)))
+
+
+def _parts(table: Table, indices: list[int]) -> list[int]:
+    """The real and the imaginary part, if two columns are named so, like 'S11 re' and 'S11 im'."""
+    for pair in (indices, indices[::-1]) if len(indices) == 2 else ():
+        first, second = (bare_name(table.headings[index].name) for index in pair)
+        if any(
+            (first.startswith(real) and second == imag + first.removeprefix(real))
+            or (first.endswith(real) and second == first.removesuffix(real) + imag)
+            for real, imag in _PARTS
+        ):
+            return pair
+    return []

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +15,16 @@ _LISTED = 30
 
 @dataclass(frozen=True)
 class Heading:
-    """A column's name, its unit, and the other header cells above it."""
+    """A column's name, its unit, and the other header cells above it.
+
+    A `garbled` column is text with digits in it: perhaps an axis, in a notation that is not read.
+    """
 
     name: str = ""
     unit: str = ""
     aliases: tuple[str, ...] = ()
     numeric: bool = True
+    garbled: bool = False
 
     @classmethod
     def parse(cls, name: str, numeric: bool = True) -> "Heading":
@@ -50,7 +54,11 @@ class Table:
     read: Callable[[Sequence[int]], list[Column]]
     lines: np.ndarray | None = None
     gap: int | None = None
-    notes: list[str] = field(default_factory=list)
+
+    @property
+    def numeric(self) -> list[int]:
+        """The columns that hold numbers or dates."""
+        return [index for index, heading in enumerate(self.headings) if heading.numeric]
 
     def find(self, wanted: int | str) -> list[int]:
         """The indices of the columns that a name, a number or a range such as 2-9 stands for."""

@@ -17,7 +17,7 @@ _SYMBOL = re.compile(
     r"[pnuµμmckMG]?(V|A|W|Pa|m|g|N|T|Ω|Ohm)|dBm?|deg|degrees?|rad|°[CF]?|K|%|ppm|counts|a\.u\."
 )
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]\s*([^()\[\]]{1,20}?)\s*[)\]]")
-_SUFFIXED = re.compile(r"(.+?)(?:\s+in\s+|\s*[_/]\s*|(?<=\w\w) )([^_/ ]+)")
+_SUFFIXED = re.compile(r"(.+?)(?:\s+in\s+|\s*[_/]\s*|(?<! \w) )([^_/ ]+)")
 # As in 'channel_A', these name a column more often than its unit.
 _LETTERS = frozenset("ADHKNTW")
 _LONGEST_NAME = 200

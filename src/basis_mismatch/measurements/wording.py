@@ -35,7 +35,7 @@ def component_columns(analysis: Analysis) -> dict[str, list[str]]:
     if frame.empty:
         return {}
     titles = {"position": model.position.label}
-    if "period" in frame:
+    if "period" in frame and not model.position.unit.endswith("Hz"):
         titles["period"] = titled("period", analysis.data.x_axis.unit)
     titles["amplitude"] = titled("amplitude", frame["amplitude_unit"].iloc[0])
     if frame["phase"].any() or frame["phase_std"].any():

@@ -1,0 +1,170 @@
+"""Simulated files with known components, through each kernel and option."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from measurements.helpers import write
+
+from basis_mismatch.measurements import plots
+from basis_mismatch.measurements.comparison import compare
+from basis_mismatch.measurements.job import run_record
+from basis_mismatch.measurements.settings import Record
+
+T = np.arange(200.0)
+
+
+def noise(size=200, seed=0):
+    return np.random.default_rng(seed).normal(0, 0.02, size)
+
+
+def saved(folder, name="data.csv", **columns):
+    pd.DataFrame(columns).to_csv(folder / name, index=False)
+    return folder / name
+
+
+def analysed(path, kernel, out=None, **options):
+    return run_record(Record(file=path, kernel=kernel, **options), out)
+
+
+def assert_finds(analysis, **truth):
+    """Every true value within four of the stated standard errors, which must be small."""
+    for name, values in truth.items():
+        found, errors = analysis.components[name], analysis.components[f"{name}_std"]
+        assert len(found) == len(values)
+        assert (np.abs(found - values) < 4 * errors).all(), analysis.components
+        assert (errors < 0.1 * np.abs(values)).all()
+
+
+def burst(t, phase=0.0):
+    return np.exp(-((t / 6) ** 2)) * np.cos(0.9 * t + phase)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "pulse", "options"),
+    [
+        ("gaussian", lambda t: np.exp(-(t**2) / 18), {}),
+        ("gaussian", lambda t: np.exp(-(t**2) / 18), {"width": 3}),
+        ("sinc", lambda t: np.sinc(t / 2), {"width": 2}),
+        ("template", burst, {}),
+        ("template", lambda t: burst(t, 1.0), {"free_phase": True}),
+    ],
+)
+def test_pulses(tmp_path, kernel, pulse, options):
+    if kernel == "template":
+        lags = np.arange(-25, 25, 0.5)
+        options = {**options, "template": saved(tmp_path, "pulse.csv", t=lags, v=burst(lags))}
+    y = 3 + 2 * pulse(T - 60.3) + pulse(T - 131.7) + noise()
+    analysis = analysed(saved(tmp_path, t=T, y=y), kernel, **options)
+    assert_finds(analysis, position=[60.3, 131.7], amplitude=[2, 1])
+    comparison = compare(analysis)
+    atoms = comparison.estimates["grid OMP"].positions
+    assert np.abs(atoms - 60.3).min() < 2 * comparison.cell
+
+    x, curve = plots.fitted_curve(analysis, 40, 140)
+    np.testing.assert_allclose(curve, 3 + 2 * pulse(x - 60.3) + pulse(x - 131.7), atol=0.06)
+
+
+def test_a_template_without_times_starts_at_zero_with_the_records_spacing(tmp_path):
+    template = saved(tmp_path, "pulse.csv", v=burst(np.arange(-25, 25)))
+    path = saved(tmp_path, t=T / 10, y=burst(T - 90.4) + noise())
+    assert_finds(analysed(path, "template", template=template), position=[6.54])
+
+
+def test_dates_give_cycles_a_day_in_any_row_order(tmp_path):
+    hours = np.random.default_rng(1).integers(0, 500, 300)
+    y = 2 * np.cos(2 * np.pi * 1.93 * hours / 24) + noise(300)
+    y[:7] = np.nan
+    stamps = pd.Timestamp("2024-03-20") + pd.to_timedelta(hours, "h")
+    analysis = analysed(saved(tmp_path, when=stamps, y=y), "sinusoid", x="when", y="y")
+    assert_finds(analysis, position=[1.93], amplitude=[2])
+    best = analysis.components.iloc[0]
+    days = (pd.Timestamp(best.phase_reference) - pd.Timestamp("2024-03-20")) / pd.Timedelta("1D")
+    assert abs(np.angle(np.exp(1j * (best.phase - 2 * np.pi * 1.93 * days)))) < 4 * best.phase_std
+    assert (best.position_unit, analysis.data.missing) == ("cycles/day", 7)
+
+
+def test_a_pulse_on_an_axis_of_dates_gets_its_date(tmp_path):
+    days = pd.date_range("2024-01-01", periods=200)
+    path = saved(tmp_path, date=days, y=np.exp(-((T - 60.5) ** 2) / 50) + noise())
+    assert analysed(path, "gaussian").components.date[0].startswith("2024-03-01T")
+
+
+def test_a_decaying_tone_in_single_precision(tmp_path):
+    np.save(tmp_path / "a.npy", (3 * np.exp((-2j * np.pi * 0.21 - 0.02) * T)).astype(np.complex64))
+    found = analysed(tmp_path / "a.npy", "tone", step=1e-3, free_damping=True).components
+    np.testing.assert_allclose(found[["position", "amplitude", "damping"]], [[-210, 3, 20]], 1e-5)
+
+
+def test_errors_weigh_the_rows(tmp_path):
+    errors = np.where(T % 3, 0.02, 20)
+    y = np.cos(0.7 * T) + noise() * errors / 0.02
+    analysis = analysed(saved(tmp_path, t=T, y=y, e=errors), "sinusoid", errors="e")
+    assert_finds(analysis, position=[0.7 / (2 * np.pi)], amplitude=[1])
+
+
+def test_the_background_and_the_ranges(tmp_path):
+    heat = noise(seed=5) * 100
+    y = T / 10 + heat + 3 * np.sin(2 * np.pi * T / 12) + np.cos(0.2 * T) + np.cos(2 * T) / 2
+    path = saved(tmp_path, t=T, y=np.where(T < 180, y + noise(), 999), heat=heat)
+    options = {"background": "trend", "background_column": "heat", "background_period": 12}
+    analysis = analysed(path, "sinusoid", x_range=(0, 179), **options)
+    assert_finds(analysis, position=np.array([0.2, 2]) / (2 * np.pi), amplitude=[1, 0.5])
+    assert analysis.background_names[1:3] == ["slope", "column 'heat'"]
+    np.testing.assert_allclose(analysis.fit.background[1:3], [0.1, 1], rtol=0.01)
+    narrow = analysed(path, "sinusoid", x_range=(0, 179), search=(0.3, 0.4), **options)
+    assert_finds(narrow, position=[1 / np.pi])
+
+
+@pytest.mark.parametrize("form", ["npz", "text"])
+def test_a_sensing_matrix(tmp_path, form):
+    sensing = np.random.default_rng(2).normal(size=(60, 200)) / np.sqrt(60)
+    y = sensing @ (2 * np.sinc(T - 50.3) - np.sinc(T - 120.6)) + noise(60)
+    y[4] = np.nan
+    if form == "npz":
+        np.savez(path := tmp_path / "a.npz", t=T + 10, y=y, psi=sensing)
+        options = {"x": "t", "y": "y", "sensing": path, "sensing_variable": "psi"}
+    else:
+        path = write(tmp_path, "\n".join(map(str, y)))
+        np.savetxt(tmp_path / "psi.txt", sensing)
+        options = {"samples": saved(tmp_path, "t.csv", t=T + 10), "sensing": tmp_path / "psi.txt"}
+    analysis = analysed(path, "sinc", tmp_path if form == "npz" else None, **options)
+    assert_finds(analysis, position=[60.3, 130.6], amplitude=[2, 1])
+    np.testing.assert_allclose(analysis.components.phase, [0, np.pi])
+
+
+def test_amplitudes_over_snapshots_are_free_of_the_noise(tmp_path):
+    random = np.random.default_rng(3)
+    signal = np.exp(2j * np.pi * random.uniform(size=2000))
+    steering = np.exp(1j * np.pi * np.arange(8) * np.sin(np.radians(20)))
+    y = np.outer(steering, signal) + random.normal(0, 1, (8, 2000, 2)) @ [1, 1j]
+    np.save(tmp_path / "a.npy", y)
+    analysis = analysed(tmp_path / "a.npy", "array", tmp_path, y="1-", step=0.5)
+    assert_finds(analysis, position=[20], amplitude=[1])
+    assert len(pd.read_parquet(tmp_path / "components.parquet").snapshot_phases[0]) == 2000
+
+
+@pytest.mark.parametrize(
+    ("y", "options", "words"),
+    [
+        (np.cos(0.7 * T), {"search": (0.01, 0.99)}, "alias"),
+        (np.sign(np.cos(0.002 * T**2)), {"sparsity": 1}, "fits poorly"),
+        (np.cos(0.7 * T) + 2 * (T == 40), {}, "row 42"),
+    ],
+)
+def test_the_report_gives_the_reasons_for_doubt(tmp_path, y, options, words):
+    analysed(saved(tmp_path, t=T, y=y + noise()), "sinusoid", tmp_path, **options)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert words in page.split('<ul class="notes">')[1].split("</ul>")[0]
+
+
+@pytest.mark.parametrize("kernel", ["tone", "sinusoid"])
+def test_omp_and_bice_beside_the_fit_are_those_of_theory(tmp_path, kernel):
+    """A tone δ bins off the grid keeps sinc(δ) of its amplitude; BiCE finds δ to first order."""
+    y = 2 * np.exp(2j * np.pi * 40.2 / 200 * T + 1j)
+    y = (y if kernel == "tone" else y.real + 7) + noise() / 20
+    comparison = compare(analysed(saved(tmp_path, t=T, y=y), kernel, sparsity=1))
+    omp, bice = comparison.estimates["grid OMP"], comparison.estimates["BiCE"]
+    assert omp.positions * 200 == pytest.approx([40])
+    assert omp.amplitudes == pytest.approx([2 * np.sinc(0.2)], rel=0.01)
+    assert bice.positions * 200 == pytest.approx([40.2], abs=0.01)
+    assert comparison.matches == {0: 0}
