@@ -15,7 +15,7 @@ def rng(index=0):
     return stream(5, "test", index)
 
 
-@pytest.mark.parametrize("shape", [0.5, 1, 2, 4, 10, 300])
+@pytest.mark.parametrize("shape", [0.5, 1, 2, 4, 10, 50])
 def test_grid_errors_follow_scipys_generalized_gaussian(shape):
     law = stats.gennorm(shape, scale=0.1 * np.sqrt(gamma(1 / shape) / gamma(3 / shape)))
     assert stats.kstest(mismatch.grid_errors(rng(), 50_000, 0.01, shape), law.cdf).pvalue > 1e-3

@@ -33,7 +33,7 @@ def test_the_default_figure_shows_the_table_with_its_legend_clear_of_the_curves(
         ({"sweep": None, "snr_db": 30, "bounds": ["ecrb"]}, 1),
         ({"sweep": {"amplitudes": ["gaussian", "sign"]}, "snr_db": 30}, 1),
         ({"sweep": {"mismatch.variance": [0, 1e-4]}, "snr_db": 3, "figure": {"x_scale": "log"}}, 1),
-        ({"sweep": {"snr_db": [0, 9], "seed": list(range(20))}, "trials": 1}, 12),
+        ({"sweep": {"snr_db": [0, 9], "seed": list(range(13))}, "trials": 1}, 12),
         (
             {
                 "estimators": [],

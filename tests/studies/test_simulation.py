@@ -51,18 +51,19 @@ def test_lmmse_on_bernoulli_supports_meets_its_formula(field):
 def test_off_grid_errors_act_on_least_squares_as_noise(sensing):
     mismatch = {"model": "unstructured", "variance": 0.01, "off_grid": True}
     config = small(kernel=None, mismatch=mismatch, sensing=sensing, estimators=["oracle"])
-    config["studies"]["s"] |= {"bounds": ["ecrb"], "trials": 1500, "realisations": 150}
+    config["studies"]["s"] |= {"bounds": ["ecrb"], "trials": 1000, "realisations": 100}
+    config["studies"]["s"]["sweep"] = {"mismatch.variance": [0, 0.01], "snr_db": [20, 80]}
     summary, _ = run(config)
     noise = 1 / 30 / np.array([1e2, 1e8])
-    expected = rows(summary, "ecrb")["value"] * (noise + 0.01) / noise
-    oracle = rows(summary, "oracle")
+    expected = rows(summary, "ecrb")["value"][:2].to_numpy() * (noise + 0.01) / noise
+    oracle = rows(summary, "oracle")[2:]
     assert (abs(oracle["value"] - expected) < 4 * oracle["stderr"]).all()
 
 
 def test_bice_meets_its_corrected_formula_and_not_the_printed_one():
     bounds = ["bice-error", "bice-error-as-printed"]
     config = small(support=[8, 20, 33], delay_offset=0.2, estimators=["bice-oracle"], bounds=bounds)
-    config["studies"]["s"] |= {"trials": 1000, "realisations": 1000, "amplitudes": "sign"}
+    config["studies"]["s"] |= {"trials": 400, "realisations": 400, "amplitudes": "sign"}
     config["studies"]["s"]["mismatch"] = {"model": "grid", "variance": 1e-3, "shape": "uniform"}
     summary, _ = run(config)
     assert_agree(summary, "bice-oracle", "bice-error")

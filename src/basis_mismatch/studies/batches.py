@@ -17,7 +17,7 @@ from basis_mismatch.studies.spec import Spec
 MOST_LEVELS = 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Batch:
     """Signals and dictionaries for `trials` of one realisation, at each of the `noise` variances.
 

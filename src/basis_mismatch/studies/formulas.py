@@ -5,6 +5,7 @@ same for every signal. A pair also holds the squared position error, in grid cel
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,7 @@ def joint_crb(b: Batch) -> tuple[np.ndarray, np.ndarray]:
     return amplitude, position
 
 
+@lru_cache(maxsize=1)
 def _grid_model(b: Batch) -> tuple[Any, ...]:
     """H, H′, H″ and the support."""
     return b.true_H, *(b.dictionary(True, order, b.support) for order in (1, 2)), b.support

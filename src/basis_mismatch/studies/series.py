@@ -21,7 +21,7 @@ NEEDS: dict[str, Callable[[Point], Any]] = {
     "no grid mismatch": lambda p: p.model != "grid",
     "unstructured mismatch": lambda p: p.model == "unstructured",
     "no unstructured mismatch": lambda p: p.model != "unstructured",
-    "independent sensing": lambda p: p.sensing in ("gaussian", "sign"),
+    "independent sensing": lambda p: p.sensing in ("gaussian", "sign") and not p.kernel,
     "a fixed sparsity": lambda p: p.support != "bernoulli",
     "a Bernoulli support": lambda p: p.support == "bernoulli",
     "vectors": lambda p: p.vectors,
@@ -29,7 +29,7 @@ NEEDS: dict[str, Callable[[Point], Any]] = {
 }
 _EXPLAINED = {
     "a dictionary": "a kernel whose amplitudes enter linearly, such as tone in place of sinusoid",
-    "independent sensing": "gaussian or sign sensing",
+    "independent sensing": "gaussian or sign sensing, and no kernel",
     "vectors": "the key `vectors`",
 }
 _BICE = "bice-"
