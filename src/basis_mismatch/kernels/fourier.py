@@ -31,7 +31,10 @@ class Fourier(Kernel):
         if free_damping:
             self.shape_name = "damping"
             # Slight growth is allowed, so that a steady line is not estimated at a boundary.
-            self.shape_limits = (-2 / self.span, max(len(self.samples) / self.span / 4, damping))
+            self.shape_limits = (
+                -2 / self.span,
+                max(max(len(self.samples) / 8, 8) / self.span, damping),
+            )
 
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
         rows = np.empty((order + 1, len(positions), len(self.samples)), complex)

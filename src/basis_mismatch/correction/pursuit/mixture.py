@@ -241,6 +241,13 @@ class Mixture:
         below, above = self._walls
         return (np.minimum(-below, above) < 1e-6).reshape(self.record.model.free, self.count)
 
+    @property
+    def too_broad(self) -> NDArray:
+        """Whether each free shape has run to the top of its range."""
+        if self.record.model.free == 1:
+            return np.zeros(self.count, bool)
+        return self._walls[1][self.count :] < 1e-6
+
     def step(self, trust: float = 1.0) -> tuple[NDArray, float, bool]:
         """A step within the limits, the fall in cost that it predicts, and whether it is whole."""
         covariance, gradient, _, _ = self._system

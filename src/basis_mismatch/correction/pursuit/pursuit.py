@@ -44,9 +44,8 @@ class Pursuit:
         mixture = self._tidy(mixture)
         mixture, self.aliases = resolve_aliases(mixture, self.selector)
         self.mixture = self._converge(mixture)
-        # The last steps can still lead into a cancelling pair.
-        while self.tidier.cancelling(self.mixture).any():
-            tidy = self.tidier.tidy(self.mixture, sparsity is None)
+        # The last steps can still lead into a faulty pair.
+        while (tidy := self.tidier.tidy(self.mixture, sparsity is None)) is not self.mixture:
             mixture, self.aliases = resolve_aliases(tidy, self.selector)
             self.mixture = self._converge(mixture)
 

@@ -73,6 +73,14 @@ class Selector:
                 return larger
         return None
 
+    def _add_strongest(self, mixture: Mixture) -> Mixture | None:
+        """Add the highest peak if it stands out of white noise: its hump may be a few lines."""
+        gains = self.noise(mixture).gains * self.scan.allowed
+        white = WhiteNoise(mixture, self.scan, self.threshold)
+        if gains.max() < 0.7 * white.factor * mixture.level:
+            return None
+        return self._add(mixture, gains.argmax()[None])
+
     def _add(self, mixture: Mixture, points: NDArray) -> Mixture | None:
         model = self.scan.model
         positions, shapes = self.scan.starts[points], self.scan.shapes[points]
@@ -126,14 +134,22 @@ class Selector:
         Components that are still missing count as noise and can hide each other, the more so the
         fewer values the level rests on. `prune` takes back the additions that led nowhere.
         """
-        patience = 3 if self.local else 6 if mixture.record.dof < 400 else 1
+        patience = 6 if self.local or mixture.record.dof < 400 else 1
         misses = 0
         while mixture.count < limit and misses < patience:
-            larger = self.extend(mixture, limit - mixture.count)
+            if self.local and misses and self.promise(mixture).max() < 1:
+                larger = self._add_strongest(mixture)
+            else:
+                larger = self.extend(mixture, limit - mixture.count)
             if larger is None:
                 break
             gain = mixture.outlook[1] - larger.outlook[1]
-            misses = 0 if gain > self.bars(larger)[mixture.count :].min() else misses + 1
+            new = slice(mixture.count, None)
+            real = gain > self.bars(larger)[new]
+            if self.scan.margin:
+                # What only refines the shape of an imperfect line is no reason to go on.
+                real &= (larger.inflation[new] < 4) & ~larger.too_broad[new]
+            misses = 0 if real.any() else misses + 1
             mixture = larger
         return mixture
 
@@ -145,18 +161,19 @@ class Selector:
 
     def prune(self, mixture: Mixture) -> Mixture:
         """Drop components, least significant first, until every one is significant."""
+        proven = np.zeros(mixture.count, bool)
         while mixture.count:
             bars = self.bars(mixture)
             held, free = mixture.worth
-            for index in np.argsort(held / bars):
-                if free[index] < 1.2 * bars[index]:
-                    smaller = self.settle(mixture.minus(index))
-                    loss = smaller.outlook[1] - mixture.outlook[1]
-                    if min(loss, held[index]) < bars[index]:
-                        mixture = smaller
-                        break
-            else:
+            suspects = (held < bars) | ((free < 1.2 * bars) & ~proven)
+            if not suspects.any():
                 break
+            index = np.where(suspects, held / bars, np.inf).argmin()
+            smaller = self.settle(mixture.minus(index))
+            if min(smaller.outlook[1] - mixture.outlook[1], held[index]) < bars[index]:
+                mixture, proven = smaller, np.delete(proven, index)
+            else:
+                proven[index] = True
         return mixture
 
     def shrink(self, mixture: Mixture, count: int) -> Mixture:

@@ -18,7 +18,9 @@ _CONVINCING = 10.0
 _IMPERFECTION = 0.04
 # Misfit beside a line counts if noise would give as much with no more than this probability.
 _UNLIKELY = 0.02
-_BLOCK_ENTRIES = 2**20
+# It is measured with atoms at these distances, in cells.
+_PROBES = np.array([-1.8, -0.8, 0.8, 1.8])
+_BLOCK_ENTRIES = 2**18
 
 
 class Tidier:
@@ -50,10 +52,10 @@ class Tidier:
             levels = self.selector.noise(mixture).at(mixture.positions, mixture.shapes)
             levels, chance = levels + self._absorbed, np.ones(mixture.count)
             if self.careful and mixture.count:
-                misfit = _misfit(mixture)
-                chance = chdtrc(2 * record.linear, misfit / levels)
+                misfit, dof = _misfit(mixture), len(_PROBES) * record.linear
+                chance = chdtrc(dof, misfit / levels)
                 # What shows beside a line is the measure of what has gone into its parameters.
-                excess = (misfit - 2 * record.linear * levels) * (chance < _UNLIKELY)
+                excess = (misfit - dof * levels) * (chance < _UNLIKELY)
                 cells = _distances(mixture) / mixture.units[: mixture.count]
                 leakage = np.maximum(cells / _CLOSE, 1) ** -2
                 levels = levels + (leakage * excess).max(1) / (record.linear + record.model.free)
@@ -71,51 +73,54 @@ class Tidier:
         unsure = (mixture.worth[1] < 25 * self.levels(mixture)) | mixture.at_edge.any(0)
         return mixture.energies > np.where(unsure, _CANCELS, _CANCELS_FAR) * together
 
-    def _doubtful_pairs(self, mixture: Mixture) -> NDArray:
-        """Whether each component, by row, is the weaker half of an unconvincing close pair."""
+    def _split(self, mixture: Mixture, needed: NDArray) -> NDArray:
+        """Which components are the weaker half of an unconvincing close pair."""
         cells = mixture.units[: mixture.count]
         apart = _distances(mixture) / np.minimum(cells[:, None], cells)
         unsure = mixture.worth[1] < _CONVINCING**2 * self.levels(mixture)
-        doubtful = unsure[:, None] | unsure
+        doubtful = (apart < _CLOSE) & (unsure[:, None] | unsure) & ~needed[:, None]
         if mixture.record.model.free == 2:
             # Two widths about one centre are the shape of one line, however well they are known.
             doubtful |= apart < 0.3
-        return (apart < _CLOSE) & doubtful & (mixture.energies[:, None] < mixture.energies)
+        return (doubtful & (mixture.energies[:, None] < mixture.energies)).any(1)
+
+    def _weak(self, mixture: Mixture) -> NDArray:
+        """Which components are within the misfit around them, or too broad to be a line."""
+        bars = self.selector.noise(mixture).factor * self.levels(mixture)
+        return (mixture.worth[0] < bars) | mixture.too_broad
 
     def tidy(self, mixture: Mixture, prune: bool) -> Mixture:
-        """Remove the faulty components, the least useful first.
-
-        With `prune`, those go too that the misfit of their neighbours makes insignificant.
-        """
+        """Remove the faulty components, the least useful first; with `prune`, the weak ones too."""
         selector = self.selector
         needed = np.zeros(mixture.count, bool)
         while mixture.count:
             cancelling = self.cancelling(mixture)
             split = weak = np.zeros(mixture.count, bool)
             if self.careful:
-                split = self._doubtful_pairs(mixture).any(1) & ~needed
-                bars = selector.noise(mixture).factor * self.levels(mixture)
-                weak = prune & (mixture.worth[0] < bars) & ~needed
+                split, weak = self._split(mixture, needed), prune & self._weak(mixture) & ~needed
             if not (faulty := cancelling | split | weak).any():
                 break
             index = np.where(faulty, mixture.worth[0], np.inf).argmin()
-            place = mixture.positions[index]
+            place = float(mixture.positions[index])
             significant = selector.bars(mixture)[index]
             smaller = selector.settle(mixture.minus(index))
             loss = smaller.outlook[1] - mixture.outlook[1]
-            if not cancelling[index] and loss > significant and smaller.count:
-                near = (
-                    mixture.record.region.distance(smaller.positions, place)
-                    / smaller.units[: smaller.count]
-                )
-                line = smaller.energies[near.argmin()]
-                if loss > _IMPERFECTION * line and (split[index] or near.min() < 2 * _CLOSE):
+            if loss > significant:
+                excusable = not (cancelling[index] or needed[index] or mixture.too_broad[index])
+                if excusable and loss > _IMPERFECTION * _energy_near(smaller, place):
                     needed[index] = True
                     continue
-            if loss > significant and (cancelling[index] or split[index]):
-                self.removed.append(float(place))
+                if cancelling[index] or split[index]:
+                    self.removed.append(place)
             mixture, needed = smaller, np.delete(needed, index)
         return mixture
+
+
+def _energy_near(mixture: Mixture, place: float) -> float:
+    """The energy of the strongest line whose imperfection could show at `place`."""
+    distances = mixture.record.region.distance(mixture.positions, np.array(place))
+    near = distances < 2 * _CLOSE * mixture.units[: mixture.count]
+    return float(mixture.energies[near].max()) if near.any() else np.inf
 
 
 def _distances(mixture: Mixture) -> NDArray:
@@ -123,7 +128,7 @@ def _distances(mixture: Mixture) -> NDArray:
 
 
 def _misfit(mixture: Mixture) -> NDArray:
-    """The energy that an atom on either side of each component would take from the residual."""
+    """The energy that atoms on either side of each component would take from the residual."""
     model, residual = mixture.record.model, mixture.outlook[0]
     count, parts = mixture.count, model.parts
     own = mixture.rows.reshape(-1, count, parts, model.size).swapaxes(0, 1)
@@ -131,13 +136,13 @@ def _misfit(mixture: Mixture) -> NDArray:
     for block in np.array_split(
         np.arange(count), min(count, 1 + count * model.size // _BLOCK_ENTRIES)
     ):
-        places = mixture.positions[block, None] + [-0.75, 0.75] * mixture.units[block, None]
+        places = mixture.positions[block, None] + _PROBES * mixture.units[block, None]
         places = np.clip(places, *model.kernel.domain)
-        probes = model.rows(places.ravel(), mixture.shapes[block].repeat(2))[0][0]
+        probes = model.rows(places.ravel(), mixture.shapes[block].repeat(len(_PROBES)))[0][0]
         shape = (len(block), -1, model.size)
         rows = np.concatenate([own[block].reshape(shape), probes.reshape(shape)], axis=1)
         rows /= np.linalg.norm(rows, axis=2, keepdims=True) + 1e-300
         gram = rows.conj() @ rows.swapaxes(1, 2) + 1e-9 * np.eye(rows.shape[1])
         along = np.linalg.solve(np.linalg.cholesky(gram), rows.conj() @ residual.T)
-        energies.append((np.abs(along[:, -2 * parts :]) ** 2).sum((1, 2)))
+        energies.append((np.abs(along[:, -len(_PROBES) * parts :]) ** 2).sum((1, 2)))
     return np.concatenate(energies)
