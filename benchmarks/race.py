@@ -43,27 +43,34 @@ class Referee:
         contenders: list[Contender],
         truth: np.ndarray,
         clock: Callable[[], float] = time.process_time,
-        rounds: int = 3,
+        once: bool = False,
     ) -> None:
-        """Time the contenders in turn, at least `rounds` times. The first is the one on trial.
+        """Time the contenders in turn, at least three times. The first is the one on trial.
 
-        A warm-up round gives the errors, on the vectors that all of them solve.
+        A warm-up round gives the errors, on the vectors that all of them solve. A race too long
+        to repeat is run `once`, and its caller warms the contenders up on a small problem.
         """
         if not self.wants(task, column):
             return
         print(f"{task} {column}", file=sys.stderr)
         common = min(contender.vectors for contender in contenders)
-        errors = [
-            np.sum(abs(c.dense(c.solve())[:, :common] - truth[:, :common]) ** 2) / common
-            for c in contenders
-        ]
-        times: list[list[float]] = []
-        while len(times) < rounds or np.sum(times) < self.seconds:
-            times.append([])
+        errors = []
+
+        def lap(scored: bool) -> list[float]:
+            times = []
             for contender in contenders:
                 start = clock()
-                contender.solve()
-                times[-1].append(clock() - start)
+                result = contender.solve()
+                times.append(clock() - start)
+                if scored:
+                    faults = contender.dense(result)[:, :common] - truth[:, :common]
+                    errors.append(np.sum(abs(faults) ** 2) / common)
+            return times
+
+        first = lap(scored=True)
+        times = [first] if once else []
+        while not once and (len(times) < 3 or np.sum(times) < self.seconds):
+            times.append(lap(scored=False))
         medians = np.median(times, axis=0) / [contender.vectors for contender in contenders]
         for contender, median, error in zip(contenders, medians, errors, strict=True):
             ratio = "" if contender is contenders[0] else f"**{_figure(median / medians[0])}×** "

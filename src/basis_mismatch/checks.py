@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 def numbers(name: str, value: ArrayLike, ndim: Collection[int] | None = None) -> NDArray[Any]:
     """`value` as a float64 or complex128 array, with one of the given numbers of dimensions."""
-    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+    if type(value) is not np.ndarray and np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; leave those samples out")
     try:
         array = np.asarray(value)
@@ -68,7 +68,7 @@ def per_vector(name: str, value: ArrayLike, vectors: int) -> NDArray[np.float64]
     """A setting that is not negative, given once or once for each vector, as a new (B,) array."""
     result = np.empty(vectors)
     # A plain valid number skips the array checks, which cost as much as a small solve.
-    if not (isinstance(value, float | int) and 0 <= value < math.inf):
+    if not (isinstance(value, (float, int)) and 0 <= value < math.inf):
         value = non_negative(name, value, (0, 1))
         if value.ndim and len(value) != vectors:
             raise ValueError(
@@ -82,7 +82,9 @@ def per_vector(name: str, value: ArrayLike, vectors: int) -> NDArray[np.float64]
 def sparsity(value: ArrayLike, vectors: int, measurements: int, atoms: int) -> NDArray[np.int64]:
     """A number of atoms for each vector, at most N and K."""
     if type(value) is int and 0 <= value <= min(measurements, atoms):
-        return np.array([value]).repeat(vectors)
+        counts = np.empty(vectors, np.int64)
+        counts.fill(value)
+        return counts
     counts = whole("sparsity", per_vector("sparsity", value, vectors))
     for limit, what in (atoms, "atoms (columns)"), (measurements, "measurements (rows)"):
         if counts.max(initial=0) > limit:

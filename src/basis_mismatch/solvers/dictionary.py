@@ -24,7 +24,7 @@ def in_safe_range(
     Columns too large or small to square are scaled by a power of two, which rounds nothing:
     all by the same gain if `together`, or else each by its own.
     """
-    if not (array.flags.c_contiguous and array.flags.writeable and array.flags.aligned):
+    if not array.flags.carray:
         array = np.array(array, order="C")
     energies, least, most = _energies(array)
     if _SAFE_ENERGY[0] < (most if together else least) and most < _SAFE_ENERGY[1]:
@@ -81,7 +81,7 @@ def inverse_norms(energies: NDArray[np.float64]) -> NDArray[np.float64]:
 class Matrix(Dictionary):
     """H as an array."""
 
-    batch = 128
+    batch = 64
 
     def __init__(
         self, array: NDArray[Any], energies: NDArray[np.float64], gain: float | None = None
@@ -104,7 +104,10 @@ class Matrix(Dictionary):
 
 
 class Operator(Dictionary):
-    """H as products with vectors. Only the columns that a solver asks for are ever formed."""
+    """H as products with vectors. Only the columns that a solver asks for are ever formed.
+
+    An operator that knows the norms of its columns may offer them as `column_norms`.
+    """
 
     batch = 24
 
@@ -115,6 +118,13 @@ class Operator(Dictionary):
         self.exact_norms = min(self.shape) <= _EXACT_NORM_PRODUCTS
         probe = self.synthesise(np.random.default_rng(0).uniform(-1, 1, self.shape[1]))
         self.gain = in_safe_range(name, probe[:, None], together=True)[2]
+        if (norms := getattr(H, "column_norms", None)) is not None:
+            norms = checks.non_negative(f"{name}.column_norms", norms, (1,))
+            if len(norms) != self.shape[1]:
+                raise ValueError(
+                    f"{name}.column_norms has {len(norms)} entries, not {self.shape[1]}"
+                )
+            self.energies, self.exact_norms = (norms * (self.gain or 1)) ** 2, True
 
     def _product(self, method: str, vector: NDArray[Any]) -> NDArray[Any]:
         if self.is_complex:

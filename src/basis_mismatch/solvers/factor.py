@@ -18,6 +18,7 @@ from basis_mismatch.solvers.products import (
     add_multiple,
     clear,
     correlate_support,
+    dot,
     residual,
 )
 from basis_mismatch.solvers.simd import LANES, kernel, load, padded, spread, store, total
@@ -66,7 +67,7 @@ def expand(T: Array, size: int, w: Array, scale: float, out: Array) -> None:
     """out = scale·Tᵀw."""
     for j in range(0, len(out), LANES):
         sums = spread(0.0)
-        for i in range(j, size):
+        for i in range(np.uint64(j), np.uint64(size)):
             sums = sums + w[i] * load(T, (i, j))
         store(out, j, sums * scale)
 
@@ -75,9 +76,8 @@ def expand(T: Array, size: int, w: Array, scale: float, out: Array) -> None:
 def extend(factor: Factor, size: int, atom: int, energy: float) -> float:
     """Append an atom whose coordinates are in `factor.w`. Returns the new row's growth."""
     T, w = factor.T, factor.w
-    distance = energy
-    for i in range(size):
-        distance -= w[i] * w[i]
+    store(w, size, 0.0)
+    distance = energy - dot(w, w, size)
     if not distance * GIVE_UP > 1e-3 * energy:
         return np.inf
     inverse = 1 / np.sqrt(distance)
@@ -107,9 +107,7 @@ def absorb(factor: Factor, k: int, correlation: float, z: Array, x: Array) -> fl
     `correlation` is its inner product with the data, z holds the data's coordinates and x its
     coefficients. Returns the energy that the atom explains.
     """
-    for i in range(k):
-        correlation -= factor.w[i] * z[i]
-    z[k] = coordinate = correlation * factor.T[k, k]
+    z[k] = coordinate = (correlation - dot(factor.w, z, k)) * factor.T[k, k]
     add_multiple(x, coordinate, factor.T[k], k + 1)
     return coordinate * coordinate
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from basis_mismatch.solvers.products import Array, clear, largest
+from basis_mismatch.compiled import compiled
+from basis_mismatch.solvers.products import Array, clear, combine, largest
 from basis_mismatch.solvers.simd import LANES, kernel, load, padded, store, workspace
 from basis_mismatch.threads import map_chunks
 
@@ -13,6 +14,8 @@ from basis_mismatch.threads import map_chunks
 MAX_ATOMS = 6000
 _BLOCK = 512
 _PANEL = 8
+_AHEAD = 8
+_LAZY_CHUNK = 8
 # H stays in cache below this many entries. Above it, a pass over H costs more than its arithmetic.
 CACHED_SIZE = 2**19
 
@@ -45,23 +48,32 @@ def solve_chunks(H: Array, Y: Array, whole: bool, solve: Callable[..., Any]) -> 
     C holds YᵀH from vector `start` on. G[slots[j]] is row j of HᵀH; unless the matrix is `whole`,
     it is there only after `fetch`.
     """
+    (N, K), B = H.shape, Y.shape[1]
+    if whole:
+        shared = gram(H), np.arange(K + 1)
+        size = 256 if N * K < CACHED_SIZE else 32
+        map_chunks(lambda start, stop: solve(start, Y[:, start:stop].T @ H, *shared), B, size)
+        return
+    room = min(K + _AHEAD, max(MAX_ATOMS**2 // K, _AHEAD))
+    if B <= _LAZY_CHUNK:
+        solve(0, *_without_rows(H, Y, 0, B, room))
+    else:
+        map_chunks(lambda a, b: solve(a, *_without_rows(H, Y, a, b, room)), B, _LAZY_CHUNK)
+
+
+@compiled()
+def _without_rows(H: Array, Y: Array, start: int, stop: int, room: int) -> tuple[Array, ...]:
+    """C, and a G with `room` for rows but none in it. The last slot counts the rows in use."""
     N, K = H.shape
-    shared = (gram(H), np.arange(K + 1)) if whole else None
-
-    def work(start: int, stop: int) -> None:
-        rows = shared
-        if rows is None:
-            rows = np.empty((min(K + 2, max(MAX_ATOMS**2 // K, 12)), padded(K))), _no_slots(K)
-        solve(start, Y[:, start:stop].T @ H, *rows)
-
-    map_chunks(work, Y.shape[1], (128 if N * K < CACHED_SIZE else 32) if whole else 8)
-
-
-def _no_slots(K: int) -> Array:
-    """Slots with no row in them. The last entry counts the rows in use."""
-    slots = np.empty(K + 1, np.int64)
-    slots[:K], slots[K] = -1, 0
-    return slots
+    C, G = np.empty((stop - start, padded(K))), np.empty((room, padded(K)))
+    slots, rows, y = np.zeros(K + 1, np.int64), np.zeros(N, np.int64), np.zeros(N)
+    for j in range(K):
+        slots[j] = -1
+    for b in range(start, stop):
+        for i in range(N):
+            rows[i], y[i] = i, Y[i, b]
+        combine(H, rows, y, N, C[b - start])
+    return C, G, slots
 
 
 @kernel
@@ -74,9 +86,7 @@ def fetch(
     rows are still to be asked for. When G is full, all of its rows are forgotten.
     """
     N, K = H.shape
-    count = 3 if N * K < CACHED_SIZE else min(12, 3 * ((wanted + 2) // 3))
-    if slots[K] + count > len(G):
-        count = 3
+    count = 2 if N * K < CACHED_SIZE else min(_AHEAD, wanted + wanted % 2)
     if slots[K] + count > len(G):
         for j in range(K):
             slots[j] = -1
@@ -94,8 +104,8 @@ def fetch(
         else:
             picks[r] = atom
     for top in range(0, N, _PANEL):
-        for r in range(0, count, 3):
-            _add_panel(H, top, picks[r], picks[r + 1], picks[r + 2], G, first + r)
+        for r in range(0, found, 2):
+            _add_panel(H, top, picks[r], picks[r + 1], G, first + r)
     # The last block was read flush with the end of H's rows.
     width = G.shape[1]
     for r in range(first, first + found):
@@ -104,17 +114,15 @@ def fetch(
 
 
 @kernel
-def _add_panel(H: Array, top: int, p: int, q: int, r: int, G: Array, row: int) -> None:
-    """Add the share of a few rows of H to the Gram rows of atoms p, q and r."""
+def _add_panel(H: Array, top: int, p: int, q: int, G: Array, row: int) -> None:
+    """Add the share of a few rows of H to the Gram rows of atoms p and q."""
     N, K = H.shape
     for j in range(0, K, LANES):
         source = min(j, K - LANES)
-        a, b, c = load(G, (row, j)), load(G, (row + 1, j)), load(G, (row + 2, j))
+        a, b = load(G, (row, j)), load(G, (row + 1, j))
         for i in range(np.uint64(top), np.uint64(min(top + _PANEL, N))):
             h = load(H, (i, source))
             a = a + H[i, np.uint64(p)] * h
             b = b + H[i, np.uint64(q)] * h
-            c = c + H[i, np.uint64(r)] * h
         store(G, (row, j), a)
         store(G, (row + 1, j), b)
-        store(G, (row + 2, j), c)

@@ -64,8 +64,9 @@ class _WorkingSet:
 
     def add(self, fresh: Array) -> None:
         old, columns = len(self.atoms), self.H.columns(fresh)
+        column_energies = np.einsum("ij,ij->j", columns.conj(), columns).real
         self.atoms = np.concatenate([self.atoms, fresh])
-        self.energies = np.concatenate([self.energies, np.linalg.norm(columns, axis=0) ** 2])
+        self.energies = np.concatenate([self.energies, column_energies])
         self.A = np.concatenate(
             [self.A, columns], axis=1, out=np.empty((len(self.y), len(self.atoms)), columns.dtype)
         )
@@ -109,7 +110,9 @@ def _on_working_set(H: Dictionary, y: Array, penalty: float, target: float) -> S
         support, x, reason = working.solve(floor, target)
         if reason == NO_CONVERGENCE:
             break
-        r = y - working.A.take(support, axis=1) @ x
+        dense = np.zeros(len(working.atoms), y.dtype)
+        dense[support] = x
+        r = y - working.A @ dense
         c = abs(H.correlate(r))
         level = max(floor, c[working.atoms].max())
         c[working.atoms] = 0

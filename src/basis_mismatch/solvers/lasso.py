@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from basis_mismatch.solvers import l1
@@ -30,4 +29,4 @@ def lasso(H: Any, y: ArrayLike, penalty: ArrayLike) -> Fit:
     penalties = problem.level("penalty", penalty)
     if problem.H.gain is not None:
         penalties *= problem.H.gain
-    return l1.solve(problem, penalties, -np.ones(problem.B)).fit()
+    return l1.solve(problem, penalties, problem.unset()).fit()

@@ -9,7 +9,7 @@ from basis_mismatch import checks
 from basis_mismatch.compiled import compiled
 from basis_mismatch.solvers import gram
 from basis_mismatch.solvers.dictionary import Dictionary, strongest
-from basis_mismatch.solvers.factor import GIVE_UP, REFINE, extend, new_factor, refine
+from basis_mismatch.solvers.factor import GIVE_UP, REFINE, Factor, extend, new_factor, refine
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.gram import fetch
 from basis_mismatch.solvers.problem import (
@@ -23,9 +23,19 @@ from basis_mismatch.solvers.problem import (
     Solution,
     Solutions,
 )
-from basis_mismatch.solvers.products import Array, add_multiple, clear, record, residual
+from basis_mismatch.solvers.products import Array, clear, record, residual
 from basis_mismatch.solvers.qr import Basis, unit_columns
-from basis_mismatch.solvers.simd import LANES, kernel, larger, load, position, spread, store, tagged
+from basis_mismatch.solvers.simd import (
+    LANES,
+    kernel,
+    larger,
+    load,
+    position,
+    prefetch,
+    spread,
+    store,
+    tagged,
+)
 
 # Where an operator's column norms are estimates, this many leading atoms are compared exactly.
 _SHORTLIST = 4
@@ -58,9 +68,8 @@ def omp(
         counts, capacity = np.full(B, -1), min(N, K)
     else:
         raise ValueError("omp needs sparsity, residual_norm or both, to know when to stop")
-    targets = (
-        -np.ones(B) if residual_norm is None else problem.level("residual_norm", residual_norm)
-    )
+    given = residual_norm is not None
+    targets = problem.level("residual_norm", residual_norm) if given else problem.unset()
     solutions = Solutions(problem, capacity)
     if problem.matrix is not None:
         data = problem.matrix, problem.H.energies, problem.Y, problem.energies
@@ -121,57 +130,94 @@ def _pursue_chunk(
     targets: Array,
     solutions: Any,
 ) -> None:
-    """OMP on Gram rows. U[k] = Hᵀqₖ for the k-th basis vector, and c = Hᵀr."""
+    """OMP on Gram rows. For the k-th basis vector q, z[k] = yᵀq and U[k]·scales[k] = Hᵀq.
+
+    W[k] holds the k-th atom's coordinates and 1/scales[k] the length left of it; c = Hᵀr.
+    """
     (N, K), width, capacity = H.shape, G.shape[1], len(solutions[0])
     factor = new_factor(capacity, N)
-    T, support, w = factor.T, factor.support, factor.w
-    U, x, picks = np.empty((capacity, width)), np.zeros(len(w)), np.zeros(LANES, np.int64)
+    support, room = factor.support, len(factor.w)
+    U, W = np.empty((capacity, width)), np.empty((capacity, room))
+    x, z, scales, picks = np.zeros(room), np.zeros(room), np.zeros(room), np.zeros(LANES, np.int64)
     c, weights, keys = np.zeros(width), np.zeros(width), np.zeros(width)
     for j in range(K):
         weights[j] = 1 / np.sqrt(energies[j]) if energies[j] > 0 else 0.0
     for b in range(start, start + len(C)):
         for j in range(K):
-            c[j] = C[b - start, j]
-        clear(x)
+            c[j] = C[np.uint64(b - start), j]
         energy = anchor = data_energies[b]
         count, target = counts[b], targets[b] * abs(targets[b])
         noise = 10 * ROUNDING * np.sqrt(energy)
-        size, growth, reason = 0, 0.0, PENDING
-        atom = _best(c, weights)
+        size, reason, atom = 0, PENDING, _best(c, weights)
         while True:
+            spent = size == capacity or abs(c[atom]) * weights[atom] <= noise
             # Subtraction has eaten the digits of the residual's energy: measure it afresh.
-            if energy < 1e-6 * anchor and 0 <= target < 1e-6 * anchor:
+            stale = target >= 0 and max(energy, target) < 1e-6 * anchor
+            if stale or (spent and size != count):
+                _substitute(W, scales, z, size, x, factor)
                 energy = anchor = residual(H, Y, b, support, x, size, factor.r)
             if target >= 0 and energy <= target:
                 reason = RESIDUAL_NORM
-                break
-            if size == count:
+            elif size == count:
                 reason = SPARSITY
+            elif spent and energy <= ROUNDING**2 * data_energies[b]:
+                reason = EXHAUSTED
+            if spent or reason != PENDING:
                 break
-            if size == capacity or abs(c[atom]) * weights[atom] <= noise:
-                left = residual(H, Y, b, support, x, size, factor.r)
-                if left <= ROUNDING**2 * data_energies[b]:
-                    reason = EXHAUSTED
-                break
+            for j in range(0, 4 * LANES, LANES):
+                prefetch(G, (slots[atom], j))
+            distance = energies[atom]
+            for j in range(0, size, LANES):
+                store(W, (size, j), 0.0)
             for i in range(size):
-                w[i] = U[i, atom]
-            growth = max(growth, extend(factor, size, atom, energies[atom]))
-            if growth > GIVE_UP:
+                W[size, i] = coordinate = U[i, np.uint64(atom)] * scales[i]
+                factor.w[i] = coordinate * scales[i]
+                distance -= coordinate**2
+            if distance * GIVE_UP < energies[atom]:
                 break
-            coordinate = c[atom] * T[size, size]
-            energy -= coordinate**2
-            add_multiple(x, coordinate, T[size], size + 1)
+            scales[size] = scale = 1 / np.sqrt(distance)
+            z[size], support[size], factor.energies[size] = c[atom] * scale, atom, energies[atom]
+            energy -= z[size] ** 2
             if size + 1 != count:
                 if slots[atom] < 0:
                     for j in range(K):
                         keys[j] = c[j] * weights[j]
                     fetch(H, G, slots, atom, keys, capacity - size, picks)
-                atom = _deflate(U, size, G[slots[atom]], w, T[size, size], coordinate, c, weights)
+                atom = _deflate(U, size, G[slots[atom]], factor.w, z[size] * scale, c, weights)
             size += 1
-        if reason != PENDING:
-            if growth > REFINE:
-                refine(factor, size, H, Y, b, x, x, 0.0)
-            record(solutions, b, support, x, size, reason)
+        if reason == PENDING:
+            continue
+        for j in range(0, K, LANES):
+            prefetch(C, (b - start + 1, j))
+        if _substitute(W, scales, z, size, x, factor) > REFINE:
+            growth = 0.0
+            for k in range(size):
+                for i in range(k):
+                    factor.w[i] = W[k, i]
+                growth = max(growth, extend(factor, k, support[k], factor.energies[k]))
+            if growth > GIVE_UP:
+                continue
+            refine(factor, size, H, Y, b, x, x, 0.0)
+        record(solutions, b, support, x, size, reason)
+
+
+@kernel
+def _substitute(W: Array, scales: Array, z: Array, size: int, x: Array, factor: Factor) -> float:
+    """x = the coefficients that have coordinates z. Returns an estimate of the factor's growth.
+
+    As in LINPACK, the estimate solves a second system, whose signs are chosen to make it grow.
+    """
+    v, growth = factor.g, 0.0
+    clear(x)
+    clear(v)
+    for k in range(size - 1, -1, -1):
+        value, probe = (z[k] + x[k]) * scales[k], (v[k] + np.copysign(1.0, v[k])) * scales[k]
+        growth = max(growth, probe**2 * factor.energies[k])
+        for j in range(0, k, LANES):
+            store(x, j, load(x, j) - value * load(W, (k, j)))
+            store(v, j, load(v, j) - probe * load(W, (k, j)))
+        x[k] = value
+    return growth
 
 
 @kernel
@@ -183,16 +229,14 @@ def _best(c: Array, weights: Array) -> int:
 
 
 @kernel
-def _deflate(
-    U: Array, k: int, row: Array, w: Array, scale: float, step: float, c: Array, weights: Array
-) -> int:
-    """U[k] = scale·(row − Σ wᵢ·U[i]) and c −= step·U[k]. Returns the next atom."""
+def _deflate(U: Array, k: int, row: Array, w: Array, step: float, c: Array, weights: Array) -> int:
+    """U[k] = row − Σ wᵢ·U[i] and c −= step·U[k]. Returns the next atom."""
     best = spread(0.0)
     for j in range(0, len(c), LANES):
+        prefetch(row, j + 4 * LANES)
         u = load(row, j)
         for i in range(k):
             u = u - w[i] * load(U, (i, j))
-        u = u * scale
         store(U, (k, j), u)
         left = load(c, j) - step * u
         store(c, j, left)

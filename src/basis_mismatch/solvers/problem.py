@@ -14,17 +14,15 @@ from basis_mismatch.threads import map_chunks
 
 # Compiled code reports why it stopped by number. PENDING marks a vector that it left to the
 # general path; from INFEASIBLE on, the vector is not solved.
-_REASONS = np.array(
-    [
-        "pending",
-        "sparsity",
-        "residual_norm",
-        "exhausted",
-        "converged",
-        "optimal",
-        "infeasible",
-        "no convergence",
-    ]
+_REASONS = (
+    "pending",
+    "sparsity",
+    "residual_norm",
+    "exhausted",
+    "converged",
+    "optimal",
+    "infeasible",
+    "no convergence",
 )
 PENDING, SPARSITY, RESIDUAL_NORM, EXHAUSTED, CONVERGED, OPTIMAL, INFEASIBLE, NO_CONVERGENCE = range(
     len(_REASONS)
@@ -67,6 +65,12 @@ class Problem:
         """A setting in the units of y, for each vector."""
         levels = checks.per_vector(name, value, self.B)
         return levels if self.gain is None else levels * self.gain
+
+    def unset(self) -> NDArray[np.float64]:
+        """−1 for each vector, which stands for a setting that was not given."""
+        levels = np.empty(self.B)
+        levels.fill(-1)
+        return levels
 
     def unscaled(self, values: NDArray[Any]) -> NDArray[Any]:
         """Coefficients (S, B) in the caller's units."""
@@ -114,15 +118,15 @@ class Solutions:
         """The fit of all vectors, with a warning to the solver's caller if any is unsolved."""
         problem = self.problem
         if problem.single:
-            size, reason = self.sizes[0], int(self.reasons[0])
+            size, reason = self.sizes.item(), self.reasons.item()
             if reason >= INFEASIBLE:
                 self._warn()
-            values = problem.unscaled(self.values[:size])[:, 0]
+            values = problem.unscaled(self.values[:size, 0])
             return Fit(
                 self.support[:size, 0],
                 values,
                 problem.K,
-                str(_REASONS[reason]),
+                _REASONS[reason],
                 reason < INFEASIBLE,
             )
         used = np.arange(self.sizes.max(initial=0))[:, None] < self.sizes
@@ -131,7 +135,7 @@ class Solutions:
         solved = self.reasons < INFEASIBLE
         if not solved.all():
             self._warn()
-        return Fit(support, values, problem.K, _REASONS[self.reasons], solved)
+        return Fit(support, values, problem.K, np.array(_REASONS)[self.reasons], solved)
 
     def _record(self, vectors: NDArray[np.int64], solutions: list[Solution]) -> None:
         extra = max(len(support) for support, _, _ in solutions) - len(self.support)

@@ -111,6 +111,21 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return (types.void(array, index, value), generate) if _contiguous(array) else None
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start bringing the block at `array[index]` into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        start = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for line in range(0, 8 * LANES, 64):
+            builder.call(hint, [builder.gep(start, [word(line)]), word(0), word(3), word(1)])
+
+    return (types.void(array, index), generate) if _contiguous(array) else None
+
+
 def _unary(result: Any, operation: Callable[..., Any]) -> Any:
     def typed(_: Any, a: Any) -> Any:
         return result(a), lambda _c, builder, _s, x: operation(builder, _spread(builder, x[0]))

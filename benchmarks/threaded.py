@@ -1,0 +1,36 @@
+"""A large batch on one thread and on two, by the wall clock. It needs two idle cores."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+from unittest import mock
+
+import basis_mismatch as bm
+from benchmarks.problems import SIZES, draw
+from benchmarks.race import Contender, Referee
+
+TITLE = "Two threads"
+
+
+def run(referee: Referee) -> None:
+    for size, vectors in (SIZES[0], 20_000), (SIZES[1], 2_000):
+        p, dH = draw(size, vectors), draw(size, 1, seed=1).H
+        for task, *call in (
+            ("OMP", bm.omp, p.H, p.Y, p.sparsity),
+            ("BP", bm.basis_pursuit, p.H, p.Y, p.residual_norm),
+            ("LASSO", bm.lasso, p.H, p.Y, p.penalty),
+            ("CoSaMP", bm.cosamp, p.H, p.Y, p.sparsity),
+            ("BiCE", bm.bice, p.H, dH, p.Y, p.support),
+        ):
+            contenders = [_on_threads(threads, vectors, *call) for threads in (2, 1)]
+            referee.race(task, f"{size}, {vectors:,} vectors", contenders, p.X, time.perf_counter)
+
+
+def _on_threads(count: int, vectors: int, solve: Callable[..., Any], *arguments: Any) -> Contender:
+    def limited() -> bm.Fit:
+        with mock.patch.dict(os.environ, OMP_NUM_THREADS=str(count)):
+            return solve(*arguments)
+
+    name = "two threads" if count == 2 else "one thread"
+    return Contender(name, vectors, limited, lambda fit: fit.coefficients)
