@@ -13,12 +13,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlog1py, xlogy
 
+from basis_mismatch import checks
 from basis_mismatch.bounds import arguments
 from basis_mismatch.bounds.arguments import Field, Values
 from basis_mismatch.bounds.moments import inverse_wishart_trace
+from basis_mismatch.bounds.wishart import unresolved
 
 # Sizes this much less likely than the likeliest cannot show in a sum.
-NEGLIGIBLE = 1e-60
+NEGLIGIBLE = 1e-24
 
 
 def most_candidates(measurements: int, power: int = 1, field: Field = "real") -> int:
@@ -26,11 +28,11 @@ def most_candidates(measurements: int, power: int = 1, field: Field = "real") ->
 
     That is N − 2·power for real entries and N − power for complex ones.
     """
-    return arguments.count(measurements, "measurements") - 2 * power // arguments.real_parts(field)
+    return arguments.count("measurements", measurements) - 2 * power // arguments.real_parts(field)
 
 
 def _probability(sparsity: float, candidates: int) -> float:
-    mean = arguments.variance(sparsity, "sparsity", positive=True)
+    mean = arguments.variance("sparsity", sparsity, positive=True)
     if mean > candidates:
         raise ValueError(
             f"sparsity ({sparsity}) is the mean size of a support drawn from {candidates} "
@@ -47,7 +49,7 @@ def _sizes(
     The largest size is kept however unlikely it is, since a moment may be infinite there.
     """
     most = most_candidates(measurements, power, field)
-    n = max(most, 0) if candidates is None else arguments.count(candidates, "candidates")
+    n = max(most, 0) if candidates is None else arguments.count("candidates", candidates)
     P = _probability(sparsity, n)
     size = np.arange(n + 1.0)
     log_weights = xlogy(size, P) + xlog1py(n - size, -P) - gammaln(size + 1) - gammaln(n - size + 1)
@@ -61,9 +63,9 @@ def conditional_ecrb(
     measurements: int, sparsity: int, noise_variance: ArrayLike, field: Field = "real"
 ) -> Values:
     """The ECRB given ℓ atoms: σ²ℓ/(N − ℓ − 1), or σ²ℓ/(N − ℓ) if complex (Lemma 3.2)."""
-    size = arguments.count(sparsity, "sparsity", least=0)
+    size = arguments.count("sparsity", sparsity, least=0)
     return arguments.scaled(
-        arguments.variances(noise_variance, "noise_variance"),
+        checks.non_negative("noise_variance", noise_variance),
         float(inverse_wishart_trace(measurements, size, 1, field)),
     )
 
@@ -89,7 +91,7 @@ def global_ecrb(
     """
     size, weights = _sizes(measurements, sparsity, field, candidates, power=1)
     return arguments.scaled(
-        arguments.variances(noise_variance, "noise_variance"),
+        checks.non_negative("noise_variance", noise_variance),
         float(weights @ inverse_wishart_trace(measurements, size, 1, field)),
     )
 
@@ -118,20 +120,9 @@ def lmmse_moments_as_printed(measurements: int, sparsity: float) -> tuple[float,
 
 def _noise_and_snr(noise_variance: ArrayLike, amplitude_variance: float) -> tuple[Values, Values]:
     """σ² and 1/SNR."""
-    noise = arguments.variances(noise_variance, "noise_variance")
-    v = arguments.variance(amplitude_variance, "amplitude_variance", positive=True)
+    noise = checks.non_negative("noise_variance", noise_variance)
+    v = arguments.variance("amplitude_variance", amplitude_variance, positive=True)
     return noise, noise / v
-
-
-def _resolvent_trace(N: int, size: Values, ridge: Values, field: Field) -> Values:
-    """E Tr(ZᴴZ + cI)⁻¹ ≈ ℓx, where x = 1/(c + N/(1 + mx)), with m = ℓ + 1 (complex: ℓ).
-
-    This is the Marchenko-Pastur equation with the m that makes it exact at c = 0 and in the first
-    three terms at large c.
-    """
-    m = size + 2 - arguments.real_parts(field)
-    b = ridge + N - m
-    return 2 * size / (b + np.sqrt(b * b + 4 * ridge * m))
 
 
 def lmmse_error(
@@ -144,12 +135,14 @@ def lmmse_error(
 ) -> Values:
     """The oracle LMMSE's error at any SNR, σ²·E Tr(ZᴴZ + (N/SNR)·I)⁻¹, for any amplitude law.
 
-    By default there are N − 4 candidates (complex: N − 2), as in `lmmse_moments`.
+    It is exact up to N = 256, by quadrature over the eigenvalue density, and within 0.2/(N − ℓ)
+    beyond. By default there are N − 4 candidates (complex: N − 2), as in `lmmse_moments`.
     """
-    noise, inverse_snr = _noise_and_snr(noise_variance, amplitude_variance)
+    _, inverse_snr = _noise_and_snr(noise_variance, amplitude_variance)
     size, weights = _sizes(measurements, sparsity, field, candidates, power=2)
-    ridge = measurements * inverse_snr[..., None]
-    return noise * (_resolvent_trace(measurements, size, ridge, field) @ weights)
+    ridge = np.asarray(measurements * inverse_snr)
+    traces = unresolved(measurements, size, ridge, arguments.real_parts(field))
+    return amplitude_variance / measurements * (traces @ weights)
 
 
 def lmmse_error_expansion(
@@ -192,10 +185,13 @@ def lmmse_ratio(
     candidates: int | None = None,
 ) -> Values:
     """`lmmse_error` over `global_ecrb` for the same supports (Result 4.2). It is below 1."""
-    _, inverse_snr = _noise_and_snr(noise_variance, amplitude_variance)
-    size, weights = _sizes(measurements, sparsity, field, candidates, power=2)
-    error = _resolvent_trace(measurements, size, measurements * inverse_snr[..., None], field)
-    return (error @ weights) / (inverse_wishart_trace(measurements, size, 1, field) @ weights)
+    error = lmmse_error(
+        measurements, sparsity, noise_variance, amplitude_variance, field, candidates
+    )
+    noise = checks.non_negative("noise_variance", noise_variance)
+    gain = lmmse_moments(measurements, sparsity, field, candidates)[0]
+    limit = np.full(noise.shape, float(np.isfinite(gain)))
+    return np.divide(error / gain, noise, out=limit, where=noise > 0)[()]
 
 
 def lmmse_ratio_as_printed(

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import orth
 
+from basis_mismatch import checks
 from basis_mismatch.bounds import arguments
 from basis_mismatch.bounds.arguments import Values
 from basis_mismatch.bounds.moments import generalized_gaussian_moment
@@ -20,8 +21,8 @@ from basis_mismatch.bounds.oracle import column_norms, left_inverse
 
 
 def _matrices(H: ArrayLike, dH: ArrayLike, d2H: ArrayLike) -> tuple[NDArray, NDArray, NDArray]:
-    atoms = arguments.matrix(H, "H")
-    return atoms, arguments.matrix(dH, "dH", atoms), arguments.matrix(d2H, "d2H", atoms)
+    atoms = arguments.matrix("H", H)
+    return atoms, arguments.matrix("dH", dH, atoms), arguments.matrix("d2H", d2H, atoms)
 
 
 def _oblique_inverse(atoms: NDArray, slopes: NDArray) -> NDArray | None:
@@ -53,7 +54,7 @@ def bice_gains(
 def _combine(gains: tuple[Values, Values], noise_variance: ArrayLike, weight: Values) -> Values:
     """σ²·F + weight·F̄."""
     noise, weight = np.broadcast_arrays(
-        arguments.variances(noise_variance, "noise_variance"), weight
+        checks.non_negative("noise_variance", noise_variance), weight
     )
     finite = np.isfinite(gains[0])
     F, F_bar = np.where(finite, gains, 0.0)
@@ -65,8 +66,8 @@ def _remainders(
     amplitude_variance: float, mismatch_variance: ArrayLike, shape: float
 ) -> tuple[Values, Values]:
     """v·m₄ and v·σe⁴: the mean square of e²θ, and the part of it that is bias."""
-    v = arguments.variance(amplitude_variance, "amplitude_variance", positive=True)
-    mismatch = arguments.variances(mismatch_variance, "mismatch_variance")
+    v = arguments.variance("amplitude_variance", amplitude_variance, positive=True)
+    mismatch = checks.non_negative("mismatch_variance", mismatch_variance)
     return v * generalized_gaussian_moment(4, mismatch, shape), v * mismatch**2
 
 
@@ -88,14 +89,13 @@ def bice_bias(
     `support` is one support, (L,). `amplitudes` and the result are (L,) or (L, B), in its order.
     """
     atoms, slopes, curvatures = _matrices(H, dH, d2H)
-    S = arguments.indices(support, atoms.shape[1])
-    if S.ndim != 1 or np.any(S < 0):
-        raise ValueError("support must be one support, of shape (L,) and without padding")
-    theta = np.asarray(amplitudes)
-    if theta.ndim not in (1, 2) or len(theta) != S.size:
-        raise ValueError(f"amplitudes must have {S.size} rows, but has shape {theta.shape}")
-    arguments.matrix(theta.reshape(S.size, -1), "amplitudes")
-    mismatch = arguments.variance(mismatch_variance, "mismatch_variance")
+    S = checks.whole("support", support, (1,))
+    if len(checks.support(support, 1, atoms.shape[1])) < S.size:
+        raise ValueError("support must be one support, without padding")
+    theta = checks.finite("amplitudes", amplitudes, (1, 2))
+    if len(theta) != S.size:
+        raise ValueError(f"amplitudes has shape {theta.shape}, but support has {S.size} atoms")
+    mismatch = arguments.variance("mismatch_variance", mismatch_variance)
     A = _oblique_inverse(atoms[:, S], slopes[:, S])
     if A is None:
         raise ValueError("BiCE is undefined on this support: its atoms and slopes are dependent")

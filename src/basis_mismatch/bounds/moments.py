@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
+from basis_mismatch import checks
 from basis_mismatch.bounds import arguments
 from basis_mismatch.bounds.arguments import Field, Values
 
@@ -19,10 +20,8 @@ def inverse_wishart_trace(
         1       ℓ/(d − 1)                     ℓ/d
         2       ℓ(N − 1)/(d(d − 1)(d − 3))    ℓN/(d(d² − 1))
     """
-    N = arguments.count(measurements, "measurements")
-    size = arguments.variances(sparsity, "sparsity")
-    if np.any(size % 1):
-        raise ValueError(f"sparsity must be a whole number, not {sparsity}")
+    N = arguments.count("measurements", measurements)
+    size = checks.non_negative("sparsity", checks.whole("sparsity", sparsity))
     if power not in (1, 2):
         raise ValueError(f"power must be 1 or 2, not {power!r}")
     d = N - size
@@ -53,8 +52,8 @@ def generalized_gaussian_moment(order: int, variance: ArrayLike, shape: float = 
     Shape s is 1 for the Laplace law, 2 for the Gaussian, and infinite for the uniform. At k = 4
     and unit variance this is the kurtosis kₛ: 6, 3 and 1.8.
     """
-    k = arguments.count(order, "order", least=0)
-    power = arguments.variances(variance, "variance") ** (k / 2)
+    k = arguments.count("order", order, least=0)
+    power = checks.non_negative("variance", variance) ** (k / 2)
     if not shape > 0:
         raise ValueError(f"shape must be positive, but is {shape}")
     # Γ(n/s) = Γ(1 + n/s)·s/n, and the factors s cancel, so the uniform limit needs no case.

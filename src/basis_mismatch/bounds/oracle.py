@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from basis_mismatch import checks
 from basis_mismatch.bounds import arguments
 from basis_mismatch.bounds.arguments import Values
 
@@ -39,8 +40,8 @@ def ecrb(H: ArrayLike, support: ArrayLike, noise_variance: ArrayLike) -> Values:
     `support` is (S,), or (S, B) padded with −1. The result has the shape of `noise_variance`,
     with a last axis of length B for a batch. So it is for every bound that takes a support.
     """
-    dictionary = arguments.matrix(H, "H")
-    noise = arguments.variances(noise_variance, "noise_variance")
+    dictionary = arguments.matrix("H", H)
+    noise = checks.non_negative("noise_variance", noise_variance)
     return arguments.over_supports(
         lambda S: arguments.scaled(noise, inverse_trace(dictionary[:, S])),
         support,
@@ -65,9 +66,9 @@ def calibration_floor(
     It holds to first order in σe²/‖hₖ‖², for estimators that assume neither the norms of the
     columns nor the variance of the amplitudes. `H` is the true dictionary.
     """
-    dictionary = arguments.matrix(H, "H")
-    mismatch = arguments.variance(mismatch_variance, "mismatch_variance")
-    v = arguments.variance(amplitude_variance, "amplitude_variance", positive=True)
+    dictionary = arguments.matrix("H", H)
+    mismatch = arguments.variance("mismatch_variance", mismatch_variance)
+    v = arguments.variance("amplitude_variance", amplitude_variance, positive=True)
     scale_errors = v * mismatch / column_norms(dictionary) ** 2
     return ecrb(dictionary, support, noise_variance) + arguments.over_supports(
         lambda S: scale_errors[S].sum(), support, dictionary.shape[1]

@@ -7,6 +7,7 @@ Basis Mismatch", IEEE Trans. Signal Processing, 2016, section III.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from basis_mismatch import checks
 from basis_mismatch.bounds import arguments
 from basis_mismatch.bounds.arguments import Field, Values
 from basis_mismatch.bounds.oracle import column_norms
@@ -93,8 +94,8 @@ def _van_trees(
     loading: float = 0.0,
 ) -> Values:
     """The bound for y ~ N(Hθ, Σ mismatchₖ|θₖ|² + σ²), with `loading` added to the Gram matrix."""
-    noise = arguments.variances(noise_variance, "noise_variance")
-    v = arguments.variance(amplitude_variance, "amplitude_variance", positive=True)
+    noise = checks.non_negative("noise_variance", noise_variance)
+    v = arguments.variance("amplitude_variance", amplitude_variance, positive=True)
     N, K = H.shape
 
     def bound(S: NDArray[np.intp]) -> Values:
@@ -126,14 +127,14 @@ def bcrb(
     `H`, column by column if their norms differ. With `off_grid`, the data come from `H` + E
     instead, and then ρ = 1 for any `H`.
     """
-    dictionary = arguments.matrix(H, "H")
-    mismatch = arguments.variance(mismatch_variance, "mismatch_variance")
+    dictionary = arguments.matrix("H", H)
+    mismatch = arguments.variance("mismatch_variance", mismatch_variance)
     if off_grid:
         rho = np.ones(dictionary.shape[1])
     elif entry_variance is None:
         rho = shrinkage(dictionary, mismatch)
     else:
-        h = arguments.variance(entry_variance, "entry_variance", positive=True)
+        h = arguments.variance("entry_variance", entry_variance, positive=True)
         rho = np.full(dictionary.shape[1], h / (h + mismatch))
     return _van_trees(dictionary * rho, support, noise_variance, amplitude_variance, rho * mismatch)
 
@@ -147,10 +148,10 @@ def bcrb_as_printed(
 ) -> Values:
     """Eq. 15 as printed, Tr[((H_SᵀH_S + σe²I)·P(σe²) + Σ(σe²) + I/v)⁻¹], for the true `H`.
 
-    It is close to `bcrb` while Nσe² is small, but it is not a bound.
+    It is close to `bcrb` while Nσe² is small, and otherwise lies below it on average.
     """
-    dictionary = arguments.matrix(H, "H")
-    mismatch = arguments.variance(mismatch_variance, "mismatch_variance")
+    dictionary = arguments.matrix("H", H)
+    mismatch = arguments.variance("mismatch_variance", mismatch_variance)
     per_atom = np.full(dictionary.shape[1], mismatch)
     return _van_trees(dictionary, support, noise_variance, amplitude_variance, per_atom, mismatch)
 
@@ -167,13 +168,13 @@ def information_terms(
 
     The matrix of eq. 17 is Σ·I. For complex data it has no factor 2.
     """
-    N = arguments.count(measurements, "measurements")
-    L = arguments.count(sparsity, "sparsity")
+    N = arguments.count("measurements", measurements)
+    L = arguments.count("sparsity", sparsity)
     P, Sigma = _information(
         N,
-        np.full(L, arguments.variance(mismatch_variance, "mismatch_variance")),
-        arguments.variances(noise_variance, "noise_variance"),
-        arguments.variance(signal_energy, "signal_energy", positive=True) / L,
+        np.full(L, arguments.variance("mismatch_variance", mismatch_variance)),
+        checks.non_negative("noise_variance", noise_variance),
+        arguments.variance("signal_energy", signal_energy, positive=True) / L,
         arguments.real_parts(field),
     )
     return P[()], Sigma[..., 0][()]
@@ -190,10 +191,10 @@ def information_limits(
 
     For complex data each 2 is a 1. Both are infinite for L ≤ 2 (complex: L = 1).
     """
-    N = arguments.count(measurements, "measurements")
-    L = arguments.count(sparsity, "sparsity")
-    mismatch = arguments.variance(mismatch_variance, "mismatch_variance", positive=True)
-    energy = arguments.variance(signal_energy, "signal_energy", positive=True)
+    N = arguments.count("measurements", measurements)
+    L = arguments.count("sparsity", sparsity)
+    mismatch = arguments.variance("mismatch_variance", mismatch_variance, positive=True)
+    energy = arguments.variance("signal_energy", signal_energy, positive=True)
     two = 2 / arguments.real_parts(field)
     if two >= L:
         return np.inf, np.inf
@@ -208,19 +209,19 @@ def saturation_level(
     An approximation for entries of variance 1/N, large N and L, and small Nσe². It is not a
     bound: as L nears N, LMMSE falls well below it. `bcrb` at zero noise is the bound.
     """
-    N = arguments.count(measurements, "measurements")
-    L = arguments.count(sparsity, "sparsity")
+    N = arguments.count("measurements", measurements)
+    L = arguments.count("sparsity", sparsity)
     if L >= N:
         raise ValueError(
             f"the saturation level needs sparsity ({L}) below measurements ({N}); "
             "bcrb holds for any sparsity"
         )
-    energy = arguments.variance(signal_energy, "signal_energy", positive=True)
-    return energy * arguments.variances(mismatch_variance, "mismatch_variance") * N * L / (N - L)
+    energy = arguments.variance("signal_energy", signal_energy, positive=True)
+    return energy * checks.non_negative("mismatch_variance", mismatch_variance) * N * L / (N - L)
 
 
 def saturation_snr_db(measurements: int, mismatch_variance: ArrayLike) -> Values:
     """The SNR at which saturation begins, 1/(Nσe²) in dB: there σ² = σθ²σe²."""
-    N = arguments.count(measurements, "measurements")
+    N = arguments.count("measurements", measurements)
     with np.errstate(divide="ignore"):
-        return -10 * np.log10(N * arguments.variances(mismatch_variance, "mismatch_variance"))
+        return -10 * np.log10(N * checks.non_negative("mismatch_variance", mismatch_variance))

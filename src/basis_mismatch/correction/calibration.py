@@ -169,7 +169,7 @@ def calibrate(
         mismatch_variance: σe², in the units of the entries of `H`.
         max_rounds: The most updates of the dictionary.
     """
-    problem = Problem(H, Y)
+    problem = Problem(H, checks.finite("Y", Y, (1, 2)))
     if not isinstance(problem.H, Matrix):
         raise TypeError("H must be an array: calibration corrects each of its entries")
     counts = checks.sparsity(sparsity, problem.B, problem.N, problem.K)

@@ -1,0 +1,1 @@
+"""A verdict on each claim of the two papers, from its printed, corrected and simulated values."""
