@@ -12,12 +12,8 @@ if not workflow.overwrite_configfiles:
 session = Session(config, workflow.configfiles, workflow.is_main_process)
 JOB = [sys.executable, "-P", "-m", "basis_mismatch.job"]
 
-# Local jobs share this machine's memory.
-if (
-    workflow.is_main_process
-    and not workflow.non_local_exec
-    and "mem_mb" not in workflow.global_resources
-):
+# Snakemake applies this limit to the sum of the local jobs, and on a cluster to each submission.
+if workflow.is_main_process and "mem_mb" not in workflow.global_resources:
     workflow.register_resource("mem_mb", session.plan.memory_limit)
 
 

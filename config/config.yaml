@@ -225,7 +225,7 @@ studies:
     sparsity: 10
     snr_db: 60
     mismatch: {model: unstructured, variance: 1e-4}
-    sweep: {vectors: [10, 30, 100, 300, 1000, 3000, 10000]}
+    sweep: {vectors: [10, 30, 100, 300, 500, 1000, 3000, 10000]}
     estimators: [omp, calibrated-omp]
     bounds: [calibration-floor, saturation]
     trials: 5

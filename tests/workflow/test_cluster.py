@@ -12,34 +12,35 @@ pytestmark = [
     ),
 ]
 
-# Stands in for a job that outgrows its first allocation.
-HUNGRY = """
-import os, pathlib
+FAILS_ONCE = """
+import pathlib
 
 def f(H, y):
-    if granted := os.environ.get("SLURM_MEM_PER_NODE"):
-        note = pathlib.Path("granted")
-        if not note.exists():
-            note.write_text(granted)
-        if int(granted) <= int(note.read_text()):
-            raise MemoryError
+    if not pathlib.Path("tried").exists():
+        pathlib.Path("tried").touch()
+        raise MemoryError
     return 0.1 * H.T @ y
 """
+THEN_LIST_JOBS = '"$@" && squeue --states all --noheader --format "granted %T %m"'
 
 
 def test_slurm_gives_the_local_tables_and_retries_with_more_memory(tmp_path):
     estimators = ["omp", "bice-omp", "mine.py:f"]
     local, cluster = (Project(tmp_path / name, estimators=estimators) for name in ("a", "b"))
     for project in (local, cluster):
-        (project.folder / "mine.py").write_text(HUNGRY)
+        (project.folder / "mine.py").write_text(FAILS_ONCE)
+    (local.folder / "tried").touch()
     local.run()
     code, log = cluster.attempt(
         *("--profile", ROOT / "profiles/slurm"),
         *("--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2"),
-        prefix=[ROOT / ".ci/with-slurm"],
+        prefix=[ROOT / ".ci/with-slurm", "sh", "-c", THEN_LIST_JOBS, "sh"],
     )
     assert code == 0, log
-    assert (cluster.folder / "granted").exists()
+    assert_same(cluster.results(), local.results())
     # Eight jobs go in five submissions, and one is repeated.
     assert len(re.findall("has been submitted with SLURM jobid", log)) == 6
-    assert_same(cluster.results(), local.results())
+    (refused,) = re.findall(r"granted FAILED (\d+)M", log)
+    retry = rf"rule solve:(\n {{8}}.*)*mem_mb={2 * int(refused)},"
+    assert re.search(retry, log), log
+    assert f"granted COMPLETED {2 * int(refused)}M" in log

@@ -3,7 +3,7 @@
 import itertools
 from typing import Any
 
-RC = {
+RC: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.spines.top": False,

@@ -92,9 +92,10 @@ class Batch:
         """Repeat what belongs to each signal, along the last axis, for every noise level."""
         return np.tile(by_signal, len(self.noise))
 
-    def by_trial(self, by_column: np.ndarray) -> np.ndarray:
-        """The mean over each trial's vectors, as (noise levels, trials)."""
-        return by_column.reshape(len(self.noise), len(self.trials), self.vectors).mean(axis=2)
+    def enter(self, table: np.ndarray, by_column: np.ndarray) -> None:
+        """Put the mean over each trial's vectors into a (points, trials) table of the block."""
+        by_trial = by_column.reshape(len(self.noise), len(self.trials), self.vectors).mean(axis=2)
+        table[np.array(self.rows)[:, None], self.slots] = by_trial
 
     @cached_property
     def sensing(self) -> np.ndarray | None:

@@ -31,7 +31,5 @@ def bounds(spec: Spec) -> None:
                     tables[f"{name}.{part}"] = work.table()
                 shape = (len(batch.noise), len(batch.trials) * batch.vectors)
                 by_column = np.broadcast_to(values.reshape(len(values), -1), shape)
-                tables[f"{name}.{part}"][np.ix_(batch.rows, batch.slots)] = batch.by_trial(
-                    by_column
-                )
+                batch.enter(tables[f"{name}.{part}"], by_column)
     write_arrays(spec.output(), tables.items())

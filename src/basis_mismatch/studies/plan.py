@@ -59,7 +59,7 @@ def _add_study(plan: Plan, name: str, study: Study, sources: Sources) -> None:
     if len(plan.jobs) + blocks * (3 + len(series)) > MOST_JOBS:
         raise ValueError(f"trials: the plan would pass the limit of {MOST_JOBS:,} jobs")
     stages = _Stages(plan, f"study {name!r}", points, sources)
-    inputs = {}
+    inputs: dict[str, str] = {}
     for index in range(blocks):
         block = Block(index, min(size, study.trials - index * size), size, study.realisations)
         inputs |= stages.add_block(block, series, study.bounds)
@@ -115,7 +115,7 @@ class _Stages:
         self.kernels = tuple(
             sorted({p.kernel["class"].partition(":")[0] for p in points if p.kernel})
         )
-        self.draws = {
+        self.draws: dict[str, dict[str, Any]] = {
             "dictionary": {
                 "draws": _distinct(point.sensing_draw() for point in points),
                 "matrices": sorted({matrix for point in points for matrix in point.matrices()}),

@@ -17,7 +17,7 @@ class Scores:
     def _store(self, batch: Batch, **by_column: np.ndarray) -> None:
         by_column["value"] = by_column["value"] / batch.point.divisor
         for name, values in by_column.items():
-            self.tables[name][np.ix_(batch.rows, batch.slots)] = batch.by_trial(values)
+            batch.enter(self.tables[name], values)
 
     def on_grid(self, batch: Batch, fit: Fit, offsets: np.ndarray | None = None) -> np.ndarray:
         """Score ‖θ̂ − θ‖² over all K entries, and return the support of the L largest.

@@ -36,9 +36,9 @@ def expand(study: Study, sources: Sources) -> tuple[dict[str, list[Any]], list[P
     base = study.model_dump(include=set(Setting.model_fields))
     columns: dict[str, dict[Any, None]] = {name: {} for name in sweep}
     points = []
-    for values in itertools.product(*sweep.values()):
+    for combination in itertools.product(*sweep.values()):
         raw = copy.deepcopy(base)
-        for name, value in zip(sweep, values, strict=True):
+        for name, value in zip(sweep, combination, strict=True):
             _holder(raw, name)[name.split(".")[-1]] = value
         setting = validated(Setting, raw)
         clean = setting.model_dump()
