@@ -98,8 +98,8 @@ def recover(
     results: list[Recovery] = []
 
     @cache
-    def selectors(drift: int) -> Selector:
-        scan = Scan(model.with_drift(drift) if drift else model, region, margin)
+    def selectors(drift: int, lead: int) -> Selector:
+        scan = Scan(model.widened(drift, lead), region, margin)
         selector = Selector(scan, false_alarm)
         if progress:
             selector.report = lambda components: progress(len(results), components)
@@ -111,7 +111,7 @@ def recover(
     with single_threaded_blas:
         starts = None
         if sparsity is not None and problems.shape[1] == 1:
-            starts = first_positions(selectors(0).scan, problems[:, 0], np.array(counts))
+            starts = first_positions(selectors(0, 0).scan, problems[:, 0], np.array(counts))
         for index, count in enumerate(counts):
             record = Record(model, region, problems[index], precision)
             layout = (scales.item(index), snapshots and data.ndim == 2, not batch)

@@ -90,17 +90,23 @@ class Observation:
             names += [f"column {first + index}" for index in range(len(blocks[-1]))]
         return names, np.vstack(blocks)
 
-    def with_drift(self, degree: int) -> "Observation":
-        """A copy whose basis also spans the polynomials of the sample axis up to `degree`."""
-        axis = (self.kernel.samples - self.kernel.centre) * (2 / self.kernel.span)
-        return self.with_rows(self.measure(np.polynomial.legendre.legvander(axis, degree).T))
+    def widened(self, drift: int, lead: int) -> "Observation":
+        """A copy whose basis also spans polynomials of degree `drift`, and the `lead` first samples."""
+        samples, wider = self.kernel.samples, self
+        if drift:
+            axis = (samples - self.kernel.centre) * (2 / self.kernel.span)
+            wider = wider.with_rows(self.measure(np.polynomial.legendre.legvander(axis, drift).T))
+        if lead:
+            first = np.argsort(samples, kind="stable")[:lead, None] == np.arange(len(samples))
+            wider = wider.with_rows(self.measure(first.astype(float)))
+        return wider
 
     def with_rows(self, rows: NDArray) -> "Observation":
         """A copy whose basis goes on to span some weighted measurements as well."""
-        rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+        rows = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300)
         _, values, rows = np.linalg.svd(self.split(rows)[0], full_matrices=False)
         wider = copy(self)
-        wider.basis = np.vstack([self.basis, self.split(rows[values > 1e-6])[0]])
+        wider.basis = np.vstack([self.basis, self.split(rows[values > 1e-6])[0]], dtype=self.dtype)
         return wider
 
     def measure(self, signals: NDArray) -> NDArray:

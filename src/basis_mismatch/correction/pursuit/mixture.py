@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from basis_mismatch.correction.pursuit.region import Region
 from basis_mismatch.kernels.observation import Observation
@@ -84,8 +84,7 @@ class Mixture:
         self.dof = record.dof - self.count * (record.linear + model.free)
         size = self.count * model.parts
         self._flat = self.rows.reshape(-1, model.size)
-        conjugate = self._flat.conj()
-        self._gram = conjugate @ self._flat.T
+        self._gram = _gram(self._flat)
         self.gram = self._gram[:size, :size]
         self.inverse = _invert(self.gram)
         self.norms = self.gram.diagonal().real
@@ -100,12 +99,12 @@ class Mixture:
         if not self._worst < _SINGULAR:
             raise LinAlgError("the atoms are dependent")
 
-        self.amplitudes = self.inverse @ (conjugate[:size] @ record.data.T)
+        self.amplitudes = self.inverse @ _inner(self.rows[0], record.data)
         self.residual = record.data - self.amplitudes.T @ self.rows[0]
         if self._worst > 100:
-            self.amplitudes += self.inverse @ (conjugate[:size] @ self.residual.T)
+            self.amplitudes += self.inverse @ _inner(self.rows[0], self.residual)
             self.residual = record.data - self.amplitudes.T @ self.rows[0]
-        self._pull = conjugate[size:] @ self.residual.T
+        self._pull = _inner(self._flat[size:], self.residual)
         self.rss = self.cost = np.vdot(self.residual, self.residual).real
         if region.grid_std:
             self._strain = (positions - region.nearest(positions)) / region.grid_std
@@ -330,6 +329,19 @@ def refine(mixture: Mixture, tolerance: float, slack: float = 0.0, steps: int = 
         used = np.abs(step).reshape(-1, mixture.count) * np.sqrt(mixture.inflation) / _STEP
         trust = 0.4 * min(trust, used.max())
     return mixture
+
+
+def _gram(rows: NDArray) -> NDArray:
+    """The inner products of all rows. NumPy halves the work only if they are real."""
+    if rows.dtype.kind != "c" or rows.size < 4096:
+        return rows.conj() @ rows.T
+    upper = blas.zherk(1.0, rows.T, trans=2)
+    return upper + np.triu(upper, 1).conj().T
+
+
+def _inner(rows: NDArray, vectors: NDArray) -> NDArray:
+    """The inner product of each row with each of a few vectors, without a copy of the rows."""
+    return (rows @ vectors.conj().T).conj()
 
 
 def _invert(matrix: NDArray) -> NDArray:

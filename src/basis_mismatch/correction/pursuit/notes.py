@@ -7,11 +7,8 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from basis_mismatch.correction.pursuit.mixture import Mixture
-from basis_mismatch.correction.pursuit.pursuit import Pursuit
+from basis_mismatch.correction.pursuit.pursuit import UNLIKELY, Pursuit
 from basis_mismatch.correction.pursuit.result import Note
-
-# A right model is called poor with about this probability for each test of its residual.
-_UNLIKELY = 1e-4
 
 
 def write_notes(pursuit: Pursuit, ranks: NDArray, noise_variance: float) -> tuple[Note, ...]:
@@ -23,6 +20,12 @@ def write_notes(pursuit: Pursuit, ranks: NDArray, noise_variance: float) -> tupl
             "background, in place of components that would cancel it."
         )
         notes.append(Note("drift", text))
+    if pursuit.lead:
+        text = (
+            f"The first {pursuit.lead} samples hold a transient too short to measure as a line, "
+            "and were left to the background."
+        )
+        notes.append(Note("transient", text))
     if pursuit.mixture.cost > pursuit.mixture.record.floor:
         notes += _on_residual(pursuit, noise_variance)
     return tuple(notes)
@@ -37,9 +40,7 @@ def _on_components(pursuit: Pursuit, ranks: NDArray) -> Iterator[Note]:
 
     for index, place in pursuit.aliases:
         yield about(index, "alias", f"has an alias at {place:.6g} that fits nearly as well", place)
-    pairs: dict[int, float | None] = dict.fromkeys(
-        np.flatnonzero(pursuit.judge.misfit_chance(pursuit.estimate) < _UNLIKELY).tolist()
-    )
+    pairs: dict[int, float | None] = dict.fromkeys(np.flatnonzero(pursuit.imperfect).tolist())
     strays = []
     for place in pursuit.tidier.removed:
         cells = mixture.record.region.distance(mixture.positions, np.array(place))
@@ -74,7 +75,7 @@ def _on_residual(pursuit: Pursuit, noise_variance: float) -> Iterator[Note]:
             text = f"The residual holds a further significant component, near {place:.6g}."
             yield Note("incomplete", text, None, place)
     too_large = model.weighted and noise_variance > 2
-    if too_large and chdtrc(mixture.dof, noise_variance * mixture.dof) < _UNLIKELY:
+    if too_large and chdtrc(mixture.dof, noise_variance * mixture.dof) < UNLIKELY:
         text = (
             f"The model fits poorly: the residual is {np.sqrt(noise_variance):.3g} times the "
             "stated errors. The error bars have been scaled to match."
@@ -87,7 +88,7 @@ def _on_residual(pursuit: Pursuit, noise_variance: float) -> Iterator[Note]:
             yield Note("coloured noise", text)
         else:
             text = (
-                f"The model fits poorly: the residual holds {100 * unexplained:.2g}% of the "
+                f"The model fits poorly: the residual holds {100 * unexplained:.3g}% of the "
                 "variance and is not white noise"
             )
             yield Note(
@@ -96,7 +97,7 @@ def _on_residual(pursuit: Pursuit, noise_variance: float) -> Iterator[Note]:
         return
     power = np.abs(mixture.residual) ** 2
     worst, values = power.max() * mixture.dof / mixture.rss, 1 + model.is_complex
-    if worst > 36 and power.size * chdtrc(values, worst) < _UNLIKELY:
+    if worst > 36 and power.size * chdtrc(values, worst) < UNLIKELY:
         text = (
             f"The model fits poorly at one measurement, which is {np.sqrt(worst / values):.0f} "
             "standard deviations off."
@@ -113,4 +114,4 @@ def _is_correlated(mixture: Mixture) -> bool:
     residual = mixture.residual[:, np.argsort(model.kernel.samples, kind="stable")]
     products = [np.vdot(residual[:, :-lag], residual[:, lag:]) for lag in range(1, lags + 1)]
     statistic = mixture.dof * np.sum(np.abs(np.array(products) / mixture.rss) ** 2)
-    return bool(chdtrc(lags * (1 + model.is_complex), statistic) < _UNLIKELY)
+    return bool(chdtrc(lags * (1 + model.is_complex), statistic) < UNLIKELY)

@@ -4,21 +4,23 @@ from collections.abc import Callable
 
 import numpy as np
 
-from basis_mismatch.correction.pursuit.absorb import absorb_noise
+from basis_mismatch.correction.pursuit.absorb import absorb_line_shapes, absorb_noise
 from basis_mismatch.correction.pursuit.aliases import resolve_aliases
 from basis_mismatch.correction.pursuit.mixture import Mixture, Record, refine
 from basis_mismatch.correction.pursuit.selection import Selector
 from basis_mismatch.correction.pursuit.starts import second_start
 from basis_mismatch.correction.pursuit.tidy import Tidier
 
-_HIGHEST_DRIFT = 8
+_HIGHEST_DRIFT, _LONGEST_LEAD = 8, 32
+# A right model is called imperfect with about this probability, for each test of its residual.
+UNLIKELY = 1e-4
 
 
 class Pursuit:
     """Run the pursuit from a mixture, which may be empty.
 
     Args:
-        selectors: Gives the selector for a background with a drift of some degree.
+        selectors: Gives the selector for a background widened by a drift and a lead.
         sparsity: The number of components, or None to choose at most `limit`.
 
     Attributes:
@@ -27,19 +29,25 @@ class Pursuit:
         estimate, judge: The mixture refitted with humps of noise absorbed, and its checks.
         stop_reason: As in `Recovery`.
         drift: The degree of the polynomial that joined the background, or 0.
+        lead: The number of first samples that did, in place of lines too damped to measure.
+        imperfect: Whether the residual beside each component shows that it is no exact line.
         aliases: Pairs of a component's index and a position that fits nearly as well.
     """
 
     def __init__(
-        self, start: Mixture, selectors: Callable[[int], Selector], sparsity: int | None, limit: int
+        self,
+        start: Mixture,
+        selectors: Callable[[int, int], Selector],
+        sparsity: int | None,
+        limit: int,
     ) -> None:
         self._selectors, self._sparsity, self._limit = selectors, sparsity, limit
-        self.selector = selectors(0)
+        self.selector = selectors(0, 0)
         self.tidier = Tidier(self.selector)
-        self.drift = 0
+        self.drift = self.lead = 0
         self.stop_reason = "sparsity"
         mixture = self._choose(start)
-        while wider := self._with_drift(mixture):
+        while wider := self._widen(mixture):
             mixture = self._choose(wider)
         mixture = self._tidy(mixture)
         mixture, self.aliases = resolve_aliases(mixture, self.selector)
@@ -49,11 +57,15 @@ class Pursuit:
             mixture, self.aliases = resolve_aliases(tidy, self.selector)
             self.mixture = self._converge(mixture)
 
+        self.imperfect = self.tidier.misfit_chance(self.mixture) < UNLIKELY
+        if (shaped := absorb_line_shapes(self.mixture, self.imperfect)) is not self.mixture:
+            self.mixture = self._converge(shaped)
         self.estimate, absorbed = absorb_noise(self.mixture, self.selector)
         self.judge = self.tidier
         if self.estimate is not self.mixture:
             self.estimate = self._converge(self.estimate)
             self.judge = Tidier(self.selector, absorbed)
+            self.imperfect |= self.judge.misfit_chance(self.estimate) < UNLIKELY
 
         exact = self.mixture.cost <= self.mixture.record.floor
         if self.mixture.count < (sparsity or 0):
@@ -68,26 +80,40 @@ class Pursuit:
             return second_start(selector.exchange(selector.fill(mixture, self._sparsity)), selector)
         # With most of the data spent on parameters, any choice would seem to fit.
         limit = min(self._limit, max(1, 3 * capacity // 4))
-        mixture = selector.prune(selector.grow(mixture, limit))
+        mixture = selector.grow(mixture, limit, self._has_transient)
+        if not self._has_transient(mixture):
+            mixture = selector.prune(mixture)
         self.stop_reason = "limit" if mixture.count >= limit else "noise"
         return mixture
 
-    def _with_drift(self, mixture: Mixture) -> Mixture | None:
-        """The mixture on a background of higher degree, if components stand in for a drift."""
-        record, names = mixture.record, mixture.record.model.background_names
-        if "offset" not in names or self.drift >= _HIGHEST_DRIFT or not mixture.count:
+    def _has_transient(self, mixture: Mixture) -> bool:
+        """Whether a line too damped to measure says that more first samples are background."""
+        record = mixture.record
+        longest = min(_LONGEST_LEAD, record.model.size // 16, mixture.dof // (8 * record.linear))
+        if record.model.kernel.shape_name != "damping" or max(2 * self.lead, 2) > longest:
+            return False
+        broad = mixture.too_broad
+        return bool(broad.any() and (mixture.worth[0] > self.selector.bars(mixture))[broad].any())
+
+    def _widen(self, mixture: Mixture) -> Mixture | None:
+        """The mixture on a wider background, if components stand in for a drift or a transient."""
+        record, drift, lead = mixture.record, self.drift, self.lead
+        if not mixture.count:
             return None
-        overlap = mixture.fold((np.abs(mixture.overlap[0]) ** 2).sum(1))
-        hidden = overlap / mixture.fold(mixture.norms)
-        suspect = self.tidier.cancelling(mixture) | mixture.at_edge.any(0)
-        if not (suspect & (hidden > 0.25)).any():
+        if self._has_transient(mixture):
+            lead, kept = max(2 * lead, 2), ~mixture.too_broad
+        elif "offset" in record.model.background_names and drift < _HIGHEST_DRIFT:
+            overlap = mixture.fold((np.abs(mixture.overlap[0]) ** 2).sum(1))
+            hidden = overlap / mixture.fold(mixture.norms)
+            suspect = self.tidier.cancelling(mixture) | mixture.at_edge.any(0)
+            drift, kept = drift + 2, hidden < 0.05
+            if mixture.dof < 6 * record.linear or not (suspect & (hidden > 0.25)).any():
+                return None
+        else:
             return None
-        selector = self._selectors(self.drift + 2)
-        wider = Record(selector.scan.model, record.region, record.snapshots, record.precision)
-        kept = hidden < 0.05
-        if wider.capacity < max(self._sparsity or 0, kept.sum() + 1):
-            return None
-        self.selector, self.tidier, self.drift = selector, Tidier(selector), self.drift + 2
+        self.selector, self.drift, self.lead = self._selectors(drift, lead), drift, lead
+        self.tidier = Tidier(self.selector)
+        wider = Record(self.selector.scan.model, record.region, record.snapshots, record.precision)
         return Mixture(wider, mixture.positions[kept], mixture.shapes[kept])
 
     def _tidy(self, mixture: Mixture) -> Mixture:

@@ -12,7 +12,7 @@ class Note:
     """A reason to trust a fit less than its error bars say.
 
     Attributes:
-        kind: "alias", "pair", "cancelling", "edge", "weak", "incomplete", "drift",
+        kind: "alias", "pair", "cancelling", "edge", "weak", "incomplete", "drift", "transient",
             "coloured noise" or "poor fit".
         text: One sentence for the user.
         component: The index of the component that it concerns, or None.
@@ -65,7 +65,7 @@ class Recovery:
         support: The index of the grid point nearest to each component, or None without a grid.
         background, background_std, background_names: The coefficient of each background column.
             The offset is the value at the middle of the record.
-        baseline: (N,), the fitted background, with any drift that a note reports.
+        baseline: (N,), the fitted background, with any drift or transient that a note reports.
         fitted, residual: (N,), the whole model, and y less that.
         noise: "white" or "local": what the count and the errors rest on.
         noise_variance: E|noise|² of a sample, from the whole residual. With `errors` it is in

@@ -49,7 +49,9 @@ class Selector:
         """Refine until the mixture's `outlook` is good enough to choose by."""
         last = self._last
         quiet = last.quietest if last and last.mixture.record is mixture.record else 1.0
-        mixture = refine(mixture, _SETTLED * quiet, 10 * _SETTLED * quiet, steps=15)
+        # Steps are dear in a large mixture, and each later move takes more of them.
+        steps = 15 if mixture.count < 20 else 6
+        mixture = refine(mixture, _SETTLED * quiet, 10 * _SETTLED * quiet, steps)
         self.report(mixture.count)
         return mixture
 
@@ -128,8 +130,8 @@ class Selector:
             mixture = larger
         return mixture
 
-    def grow(self, mixture: Mixture, limit: int) -> Mixture:
-        """Add components while they are significant, and a few more.
+    def grow(self, mixture: Mixture, limit: int, interrupt: Callable[[Mixture], bool]) -> Mixture:
+        """Add components while they are significant, and a few more, or until `interrupt`.
 
         Components that are still missing count as noise and can hide each other, the more so the
         fewer values the level rests on. `prune` takes back the additions that led nowhere.
@@ -143,6 +145,8 @@ class Selector:
                 larger = self.extend(mixture, limit - mixture.count)
             if larger is None:
                 break
+            if interrupt(larger):
+                return larger
             gain = mixture.outlook[1] - larger.outlook[1]
             new = slice(mixture.count, None)
             real = gain > self.bars(larger)[new]

@@ -17,7 +17,7 @@ def summarise(pursuit: Pursuit, scale: float, snapshots: bool, spectrum: bool) -
     noise = selector.noise(pursuit.mixture)
     white, dof = _white_level(pursuit.mixture)
     levels = pursuit.judge.levels(mixture) * (1.0 if selector.local else white / mixture.level)
-    to_variance = scale**2 * (2 if model.is_complex else 1)
+    to_variance = scale * scale * (2 if model.is_complex else 1)
 
     amplitudes, radial, angular = _amplitudes(mixture)
     deviations = np.zeros((2, count))

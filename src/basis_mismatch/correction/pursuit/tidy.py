@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtrc
+from scipy.special import fdtrc
 
 from basis_mismatch.correction.pursuit.mixture import Mixture
 from basis_mismatch.correction.pursuit.selection import Selector, coherence
@@ -36,31 +36,38 @@ class Tidier:
         self.selector, self._absorbed = selector, absorbed
         self.careful = bool(selector.scan.margin)
         self.removed: list[float] = []
-        self._last: tuple[Mixture, NDArray, NDArray] | None = None
+        self._last: tuple[Mixture, tuple[NDArray, NDArray, NDArray]] | None = None
 
     def levels(self, mixture: Mixture) -> NDArray:
         """The noise level at each component, with the misfit of imperfect lines near it."""
-        return self._assess(mixture)[0]
+        levels, spill, _ = self._assess(mixture)
+        return levels + spill.max(1, initial=0)
 
     def misfit_chance(self, mixture: Mixture) -> NDArray:
         """The probability that noise alone leaves as much misfit beside each component."""
-        return self._assess(mixture)[1]
+        return self._assess(mixture)[2]
 
-    def _assess(self, mixture: Mixture) -> tuple[NDArray, NDArray]:
+    def _assess(self, mixture: Mixture) -> tuple[NDArray, NDArray, NDArray]:
+        """The levels, what each line's misfit (by column) adds to them, and its chance."""
         if self._last is None or self._last[0] is not mixture:
-            record = mixture.record
-            levels = self.selector.noise(mixture).at(mixture.positions, mixture.shapes)
-            levels, chance = levels + self._absorbed, np.ones(mixture.count)
-            if self.careful and mixture.count:
-                misfit, dof = _misfit(mixture), len(_PROBES) * record.linear
-                chance = chdtrc(dof, misfit / levels)
+            record, noise = mixture.record, self.selector.noise(mixture)
+            levels = noise.at(mixture.positions, mixture.shapes) + self._absorbed
+            spill, chance = np.zeros((mixture.count,) * 2), np.ones(mixture.count)
+            dof = len(_PROBES) * record.linear
+            if self.careful and mixture.count and noise.dof > 2 * dof:
+                misfit = _misfit(mixture)
+                others = np.maximum((noise.dof * levels - misfit) / (noise.dof - dof), levels / 2)
+                chance = fdtrc(dof, noise.dof - dof, misfit / (dof * others))
                 # What shows beside a line is the measure of what has gone into its parameters.
-                excess = (misfit - dof * levels) * (chance < _UNLIKELY)
+                excess = np.maximum(misfit - dof * levels, 0) * (chance < _UNLIKELY)
                 cells = _distances(mixture) / mixture.units[: mixture.count]
-                leakage = np.maximum(cells / _CLOSE, 1) ** -2
-                levels = levels + (leakage * excess).max(1) / (record.linear + record.model.free)
-            self._last = mixture, levels, chance
-        return self._last[1:]
+                spill = (
+                    excess
+                    / np.maximum(cells / _CLOSE, 1) ** 2
+                    / (record.linear + record.model.free)
+                )
+            self._last = mixture, (levels, spill, chance)
+        return self._last[1]
 
     def cancelling(self, mixture: Mixture) -> NDArray:
         """Which components are large only because others, or the background, undo them."""
@@ -85,14 +92,16 @@ class Tidier:
         return (doubtful & (mixture.energies[:, None] < mixture.energies)).any(1)
 
     def _weak(self, mixture: Mixture) -> NDArray:
-        """Which components are within the misfit around them, or too broad to be a line."""
-        bars = self.selector.noise(mixture).factor * self.levels(mixture)
-        return (mixture.worth[0] < bars) | mixture.too_broad
+        """Which components are within the misfit of a far stronger line, or too broad for a line."""
+        levels, spill, _ = self._assess(mixture)
+        stronger = mixture.energies[:, None] < _IMPERFECTION * mixture.energies
+        bars = self.selector.noise(mixture).factor * (levels + (spill * stronger).max(1))
+        return ((mixture.worth[0] < bars) & stronger.any(1)) | mixture.too_broad
 
     def tidy(self, mixture: Mixture, prune: bool) -> Mixture:
         """Remove the faulty components, the least useful first; with `prune`, the weak ones too."""
         selector = self.selector
-        needed = np.zeros(mixture.count, bool)
+        before, needed = mixture.count, np.zeros(mixture.count, bool)
         while mixture.count:
             cancelling = self.cancelling(mixture)
             split = weak = np.zeros(mixture.count, bool)
@@ -106,14 +115,16 @@ class Tidier:
             smaller = selector.settle(mixture.minus(index))
             loss = smaller.outlook[1] - mixture.outlook[1]
             if loss > significant:
-                excusable = not (cancelling[index] or needed[index] or mixture.too_broad[index])
+                excusable = split[index] and not (cancelling[index] or needed[index])
                 if excusable and loss > _IMPERFECTION * _energy_near(smaller, place):
                     needed[index] = True
                     continue
                 if cancelling[index] or split[index]:
                     self.removed.append(place)
             mixture, needed = smaller, np.delete(needed, index)
-        return mixture
+        # What was taken out has raised the white level for all the others.
+        raised = prune and not self.careful and mixture.count < before
+        return selector.prune(mixture) if raised else mixture
 
 
 def _energy_near(mixture: Mixture, place: float) -> float:
