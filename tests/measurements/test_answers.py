@@ -157,6 +157,20 @@ def test_the_report_gives_the_reasons_for_doubt(tmp_path, y, options, words):
     assert words in page.split('<ul class="notes">')[1].split("</ul>")[0]
 
 
+def test_the_comparison_evaluates_only_the_atoms_that_it_chooses(tmp_path, monkeypatch):
+    t = np.arange(2000.0)
+    analysis = analysed(saved(tmp_path, t=t, y=np.cos(0.7 * t) + noise(2000)), "sinusoid")
+    rows, counts = analysis.model.kernel.rows, []
+
+    def counting(positions, *more):
+        counts.append(len(positions))
+        return rows(positions, *more)
+
+    monkeypatch.setattr(analysis.model.kernel, "rows", counting)
+    compare(analysis)
+    assert 0 < sum(counts) < 50
+
+
 @pytest.mark.parametrize("kernel", ["tone", "sinusoid"])
 def test_omp_and_bice_beside_the_fit_are_those_of_theory(tmp_path, kernel):
     """A tone δ bins off the grid keeps sinc(δ) of its amplitude; BiCE finds δ to first order."""

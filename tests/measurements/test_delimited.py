@@ -26,6 +26,7 @@ SAME = {
     "thousands commas": CLEAN.replace("1234.25", '"1,234.25"'),
     "bars": CLEAN.replace(",", " | "),
     "aligned": "  " + CLEAN.replace(",", " \t  ").replace("\n", " \n  "),
+    "aligned by tabs": CLEAN.replace(",", "\t\t").replace("2.5\t\t", "2.50000\t"),
     "space after comma": CLEAN.replace(",", ", "),
     "windows": CLEAN.replace("\n", "\r\n"),
     "windows twice": CLEAN.replace("\n", "\r\r\n"),
@@ -66,6 +67,20 @@ def test_spelling_does_not_change_the_values(tmp_path, name):
 @pytest.mark.parametrize("columns", [{}, {"x": 1, "y": "2"}, {"y": 2}, {"x": 1}])
 def test_two_columns_need_no_names(tmp_path, text, columns):
     data = load(write(tmp_path, text), **columns)
+    assert (data.x.tolist(), data.y.tolist()) == (X, Y)
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "columns"),
+    [
+        ("x-axis,1\nsecond,Volt\n", "{:+E},{:+E}\n", {"x": 1, "y": 2}),
+        ("X,CH1,Start,Increment,\nSequence,Volt,-6e-3,1e-5\n", "{},{},\n", {"x": "X", "y": "CH1"}),
+        ("", "{2},,{0},{1},\n", {"x": 4, "y": 5}),
+    ],
+)
+def test_oscilloscope_layouts(tmp_path, head, row, columns):
+    beside = ["Source,CH1", "Record Length,5", "Vertical Scale,2.0", ",", ","]
+    data = load(write(tmp_path, head + "".join(map(row.format, X, Y, beside))), **columns)
     assert (data.x.tolist(), data.y.tolist()) == (X, Y)
 
 
@@ -127,6 +142,7 @@ def test_a_lone_column_may_have_decimal_commas(tmp_path, text):
         ("t,a,b\n0,1,2\n1,3,-4\n2,0,-.001\n3,5,6\n", {"y": "a", "imag": "b"}),
         ("t,Re(S),Im(S)\n0,1,2\n1,3,-4\n2,0,-.001\n3,5,6\n", {}),
         ("im,re,f MHz\n2,1,0\n-4,3,1\n-.001,0,2\n6,5,3\n", {}),
+        ("BEGIN\nFreq(Hz),S11(REAL),S11(IMAG)\n0,1,2\n1,3,-4\n2,0,-.001\n3,5,6\nEND\n", {}),
         ("t,I,Q\n0,1,2\n1,3,-4\n2,0,-.001\n3,5,6\n", {"y": ["I", "Q"]}),
     ],
 )
@@ -181,6 +197,12 @@ def test_dates_become_days(tmp_path, form, delimiter):
     assert (data.x_axis.unit, data.x_axis.origin) == ("day", STAMPS[0])
 
 
+def test_digits_are_dates_only_if_all_of_them_are(tmp_path):
+    months = "202311,1\n202312,2\n202401,3\n202402,4\n"
+    assert load(write(tmp_path, months)).x.tolist() == [0, 30, 61, 92]
+    assert load(write(tmp_path, months + "202413,5\n")).x[0] == 202311
+
+
 def test_time_zones_and_midnight(tmp_path):
     text = (
         "t,y\n2024-03-31 01:00+01:00,1\n2024-03-31 08:00+02:00,2\n"
@@ -222,9 +244,10 @@ def test_options_settle_what_the_file_leaves_open(tmp_path):
         (OPEN_MARK, "row 2.*1.234 or 1234; give the decimal mark"),
         (OPEN_COLUMNS, "one number or two"),
         ("t;y\n0;1.503\n1;553\n2;12\n3;4\n", "row 2.*1.503 or 1503"),
-        ("when,y\n" + "".join(f"week {n},5\n" for n in range(5)), "choose the columns"),
+        ("when,y\n" + "".join(f"week-{n},5\n" for n in range(5)), "choose the columns"),
         ("time,y\n0,\n1,\n2,\n3,\n", "no column is left for the values"),
-        ("y\nabout 1.5\n2\n3\n4\n5\n", "row 2.*not a number"),
+        ("y\nabout 1.5\n2\n3\n4\n5\n", "row 2.*about 1.5"),
+        ("1.5," * 50, "save one sample to a line"),
         (CLEAN.replace("0.125", "oops"), "row 4, column 'level': 'oops' is not a number"),
         (CLEAN.replace("0.5,1", "about 0.5,1"), "row 2, column 'time'"),
         (ROWS.replace("1234.25", "oops"), "row 1, column 2"),
@@ -253,6 +276,7 @@ def test_doubt_and_damage_are_named(tmp_path, text, message):
         ("TEXT_BYTES", "limit for text"),
         ("TEXT_LINES", "6 lines"),
         ("SAMPLES", "5 rows"),
+        ("TEXT_LINE_LENGTH", "line of 11 characters"),
         ("VALUES", "of 5 rows"),
     ],
 )
@@ -260,6 +284,11 @@ def test_limits(tmp_path, monkeypatch, limit, message):
     monkeypatch.setattr(limits, limit, 4)
     with pytest.raises(ValueError, match=message):
         load(write(tmp_path, CLEAN))
+
+
+def test_a_long_double_spaced_file(tmp_path):
+    text = "\n" + "".join(f"{n},0.5\n\n" for n in range(15_000))
+    assert len(load(write(tmp_path, text)).x) == 15_000
 
 
 finite = st.floats(allow_nan=False, allow_infinity=False)

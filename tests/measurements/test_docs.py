@@ -47,5 +47,5 @@ def test_the_reference_has_every_option_and_limit():
     page = (DOCS / "measurements.md").read_text(encoding="utf-8")
     options = {flag(name) for name in Record.model_fields if name != "file"} | {"--out"}
     assert set(re.findall(r"--[a-z][a-z-]*", page)) == options
-    for limit in (limits.SAMPLES, limits.VALUES, limits.TEXT_LINES, limits.ARRAY_ENTRIES):
-        assert f"{limit:,}" in page
+    for name in ("SAMPLES", "VALUES", "TEXT_LINES", "TEXT_LINE_LENGTH", "ARRAY_ENTRIES"):
+        assert f"{getattr(limits, name):,}" in page

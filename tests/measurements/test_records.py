@@ -77,11 +77,10 @@ def test_a_quarter_of_the_aspirin_signal(tmp_path, seed):
     rows = subset(4096, 0.25, seed)
     np.savez(tmp_path / "a.npz", time_s=rows / 4789.272, signal=signal[rows])
     table = recovered(tmp_path / "a.npz", "--kernel tone --free-damping", tmp_path)
-    amplitudes = table.amplitude * np.exp(1j * table.phase)
-    methyl, proton = (
-        abs(amplitudes[(table.position - centre).abs() < 20].sum()) for centre in (-1562.6, -130)
-    )
-    assert methyl / proton == pytest.approx(3, abs=0.2)
+    methyl = table.amplitude[(table.position + 1562.6).abs() < 1]
+    proton = table.amplitude[(table.position + 130).abs() < 20]
+    assert len(methyl) == 1
+    assert methyl.sum() / proton.sum() == pytest.approx(3, abs=0.2)
 
 
 @pytest.mark.slow

@@ -50,6 +50,11 @@ def read_text(path: Path) -> str:
 def read_delimited(path: Path, options: Record) -> Table:
     """The table in a text file. Cells are converted only when their column is read."""
     lines = read_text(path).split("\n")
+    if (longest := max(map(len, lines))) > limits.TEXT_LINE_LENGTH:
+        raise ValueError(
+            f"{path} has a line of {longest:,} characters, and the limit is "
+            f"{limits.TEXT_LINE_LENGTH:,}; save one sample to a line, or use NPY"
+        )
     lines[: options.skip] = [""] * min(options.skip, len(lines))
     delimiter = DELIMITERS[options.delimiter] if options.delimiter else None
     if hint := re.fullmatch(r'"?sep=([,;|\t])"?\s*', lines[0]):
@@ -58,6 +63,8 @@ def read_delimited(path: Path, options: Record) -> Table:
     if delimiter is None and layout.delimiter == "," and not layout.headings[-1].name:
         layout = _one_column_or_two(path, lines, layout, options)
 
+    if path == options.file and len(layout.sample) <= 2 and len(layout.kinds) > 10:
+        raise ValueError(f"{path} has its values along the rows; save one sample to a line")
     if len(lines) > limits.SAMPLES and options.x_range is None:
         limits.check_rows(path, count_rows(lines[layout.first_line - 1 :]))
 

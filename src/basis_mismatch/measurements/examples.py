@@ -24,7 +24,7 @@ class Example:
 
 def tone() -> Example:
     """A vibration log: three tones and an offset, with 70% of its 1 kHz samples lost."""
-    random = np.random.default_rng(1)
+    random = np.random.default_rng(4)
     frequencies, amplitudes = np.array([49.83, 52.21, 173.4]), np.array([2.0, 0.8, 0.3])
     times = np.sort(random.choice(1000, 300, replace=False)) / 1000
     waves = np.cos(2 * np.pi * np.outer(times, frequencies) + random.uniform(0, 2 * np.pi, 3))

@@ -83,7 +83,7 @@ def is_value(cell: str) -> bool:
 def find_layout(path: Path, lines: Sequence[str], delimiter: str | None) -> Layout:
     """Judge the columns by rows from all over the file, then find the first row that fits them."""
     sample = _sample(lines)
-    delimiter = delimiter or _delimiter(path, lines, sample)
+    delimiter = delimiter or _delimiter(path, sample)
     rows = _body(path, sample, delimiter)
     if not rows:
         raise ValueError(f"{path} has no rows of numbers")
@@ -113,8 +113,8 @@ def find_layout(path: Path, lines: Sequence[str], delimiter: str | None) -> Layo
 
 def _sample(lines: Sequence[str]) -> list[str]:
     """Lines from all over the file, the last first."""
-    filled = [line for line in lines[:: len(lines) // 20_000 + 1] if any(map(str.isdigit, line))]
-    filled = [line for line in filled if not _COMMENT.match(line)]
+    filled = list(filter(re.compile(r"\d").search, lines))
+    filled = [line for line in filled[:: len(filled) // 20_000 + 1] if not _COMMENT.match(line)]
     size = sum(map(len, filled))
     stride = max(len(filled) // _SAMPLE_LINES, min(size // _SAMPLE_CHARACTERS, len(filled) // 5), 1)
     return filled[::-stride]
@@ -133,18 +133,14 @@ def _body(path: Path, sample: list[str], delimiter: str) -> list[list[str]]:
     return [cells for cells in rows if any(map(is_value, cells))]
 
 
-def _delimiter(path: Path, lines: Sequence[str], sample: list[str]) -> str:
-    """The delimiter that leaves the most digits in values; of equals, the one in the header."""
+def _delimiter(path: Path, sample: list[str]) -> str:
+    """The delimiter that leaves the most digits in values; of equals, one that gives even rows."""
 
-    def score(delimiter: str) -> tuple[int, bool]:
+    def score(delimiter: str) -> tuple[int, bool, bool]:
         rows = _body(path, sample, delimiter)
         values = [cell for row in rows for cell in row if is_value(cell)]
         splits = 2 * sum(len(row) > 1 for row in rows) > len(rows)
-        return (
-            sum(map(str.isdigit, "".join(values))),
-            splits,
-            sum(delimiter in s for s in lines[:5]),
-        )
+        return sum(map(str.isdigit, "".join(values))), splits, len(set(map(len, rows))) == 1
 
     return max(DELIMITERS.values(), key=score)
 

@@ -64,8 +64,8 @@ threshold.</p>
 
 {% if comparison %}
 <h2>Components, beside grid OMP and BiCE</h2>
-<p class="aside">Grid OMP picks its atoms from a fixed grid with steps of {{ cell }}, and was asked
-for the {{ comparison.count }} strongest. BiCE corrects those atoms to first order. The refined fit
+<p class="aside">Grid OMP picks its atoms from a fixed grid with steps of {{ cell }}, one for each
+row of the table below. BiCE corrects those atoms to first order. The refined fit
 needs no grid, and is the result. A dash marks a component near which OMP put no atom, or for which
 BiCE has no solution.</p>
 <img alt="The components with their error bars" src="{{ images.components }}">

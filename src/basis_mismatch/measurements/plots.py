@@ -26,7 +26,8 @@ def data_and_fit(analysis: Analysis) -> Figure:
     y, fitted = first(analysis.data.y), first(analysis.fit.fitted)
     views = [(x.min(), x.max())]
     if analysis.data.sensing is None and analysis.fit.count and len(x) > 2 * _DETAIL_SAMPLES:
-        views.append(_detail(analysis))
+        low, high = _detail(analysis)
+        views += [(low, high)] if high - low < np.ptp(x) / 4 else []
     figure, panels = _figure(len(views))
     for axes, (low, high) in zip(panels, views, strict=True):
         shown = np.flatnonzero((x >= low) & (x <= high))
@@ -212,7 +213,8 @@ def _dots(
 
 def _figure(panels: int) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(9.5, 2.7 * panels + 0.3), layout="constrained")
-    return figure, list(figure.subplots(panels, squeeze=False)[:, 0])
+    grid = figure.subplots(panels, squeeze=False, gridspec_kw={"hspace": 0.08})
+    return figure, list(grid[:, 0])
 
 
 def _label(axes: Axes, x: str, y: str) -> None:

@@ -14,12 +14,13 @@ _SPELLINGS = {
     "us": "µs",
 }
 _SYMBOL = re.compile(
-    r"[pnuµμmckMG]?(V|A|W|Pa|m|g|N|T|Ω|Ohm)|dBm?|deg|degrees?|rad|°[CF]?|K|%|ppm|counts|a\.u\."
+    r"[pnuµμmckMG]?(V|A|W|Pa|m|g|N|T|Ω|Ohm)|[Vv]olts?|dBm?|deg|degrees?|rad|°[CF]?|K|%|ppm|counts|a\.u\."
 )
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]\s*([^()\[\]]{1,20}?)\s*[)\]]")
 _SUFFIXED = re.compile(r"(.+?)(?:\s+in\s+|\s*[_/]\s*|(?<! \w) )([^_/ ]+)")
 # As in 'channel_A', these name a column more often than its unit.
 _LETTERS = frozenset("ADHKNTW")
+_PARTS = frozenset(("re", "im", "real", "imag", "imaginary", "abs", "arg"))
 _LONGEST_NAME = 200
 
 
@@ -28,7 +29,7 @@ def split_unit(name: str) -> tuple[str, str]:
     if len(name) > _LONGEST_NAME:
         return name, ""
     if match := _BRACKETED.fullmatch(name):
-        if match[1] and match[1].casefold() not in ("re", "im", "real", "imag", "abs", "arg"):
+        if match[1] and _PARTS.isdisjoint(part.casefold() for part in match.groups()):
             return match[1], spelled(match[2])
     elif (match := _SUFFIXED.fullmatch(name)) and is_unit(match[2]) and match[2] not in _LETTERS:
         return match[1], spelled(match[2])
