@@ -11,8 +11,12 @@ from basis_mismatch.kernels.axis import positive
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.observation import Background, Observation
 
+# With columns of unit norm, a singular value below the first number is rounding error, and a
+# parameter that takes more than the second of its direction is undetermined.
+_RANK, _BLIND = 1e-12, 1e-6
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class JointBound:
     """The least variances of unbiased estimates of L components.
 
@@ -40,7 +44,7 @@ class JointBound:
         covariance = response @ inverse @ response.T
         linear = len(response) - response.shape[1]
         covariance[..., :linear, :linear] += np.kron(np.eye(linear // max(len(fixed), 1)), fixed)
-        covariance *= level[..., None, None]
+        covariance = covariance * level[..., None, None]
         covariance[unknown[..., :, None] | unknown[..., None, :]] = np.nan
         covariance[unknown[..., None] & np.eye(len(response), dtype=bool)] = np.inf
         return covariance
@@ -93,7 +97,7 @@ def joint_crb(
     known = grid_std is not None and np.ndim(grid_std) == 0 and grid_std == 0
 
     atoms, moves, scales = _jacobian(model, positions, shapes, a.reshape(count, -1))
-    fixed, lost = _inverse(atoms.T, scales[0])
+    fixed, lost, _ = _inverse(atoms.T, scales[0])
     # What a move of each position does to the amplitudes, and what is left of it in the data.
     basis, values, turn = np.linalg.svd(atoms.T / scales[0], full_matrices=False)
     basis, values, turn = basis[:, values > _RANK], values[values > _RANK], turn[values > _RANK]
@@ -107,7 +111,7 @@ def joint_crb(
         if known:
             left[:, :count] = response[:, :count] = scales[1][:count] = 0
         left = np.concatenate([np.broadcast_to(left, level.shape + left.shape), prior], axis=-2)
-    inverse, undetermined = _inverse(left, scales[1])
+    inverse, undetermined, blind = _inverse(left, scales[1])
     if known:
         inverse[..., :count, :count] = 0
 
@@ -119,9 +123,9 @@ def joint_crb(
         ],
         axis=-1,
     )
-    coupled = np.abs(response) * np.tile(scales[0], snapshots)[:, None] > 1e-6 * scales[1]
+    carried = np.tile(scales[0], snapshots)[:, None] * response @ blind
     unknown = np.concatenate(
-        [np.tile(lost, snapshots) | undetermined @ coupled.T, undetermined], -1
+        [np.tile(lost, snapshots) | (np.abs(carried) > _BLIND).any(-1), undetermined], axis=-1
     )
     variances = np.where(unknown, np.inf, level[..., None] * variances)
     linear, nonlinear = np.split(variances, [len(response)], axis=-1)
@@ -133,10 +137,6 @@ def joint_crb(
         _labels(model, a.shape),
         (level, fixed, response, inverse, np.broadcast_to(unknown, variances.shape)),
     )
-
-
-# With columns of unit norm, a singular value below this is rounding error.
-_RANK = 1e-12
 
 
 def _jacobian(
@@ -162,14 +162,19 @@ def _jacobian(
     return atoms, moves, (np.where(norms[0], norms[0], 1), norms[1])
 
 
-def _inverse(jacobian: NDArray, scale: NDArray) -> tuple[NDArray, NDArray]:
-    """(JᵀJ)⁺ through J scaled to unit columns, and which parameters it leaves undetermined."""
+def _inverse(jacobian: NDArray, scale: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """(JᵀJ)⁺, through J scaled to unit columns.
+
+    Then which parameters it leaves undetermined, and columns that span the changes it cannot see.
+    """
     scale = np.maximum(scale, np.linalg.norm(jacobian, axis=-2))
     scale = np.where(scale, scale, 1)[..., None, :]
     _, values, turn = np.linalg.svd(jacobian / scale, full_matrices=False)
     kept = (values > _RANK)[..., None]
     root = kept * turn / np.maximum(values, _RANK)[..., None] / scale
-    return root.swapaxes(-1, -2) @ root, (kept * turn**2).sum(-2) < 1 - 1e-9
+    blind = np.eye(turn.shape[-1]) - turn.swapaxes(-1, -2) @ (kept * turn)
+    undetermined = (np.abs(blind) > _BLIND).any(-1)
+    return root.swapaxes(-1, -2) @ root, undetermined, blind / scale.swapaxes(-1, -2)
 
 
 def _labels(model: Observation, shape: tuple[int, ...]) -> tuple[str, ...]:

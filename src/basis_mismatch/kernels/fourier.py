@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel
 
 
@@ -20,9 +21,7 @@ class Fourier(Kernel):
         self, samples: ArrayLike, name: str, damping: float = 0.0, free_damping: bool = False
     ) -> None:
         super().__init__(samples, name)
-        if not 0 <= damping < np.inf:
-            raise ValueError(f"damping must be finite and not negative, not {damping}")
-        self.shape = float(damping)
+        self.shape = float(checks.non_negative("damping", damping, (0,)))
         self.origin = float(self.samples.min()) if damping or free_damping else self.centre
         self._offsets = self.samples - self.origin
         self.resolution = 1 / self.span

@@ -103,7 +103,7 @@ class LocalNoise(WhiteNoise):
         points = rung.positions[rung.usable][::stride]
         power = gains[rung.usable][::stride] / d
         per_cell = rung.cell / (stride * rung.step)
-        size = min(int(self._window * per_cell), len(points) - 1) | 1
+        size = min(round(self._window * per_cell), len(points) - 1) | 1
         mode = "wrap" if record.region.period else "reflect"
 
         def mean(values: NDArray) -> NDArray:

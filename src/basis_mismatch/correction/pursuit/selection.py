@@ -136,7 +136,7 @@ class Selector:
         Components that are still missing count as noise and can hide each other, the more so the
         fewer values the level rests on. `prune` takes back the additions that led nowhere.
         """
-        patience = 6 if self.local or mixture.record.dof < 400 else 1
+        patience = 6 if self.scan.margin or mixture.record.dof < 400 else 1
         misses = 0
         while mixture.count < limit and misses < patience:
             if self.local and misses and self.promise(mixture).max() < 1:
@@ -152,7 +152,8 @@ class Selector:
             real = gain > self.bars(larger)[new]
             if self.scan.margin:
                 # What only refines the shape of an imperfect line is no reason to go on.
-                real &= (larger.inflation[new] < 4) & ~larger.too_broad[new]
+                slight = (larger.inflation[new] > 4) & (gain < 0.01 * larger.energies.max())
+                real &= ~slight & ~larger.too_broad[new]
             misses = 0 if real.any() else misses + 1
             mixture = larger
         return mixture

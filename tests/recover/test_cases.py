@@ -1,0 +1,164 @@
+"""Inputs that break other tools, and the notes that a doubtful fit carries."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import basis_mismatch as bm
+from kernels.cases import K, noise_like
+
+T = np.arange(400.0)
+either_noise = pytest.mark.parametrize("noise", ["white", "local"])
+
+
+def noisy(y, variance, seed=0):
+    return y + noise_like(y, variance, np.random.default_rng(seed))
+
+
+def kinds(fit):
+    return {note.kind for note in fit.notes}
+
+
+def test_far_time_origin_changes_only_the_stated_origin():
+    y = noisy(np.exp(2j * np.pi * 0.123 * T), 0.01)
+    near, far = bm.recover(y, K.Tone(T)), bm.recover(y, K.Tone(T + 2e9))
+    assert_allclose(far.positions, near.positions, rtol=1e-12)
+    assert_allclose(far.amplitudes, near.amplitudes, rtol=1e-9)
+    assert (near.origin, far.origin) == (199.5, 2e9 + 199.5)
+    assert abs(far.amplitudes[0] - np.exp(2j * np.pi * 0.123 * 199.5)) < 0.02
+
+
+def test_a_sinusoid_has_its_peak_value_and_the_phase_of_a_cosine():
+    fit = bm.recover(7 + 3 * np.cos(2 * np.pi * 0.0731 * (T - 199.5) + 0.4), K.Sinusoid(T))
+    assert_allclose([*fit.positions, *abs(fit.amplitudes), *fit.phases], [0.0731, 3, 0.4])
+    assert_allclose(fit.background, 7)
+
+
+@either_noise
+@pytest.mark.parametrize("y", [np.zeros(400), np.full(400, 0.1), noisy(np.full(400, 1e9), 1)])
+def test_constant_or_pure_noise_gives_an_offset_and_no_components(y, noise):
+    fit = bm.recover(y, K.Sinusoid(T), noise=noise)
+    assert (fit.count, fit.notes, fit.background_names) == (0, (), ("offset",))
+    assert fit.background[0] == pytest.approx(y.mean())
+    assert fit.background_std[0] == pytest.approx(y.std() / 20, rel=0.3, abs=1e-12)
+
+
+@either_noise
+@pytest.mark.parametrize("background", [None, "trend"])
+@pytest.mark.parametrize(
+    "drift", [T / 40, (T / 100) ** 2, 8 * np.exp(-T / 150), np.sqrt(T + 20), (T / 100 - 2) ** 3]
+)
+def test_a_drift_under_a_tone_gives_no_huge_component(drift, background, noise):
+    y = noisy(drift + np.cos(2 * np.pi * 0.0731 * T), 0.01)
+    fit = bm.recover(y, K.Sinusoid(T), background=background, noise=noise)
+    tone = np.abs(fit.positions - 0.0731).argmin()
+    assert np.abs(fit.amplitudes).max() < np.ptp(y)
+    assert abs(fit.positions[tone] - 0.0731) < 4 * fit.position_std[tone] < 1e-4
+    assert abs(fit.amplitudes[tone]) == pytest.approx(1, abs=0.03)
+    assert_allclose(
+        fit.baseline + (K.Sinusoid(T).atoms(fit.positions) @ fit.amplitudes).real, fit.fitted
+    )
+
+
+@either_noise
+@pytest.mark.parametrize("sparsity", [None, 2, 3])
+@pytest.mark.parametrize("envelope", [T / 400, (T - 200) / 200, np.exp(-T / 100)])
+def test_a_changing_tone_gives_no_huge_pair(envelope, sparsity, noise):
+    y = noisy(envelope * np.exp(2j * np.pi * 0.2 * T), 1e-6)
+    fit = bm.recover(y, K.Tone(T), sparsity=sparsity, noise=noise)
+    assert fit.count and np.abs(fit.amplitudes).max() < 2
+    assert fit.notes
+
+
+def test_a_true_pair_far_inside_one_bin_is_resolved_when_the_data_allow():
+    positions = np.array([0.2, 0.2 + 0.15 / 400])
+    fit = bm.recover(noisy(K.Tone(T).atoms(positions) @ [1, -0.9], 1e-12), K.Tone(T))
+    assert_allclose(fit.positions, positions, atol=1e-3 / 400)
+
+
+def test_an_imperfect_line_is_not_split_and_a_note_says_so():
+    y = noisy(np.exp(-T / 1500) * np.cos(2 * np.pi * 0.2 * T + 2e-6 * (T - 200) ** 2), 1e-4)
+    fit = bm.recover(y, K.Sinusoid(T), noise="local")
+    assert fit.count == 1 and abs(fit.amplitudes[0]) == pytest.approx(np.exp(-200 / 1500), rel=0.01)
+    assert [note.component for note in fit.notes if note.kind == "pair"] == [0]
+
+
+def test_a_convincing_close_pair_stays_apart_under_local_noise():
+    positions = np.array([0.2, 0.2 + 0.8 / 400])
+    fit = bm.recover(noisy(K.Tone(T).atoms(positions) @ [1, 0.1j], 1e-4), K.Tone(T), noise="local")
+    assert_allclose(fit.positions, positions, atol=0.03 / 400)
+    assert not fit.notes
+
+
+def test_a_line_array_searched_all_round_reports_the_mirror_image():
+    kernel = K.LineArray(np.arange(12) / 2)
+    y = noisy(kernel.atoms(25)[:, 0], 1e-3)
+    assert not bm.recover(y, kernel).notes
+    fit = bm.recover(y, kernel, search=(-180, 180))
+    assert_allclose(fit.positions, [25], atol=0.2)
+    assert [(n.kind, round(n.position)) for n in fit.notes] == [("alias", 155)]
+
+
+def test_a_wide_array_searches_between_its_grating_lobes_and_reports_them():
+    kernel = K.LineArray(np.arange(12))
+    assert_allclose(kernel.limits, (-30, 30))
+    fit = bm.recover(noisy(kernel.atoms(50)[:, 0], 1e-3), kernel)
+    assert_allclose(fit.positions, [-13.53], atol=0.1)
+    assert [(n.kind, round(n.position)) for n in fit.notes] == [("alias", 50)]
+
+
+def test_daily_sampling_reports_the_alias_only_where_it_fits():
+    days = np.arange(200) + np.random.default_rng(0).normal(0, 0.002, 200)
+    kernel, clean = K.Sinusoid(days), np.cos(2 * np.pi * 0.83 * days)
+    assert kernel.limits[1] < 0.5
+    fit = bm.recover(noisy(clean, 0.25), kernel, search=(0, 1))
+    found = [*fit.positions, *(note.position for note in fit.notes if note.kind == "alias")]
+    assert_allclose(sorted(found), [0.17, 0.83], atol=1e-3)
+    sharp = bm.recover(noisy(clean, 1e-6), kernel, search=(0, 1))
+    assert_allclose(sharp.positions, [0.83], atol=1e-5)
+    assert not sharp.notes
+
+
+def test_more_sources_than_sensors_is_refused_with_the_numbers():
+    with pytest.raises(ValueError, match="sparsity is 9, but 8 measurements determine at most 7"):
+        bm.recover(
+            np.ones((8, 50), complex), K.LineArray(np.arange(8) / 2), sparsity=9, snapshots=True
+        )
+
+
+@either_noise
+def test_a_wrong_model_is_called_a_poor_fit(noise):
+    chirp = noisy(np.cos(2 * np.pi * (0.05 * T + 2e-4 * T**2)), 0.01)
+    assert "poor fit" in kinds(bm.recover(chirp, K.Sinusoid(T), sparsity=2, noise=noise))
+
+
+def test_an_outlier_and_understated_errors_are_named():
+    y = noisy(np.cos(T), 0.01)
+    assert not bm.recover(y, K.Sinusoid(T), errors=0.1).notes
+    assert kinds(bm.recover(y, K.Sinusoid(T), errors=0.03)) == {"poor fit"}
+    y[17] += 1.5
+    assert [note.sample for note in bm.recover(y, K.Sinusoid(T)).notes] == [17]
+
+
+def test_too_few_too_many_and_out_of_range_components_are_noted():
+    kernel = K.Tone(T)
+    y = noisy(kernel.atoms([0.1, 0.3]) @ [1, 0.5], 0.01)
+    assert "incomplete" in kinds(bm.recover(y, kernel, sparsity=1))
+    assert kinds(bm.recover(y, kernel, sparsity=3)) == {"weak"}
+    assert "edge" in kinds(bm.recover(y, kernel, search=(0.1005, 0.4), sparsity=2))
+    limited = bm.recover(y, kernel, max_components=1)
+    assert limited.stop_reason == "limit" and "incomplete" in kinds(limited)
+
+
+def test_a_transient_at_the_start_draws_no_broad_lines():
+    kernel = K.Tone(T, free_damping=True)
+    y = noisy(kernel.atoms([0.1], [0.01])[:, 0], 1e-4)
+    y[:3] += [3, 1.5j, -0.7]
+    fit = bm.recover(y, kernel, noise="local")
+    assert fit.count == 1 and "transient" in kinds(fit)
+    assert_allclose([abs(fit.amplitudes[0]), fit.shapes[0]], [1, 0.01], rtol=0.01)
+
+
+def test_rounding_to_single_precision_is_no_component():
+    fit = bm.recover(np.cos(2 * np.pi * T / 10).astype(np.float32), K.Sinusoid(T))
+    assert (fit.count, fit.stop_reason) == (1, "exact")

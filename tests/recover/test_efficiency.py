@@ -1,0 +1,165 @@
+"""The pursuit against the joint bound, over many simulated trials."""
+
+import numpy as np
+import pytest
+from scipy.optimize import linear_sum_assignment
+from scipy.signal import lfilter
+
+import basis_mismatch as bm
+from kernels.cases import K, noise_like
+
+slow = pytest.mark.slow
+
+
+def error_over_bound(measurements, atoms, variance, snr_db, realisations, seed, each=25):
+    """‖â − a‖² over its bound for ten pulses off the integers, as (realisations, each)."""
+    rng = np.random.default_rng(seed)
+    kernel, delays = K.Sinc(np.arange(atoms)), np.arange(atoms) + 0.37
+    pulses, grid_std = kernel.atoms(delays), np.sqrt(variance)
+    noise_variance = 10 ** (-snr_db / 10) / measurements
+    ratios = np.empty((realisations, each))
+    for row in ratios:
+        sensing = rng.normal(0, measurements**-0.5, (measurements, atoms))
+        grid = delays + rng.normal(0, grid_std, atoms)
+        supports = [rng.choice(atoms, 10, replace=False) for _ in row]
+        amplitudes = rng.normal(0, 10**-0.5, (each, 10))
+        Y = (
+            sensing
+            @ np.array([pulses[:, s] @ a for s, a in zip(supports, amplitudes, strict=True)]).T
+        )
+        fit = bm.recover(
+            Y + noise_like(Y, noise_variance, rng), kernel, grid, sensing, 10, grid_std
+        )
+        for trial, (support, a) in enumerate(zip(supports, amplitudes, strict=True)):
+            found = slice(fit.count[trial])
+            error = matched_error(
+                delays[support], a, fit.positions[found, trial], fit.amplitudes[found, trial]
+            )
+            bound = bm.bounds.joint_crb(
+                kernel, delays[support], a, noise_variance, sensing, grid_std
+            )
+            row[trial] = error / bound.amplitude_variance.sum()
+    return ratios
+
+
+def matched_error(positions, amplitudes, found_positions, found):
+    """The squared error, in which a component with no partner within one cell counts in full."""
+    distances = np.minimum(np.abs(positions[:, None] - found_positions), 1)
+    true, estimated = linear_sum_assignment(distances)
+    near = distances[true, estimated] < 1
+    true, estimated = true[near], estimated[near]
+    lone = np.r_[np.delete(amplitudes, true), np.delete(found, estimated)]
+    return np.sum((amplitudes[true] - found[estimated]) ** 2) + lone @ lone
+
+
+def decibels(ratios):
+    return 10 * np.log10(np.mean(ratios))
+
+
+@pytest.mark.parametrize("variance", [1e-6, 1 / 36])
+def test_there_is_no_floor(variance):
+    # Each ratio is near χ²₁₀/10, so the mean of 50 has a standard error of 0.3 dB.
+    assert abs(decibels(error_over_bound(200, 300, variance, 160, 2, seed=0))) < 1.2
+
+
+@slow
+@pytest.mark.parametrize("variance", [1e-6, 1e-3, 1 / 36])
+@pytest.mark.parametrize("snr_db", [40, 60, 80, 100, 120, 140])
+def test_amplitude_error_meets_the_joint_bound(variance, snr_db, record_property):
+    gap = decibels(error_over_bound(200, 300, variance, snr_db, 20, seed=snr_db))
+    record_property("figure", gap)
+    assert abs(gap) < 0.7
+
+
+@slow
+def test_few_measurements_rarely_fail(record_property):
+    rate = np.mean(error_over_bound(50, 200, 1e-3, 60, 40, seed=1) > 100)
+    record_property("figure", rate)
+    assert rate <= 0.01
+
+
+@slow
+def test_tones_of_unknown_number_from_a_subset_of_samples(record_property):
+    rng = np.random.default_rng(2)
+    right, alarms, ratios, covered = [], [], [], []
+    while len(right) < 500:
+        frequencies = np.sort(rng.uniform(-0.5, 0.5, rng.integers(2, 9)))
+        if np.diff(frequencies, append=frequencies[0] + 1).min() < 2 / 256:
+            continue
+        kernel = K.Tone(rng.choice(256, 102, replace=False))
+        levels = rng.uniform(10, rng.choice([10, 30]), len(frequencies))
+        amplitudes = 10 ** (levels / 20) * np.exp(2j * np.pi * rng.random(len(levels)))
+        y = kernel.atoms(frequencies) @ amplitudes
+        fit = bm.recover(y + noise_like(y, 1, rng), kernel)
+        errors = np.abs((fit.positions - frequencies[:, None] + 0.5) % 1 - 0.5)
+        bound = bm.bounds.joint_crb(kernel, frequencies, amplitudes, 1)
+        right.append(fit.count == len(frequencies))
+        ratios.extend(errors.min(1) ** 2 / bound.position_variance)
+        covered.extend(errors.min(1) < 1.96 * fit.position_std[errors.argmin(1)])
+        alarms.extend(bm.recover(noise_like(y, 1, rng, [2]), kernel).count > 0)
+    record_property("figure", (np.mean(right), decibels(ratios), np.mean(covered), np.mean(alarms)))
+    assert np.mean(right) >= 0.97
+    assert abs(decibels(ratios)) < 1
+    assert 0.93 <= np.mean(covered) <= 0.97
+    assert np.mean(alarms) <= 0.02
+
+
+@slow
+@pytest.mark.parametrize("sparsity", [None, 2])
+def test_tones_half_a_bin_apart_are_resolved(sparsity, record_property):
+    rng = np.random.default_rng(3)
+    kernel = K.Tone(np.arange(64))
+    pairs = rng.uniform(-0.45, 0.45, (500, 1)) + np.array([0, 0.5 / 64])
+    Y = np.array([kernel.atoms(pair) @ np.exp(2j * np.pi * rng.random(2)) for pair in pairs]).T
+    fit = bm.recover(Y + noise_like(Y, 1e-3, rng), kernel, sparsity=sparsity)
+    near = np.abs(np.sort(fit.positions[:2], axis=0) - pairs.T).max(0) < 0.25 / 64
+    record_property("figure", np.mean(near & (fit.count == 2)))
+    assert np.mean(near & (fit.count == 2)) >= 0.95
+
+
+@pytest.mark.parametrize("noise", ["white", "local"])
+@pytest.mark.parametrize("kernel", [K.Sinusoid(np.arange(512)), K.Sinc(np.arange(450))], ids=repr)
+def test_false_alarms_come_at_the_stated_rate(kernel, noise):
+    Y = np.random.default_rng(4).normal(size=(len(kernel.samples), 150))
+    rate = np.mean(bm.recover(Y, kernel, false_alarm=0.2, noise=noise).count > 0)
+    assert rate == pytest.approx(0.2, abs=3 * np.sqrt(0.2 * 0.8 / 150))
+
+
+@pytest.mark.parametrize(
+    ("size", "records"), [(1024, 15), *(pytest.param(n, 150, marks=slow) for n in (256, 2048))]
+)
+@pytest.mark.parametrize("kind", [K.Sinusoid, K.Tone])
+def test_local_noise_gives_honest_intervals_in_red_noise(kind, size, records, record_property):
+    rng = np.random.default_rng(5)
+    kernel, covered, spurious = kind(np.arange(size)), [], 0
+    for _ in range(records):
+        frequencies = np.array([0.04, 0.17, 0.36]) + rng.uniform(-0.02, 0.02, 3)
+        deviations = 1 / np.abs(1 - 0.9 * np.exp(-2j * np.pi * frequencies))
+        amplitudes = 25 * deviations / np.sqrt(size) * np.exp(2j * np.pi * rng.random(3))
+        y = kernel.atoms(frequencies) @ amplitudes
+        y = y.real if kernel.real_part else y
+        red = lfilter([1], [1, -0.9], noise_like(np.r_[y, y], 1, rng))[size:]
+        fit = bm.recover(y + red, kernel, noise="local")
+        errors = np.abs(fit.positions - frequencies[:, None])
+        covered.extend(errors.min(1) < 1.96 * fit.position_std[errors.argmin(1)])
+        spurious += np.sum(errors.min(0) > 0.5 / size)
+    record_property("figure", (np.mean(covered), spurious / records))
+    assert np.mean(covered) >= 0.9
+    assert spurious / records <= 0.2
+
+
+@slow
+def test_twenty_tones_in_many_scattered_samples_fit_in_memory(record_property):
+    import tracemalloc
+
+    rng = np.random.default_rng(6)
+    kernel = K.Sinusoid(rng.uniform(0, 1e5, 100_000))
+    frequencies = np.sort(rng.uniform(0.01, 0.45, 20))
+    y = (kernel.atoms(frequencies) @ np.exp(2j * np.pi * rng.random(20))).real
+    tracemalloc.start()
+    fit = bm.recover(y + noise_like(y, 1, rng), kernel, noise="local")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    record_property("figure", peak / 1e6)
+    np.testing.assert_allclose(np.sort(fit.positions), frequencies, rtol=0, atol=0.02 / 1e5)
+    assert peak < 0.7e9

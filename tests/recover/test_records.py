@@ -1,0 +1,119 @@
+"""Measured records with known answers, from the folder in BASIS_MISMATCH_DATA."""
+
+import os
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import basis_mismatch as bm
+from kernels.cases import K
+
+DATA = Path(os.environ.get("BASIS_MISMATCH_DATA", ""))
+pytestmark = pytest.mark.skipif(not DATA.name, reason="BASIS_MISMATCH_DATA is not set")
+either_noise = pytest.mark.parametrize("noise", ["white", "local"])
+
+# M2, S2, N2, K1 and O1 in cycles a day. One bin is one cycle a year.
+TIDES = 24 * np.array([0.0805114007, 0.0833333333, 0.0789992488, 0.0417807462, 0.0387306544])
+BIN = 1 / 365
+
+
+@pytest.fixture(scope="module")
+def tide():
+    return np.loadtxt(DATA / "tide/HNL2010.asc").T
+
+
+def constituents(days, level):
+    """Each constituent's error and standard error in bins, and the amplitude of M2."""
+    fit = bm.recover(level, K.Sinusoid(days), noise="local")
+    nearest = np.abs(fit.positions - TIDES[:, None]).argmin(1)
+    errors = (fit.positions[nearest] - TIDES) / BIN
+    return errors, fit.position_std[nearest] / BIN, abs(fit.amplitudes[nearest[0]])
+
+
+@pytest.mark.slow
+def test_tide_from_a_tenth_of_the_rows(tide, record_property):
+    rng = np.random.default_rng(0)
+    trials = [constituents(*tide[:, rng.choice(8760, 876, replace=False)]) for _ in range(40)]
+    errors, deviations, amplitudes = map(np.array, zip(*trials, strict=True))
+    good = (np.abs(errors) < 0.1).all(1) & (np.abs(amplitudes / 175.7 - 1) < 0.02)
+    coverage = np.mean(np.abs(errors) < 1.96 * deviations, axis=0)
+    record_property("figure", (good.sum(), coverage, errors.mean(0), errors.std(0)))
+    assert good.sum() >= 36
+    assert (coverage[1:] >= 0.85).all()
+    # M2's error is one bias that all subsets share, not scatter that the intervals understate.
+    assert errors[:, 0].std() < deviations[:, 0].min()
+    assert errors[:, 0].mean() == pytest.approx(constituents(*tide)[0][0], abs=0.005)
+
+
+def test_whole_tide_record(tide):
+    errors, deviations, amplitude = constituents(*tide)
+    assert (np.abs(errors) < 0.05).all() and (np.abs(errors) < 3 * deviations).all()
+    assert amplitude == pytest.approx(175.7, rel=0.005)
+
+
+def test_lines_beside_m2_account_for_its_bias(tide):
+    """Seasonal changes of M2 put lines one and two bins from it, which one sinusoid cannot hold."""
+    days, level = tide
+    kernel = K.Sinusoid(days)
+    atoms = kernel.atoms(np.r_[TIDES, TIDES[0] + BIN * np.array([-2, -1, 1, 2])])
+    columns = np.c_[atoms.real, atoms.imag, np.ones(len(days))]
+    parts = (columns * np.linalg.lstsq(columns, level)[0])[:, :-1].reshape(-1, 2, 9).sum(1)
+    bias = constituents(days, level)[0][0]
+    lines_alone = bm.recover(parts[:, [0, 5, 6, 7, 8]].sum(1), kernel, sparsity=1)
+    assert bias < -0.015
+    assert (lines_alone.positions[0] - TIDES[0]) / BIN == pytest.approx(bias, abs=0.003)
+    assert abs(constituents(days, level - parts[:, 5:].sum(1))[0][0]) < 0.003
+
+
+def test_enso_has_the_certified_periods_and_deviations():
+    y, months = np.loadtxt(DATA / "nist/ENSO.dat", skiprows=60).T
+    annual = np.c_[np.cos(months * np.pi / 6), np.sin(months * np.pi / 6)]
+    fit = bm.recover(y, K.Sinusoid(months), background=["offset", annual])
+    assert_allclose(1 / fit.positions, [44.3110887, 26.8876144], rtol=1e-7)
+    assert_allclose(fit.position_std / fit.positions**2, [0.9440803, 0.4161294], rtol=1e-5)
+
+
+@either_noise
+def test_enso_by_default_gives_its_three_cycles(noise):
+    y, months = np.loadtxt(DATA / "nist/ENSO.dat", skiprows=60).T
+    fit = bm.recover(y, K.Sinusoid(months), noise=noise)
+    assert_allclose(1 / fit.positions, [11.93, 44.12, 26.82], atol=0.01)
+
+
+@either_noise
+def test_gauss3_has_the_certified_centres(noise):
+    y, x = np.loadtxt(DATA / "nist/Gauss3.dat", skiprows=60).T
+    fit = bm.recover(y, K.Gaussian(x), background=np.exp(-0.010945879 * x), noise=noise)
+    assert_allclose(fit.positions, [111.63619, 147.76164], rtol=1e-6)
+    unaided = bm.recover(y, K.Gaussian(x), noise=noise)
+    assert_allclose(unaided.positions, [111.63619, 147.76164], atol=unaided.position_std.min())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_microstrip_echo_from_a_tenth_of_the_points(seed):
+    network = pytest.importorskip("skrf").Network(DATA / "vna/P1-MSL_Open_50.s1p")
+    chosen = np.random.default_rng(seed).choice(
+        np.flatnonzero(network.f <= 3e9), 300, replace=False
+    )
+    fit = bm.recover(network.s[chosen, 0, 0], K.Delay(network.f[chosen]), noise="local")
+    assert fit.positions[0] == pytest.approx(690.4e-12, rel=0.01)
+    assert abs(fit.amplitudes[0]) == pytest.approx(0.953, rel=0.01)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_aspirin_has_three_methyl_protons(seed, tmp_path, record_property):
+    bruker = pytest.importorskip("nmrglue").bruker
+    with zipfile.ZipFile(DATA / "nmr/aspirin-1h.zip") as archive:
+        archive.extractall(tmp_path)
+    decay = bruker.remove_digital_filter(*bruker.read(str(next(tmp_path.rglob("fid")).parent)))
+    chosen = np.random.default_rng(seed).choice(4096, 1024, replace=False)
+    fit = bm.recover(decay[chosen], K.Tone(chosen / 4789.272, free_damping=True), noise="local")
+    magnitudes = np.abs(fit.amplitudes)
+    ratio = magnitudes[0] / magnitudes[np.abs(fit.positions + 130) < 20].sum()
+    record_property("figure", ratio)
+    assert fit.positions[0] == pytest.approx(-1562.6, abs=0.5)
+    assert ratio == pytest.approx(3, abs=0.2)
