@@ -53,8 +53,10 @@ def assert_lasso_optimal(H, y, x, penalty=None, tolerance=1e-8):
     """Hᴴr is penalty·x/|x| on the support and no larger off it; by default, for some penalty."""
     c = H.conj().T @ (y - H @ x)
     used = x != 0
-    penalty = np.median(abs(c[used])) if penalty is None else penalty
     norms = np.linalg.norm(H, axis=0)
+    if penalty is None:
+        # The weakest atom's correlation has the least rounding error.
+        penalty = abs(c[used][np.argmin(norms[used])])
     slack = tolerance * penalty + 1e-13 * norms * (np.linalg.norm(y) + norms @ abs(x))
     np.testing.assert_array_less(abs(c), penalty + slack + 1e-300)
     np.testing.assert_array_less(abs(c - penalty * np.sign(x))[used], slack[used])

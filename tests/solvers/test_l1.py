@@ -12,7 +12,7 @@ from sklearn.linear_model import Lasso
 from solvers.helpers import assert_lasso_optimal, draw, normal, pulses, tones
 
 import basis_mismatch as bm
-from basis_mismatch.solvers import homotopy, l1, newton, proximal
+from basis_mismatch.solvers import homotopy, l1, newton
 
 _random = np.random.default_rng(1)
 DICTIONARIES = {
@@ -162,7 +162,7 @@ def test_a_solution_too_large_for_a_working_set_is_found_from_products(field, si
         assert_allclose(fit.coefficients, x, atol=1e-3 * sigma)
 
 
-@pytest.mark.parametrize("method", [newton, proximal])
+@pytest.mark.parametrize("method", [newton, l1])
 def test_running_out_of_iterations_is_flagged(method, monkeypatch):
     case = draw(B=1, field=complex)
     monkeypatch.setattr(method, "_ITERATIONS", 1)

@@ -1,15 +1,18 @@
 """Linear operators too large to form."""
 
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pylops
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.sparse.linalg import LinearOperator
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+from solvers.helpers import assert_lasso_optimal, draw
 from solvers.table import having
 
 import basis_mismatch as bm
+from basis_mismatch.solvers import l1
 
 
 def _subsampled(transform, N):
@@ -32,7 +35,7 @@ def test_a_pylops_operator_is_never_formed(name):
     dH = H @ pylops.Roll(K, shift=100)
     solvers = {solver.name: solver.solve for solver in having("operators")}
     solve = solvers[name] if name != "bice" else lambda H, y, S, _: bm.bice(H, dH, y, S)
-    solve(np.eye(2), np.ones(2), [0], 0.0) if name != "bice" else None
+    solve(H, H @ x, np.flatnonzero(x), 0.0)  # so that compiling is not counted
     tracemalloc.start()
     fit = solve(H, H @ x, np.flatnonzero(x), 0.0)
     peak = tracemalloc.get_traced_memory()[1]
@@ -61,3 +64,28 @@ def test_omp_allows_for_the_column_norms_of_a_large_complex_operator():
 def test_faulty_operators(products, error, message):
     with pytest.raises(error, match=message):
         bm.omp(LinearOperator((3, 3), *products, dtype=float), np.ones(3), 1)
+
+
+@pytest.mark.parametrize("field", [float, complex])
+@pytest.mark.parametrize("short_try", [l1._SHORT_TRY, 2])
+def test_l1_solutions_on_a_large_operator_are_optimal(field, short_try, monkeypatch):
+    monkeypatch.setattr(l1, "_SMALL_OPERATOR", 10)
+    monkeypatch.setattr(l1, "_SHORT_TRY", short_try)
+    case = draw(N=100, K=400, B=1, sigma=1e-3, field=field)
+    H, y = 1e-40 * case.H, case.Y[:, 0]
+    assert_lasso_optimal(H, y, bm.lasso(aslinearoperator(H), y, 3e-43).coefficients, 3e-43)
+    x = bm.basis_pursuit(aslinearoperator(H), y, 0.012).coefficients
+    assert_lasso_optimal(H, y, x)
+    assert_allclose(np.linalg.norm(y - H @ x), 0.012, 1e-8)
+
+
+def test_an_operator_may_offer_its_column_norms():
+    H = draw().H * np.geomspace(1e-3, 1e3, 70)
+    adjoint = mock.Mock(side_effect=lambda r: r @ H)
+    operator = LinearOperator(H.shape, H.dot, adjoint, dtype=float)
+    operator.column_norms = np.linalg.norm(H, axis=0)
+    assert_array_equal(bm.omp(operator, H[:, 2] + H[:, 3], 2).support, [2, 3])
+    assert adjoint.call_count == 2
+    operator.column_norms = [1, 2]
+    with pytest.raises(ValueError, match="column_norms has 2 entries, not 70"):
+        bm.omp(operator, H[:, 2], 1)

@@ -21,25 +21,25 @@ _LOOSE = 0.2
 _STAGES = 200
 
 
-def violation(x: Array, c: Array, slack: Array | float) -> float:
-    """How far correlations c = Hᴴr/λ are from optimal for x, beyond their rounding `slack`.
-
-    Optimal is c = x/|x| on the support and |c| ≤ 1 off it. A violation δ bounds the duality gap
-    by about 2δ times the objective and, unlike the gap, holds the smallest coefficients too.
-    """
-    faults = abs(c) - 1
-    used = np.flatnonzero(x)
-    faults[used] = abs(c[used] - np.sign(x[used]))
-    return float(np.max(faults - slack))
+def least_penalty(rounding: float, norms: Array) -> float:
+    """The penalty that is lost in the rounding of even the weakest atom's correlation."""
+    return rounding / 100 * float(norms.min(where=norms > 0, initial=norms.max()))
 
 
 def descend(
-    stage: Stage, y: Array, top: float, penalty: float, target: float, tolerance: float
+    stage: Stage,
+    y: Array,
+    top: float,
+    least: float,
+    penalty: float,
+    target: float,
+    tolerance: float,
 ) -> Solution:
     """Lower the penalty from `top`, where x = 0, to `penalty` or to the residual norm `target`.
 
-    A negative target is one that was not given. The squared residual is close to linear in the
-    squared penalty, so the target is found by the secant method in those terms.
+    It stops at `least` at the latest. A negative target is one that was not given. The squared
+    residual is close to linear in the squared penalty, so the target is found by the secant
+    method in those terms.
     """
     norm = float(np.linalg.norm(y))
     if target >= norm or top <= penalty:
@@ -48,7 +48,7 @@ def descend(
             y[:0],
             INFEASIBLE if penalty == 0 <= target < norm else OPTIMAL,
         )
-    rounding, bottom = ROUNDING * norm, max(penalty, ROUNDING * top / 100)
+    rounding, bottom = ROUNDING * norm, max(penalty, least)
     level, low, high, last = top, 0.0, top, (top, norm)
     proposal, reason = top * target / norm, NO_CONVERGENCE
     for _ in range(_STAGES):
@@ -61,7 +61,9 @@ def descend(
             continue
         if not converged:
             break
-        if target >= 0 and abs(norm - target) <= 10 * tolerance * target + rounding:
+        # A bracket that closes without meeting the target has met the stages' own rounding.
+        slack = rounding * (100 if high <= low * (1 + 1e-6) else 1)
+        if target >= 0 and abs(norm - target) <= 10 * tolerance * target + slack:
             reason = OPTIMAL
             break
         if level == bottom and norm > target:

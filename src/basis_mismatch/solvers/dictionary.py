@@ -195,10 +195,10 @@ def _shape(name: str, H: Any) -> tuple[int, int]:
     return int(N), int(K)
 
 
-def strongest(keys: NDArray[np.float64], count: int) -> NDArray[np.int64]:
+def strongest(keys: NDArray[Any], count: int) -> NDArray[np.int64]:
     """The indices of up to `count` largest positive keys, best first; of equals, the first."""
     if count == 1:
-        best = keys.argmax(keepdims=True)
+        best = np.array([keys.argmax()])
         return best[keys[best] > 0]
     least = np.partition(keys, -count)[-count] if 0 < count < len(keys) else 0
     leaders = np.flatnonzero(keys >= least if least > 0 else keys > 0)

@@ -44,7 +44,7 @@ class GivenSupport:
         pending = (self.sizes > 0) & (self.failures == "")
         self._solve_on_gram(pending)
         alike: dict[tuple[bytes, float], list[int]] = {}
-        for b in np.flatnonzero(pending):
+        for b in np.flatnonzero(pending).tolist():
             alike.setdefault((self.support[:, b].tobytes(), self.ridges[b]), []).append(b)
         groups = list(alike.values())
 

@@ -54,7 +54,7 @@ def solve_chunks(H: Array, Y: Array, whole: bool, solve: Callable[..., Any]) -> 
         size = 256 if N * K < CACHED_SIZE else 32
         map_chunks(lambda start, stop: solve(start, Y[:, start:stop].T @ H, *shared), B, size)
         return
-    room = min(K + _AHEAD, max(MAX_ATOMS**2 // K, _AHEAD))
+    room = min(K, MAX_ATOMS**2 // K) + _AHEAD
     if B <= _LAZY_CHUNK:
         solve(0, *_without_rows(H, Y, 0, B, room))
     else:

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.solvers import gram, homotopy, proximal
+from basis_mismatch.solvers.continuation import least_penalty
 from basis_mismatch.solvers.dictionary import Dictionary, Matrix, strongest
 from basis_mismatch.solvers.problem import (
     NO_CONVERGENCE,
+    OPTIMAL,
     PENDING,
     ROUNDING,
     Problem,
@@ -25,6 +27,9 @@ from basis_mismatch.solvers.simd import padded
 # The most atoms in a working set, and the most numbers in their columns (256 MB, if real).
 _WORKING_ATOMS = 2048
 _WORKING_SIZE = 2**25
+_SMALL_OPERATOR = 1024
+_SHORT_TRY = 300
+_ITERATIONS = 50_000
 
 
 def solve(problem: Problem, penalties: Array, targets: Array) -> Solutions:
@@ -41,7 +46,7 @@ def solve(problem: Problem, penalties: Array, targets: Array) -> Solutions:
             gram.pays(K, B * (K // 16 + 1)),
             lambda *chunk: homotopy.follow_chunk(*chunk, *data, solutions.arrays),
         )
-    method = _directly if small else _on_working_set
+    method = _directly if small else _on_working_set if isinstance(H, Matrix) else _on_operator
     return solutions.complete(lambda b: method(H, problem.vector(b), penalties[b], targets[b]))
 
 
@@ -52,6 +57,26 @@ def _directly(H: Any, y: Array, penalty: float, target: float) -> Solution:
     from basis_mismatch.solvers import newton
 
     return newton.minimise(H, y, penalty, target)
+
+
+def _on_operator(H: Dictionary, y: Array, penalty: float, target: float) -> Solution:
+    """Each atom of a working set costs a product, so a first-order method has a short try first."""
+    if min(H.shape) > _SMALL_OPERATOR:
+        equal = np.broadcast_to(1.0, H.shape[1])
+        solution = proximal.minimise(H, y, penalty, target, equal, 1e-9, _SHORT_TRY)
+        if solution[2] == OPTIMAL:
+            return solution
+        if len(solution[0]) > _working_limit(y):
+            return _from_products(H, y, penalty, target)
+    return _on_working_set(H, y, penalty, target)
+
+
+def _from_products(H: Dictionary, y: Array, penalty: float, target: float) -> Solution:
+    return proximal.minimise(H, y, penalty, target, H.energies, 1e-6, _ITERATIONS)
+
+
+def _working_limit(y: Array) -> int:
+    return min(_WORKING_ATOMS, max(_WORKING_SIZE // len(y), 64))
 
 
 class _WorkingSet:
@@ -99,8 +124,7 @@ def _on_working_set(H: Dictionary, y: Array, penalty: float, target: float) -> S
     A round costs one product with Hᴴ, and the answer is as exact as that on the few atoms. While
     atoms are missing, the penalty is held above a falling floor, which keeps the rounds short.
     """
-    limit = min(_WORKING_ATOMS, max(_WORKING_SIZE // len(y), 64))
-    norm, c = np.linalg.norm(y), abs(H.correlate(y))
+    rounding, c = ROUNDING * float(np.linalg.norm(y)), abs(H.correlate(y))
     working = _WorkingSet(H, y)
     working.add(strongest(c + np.finfo(float).tiny, H.batch))
     # An exact fit leaves no residual to judge the other atoms by, so a near one comes first.
@@ -116,14 +140,14 @@ def _on_working_set(H: Dictionary, y: Array, penalty: float, target: float) -> S
         c = abs(H.correlate(r))
         level = max(floor, c[working.atoms].max())
         c[working.atoms] = 0
-        rounding = ROUNDING * norm * np.sqrt(working.energies.max())
-        broken = np.count_nonzero(c > level * (1 + 1e-10) + rounding)
+        level += 1e-10 * level + 100 * least_penalty(rounding, np.sqrt(working.energies))
+        broken = int(np.count_nonzero(c > level)) if np.linalg.norm(r) > 10 * rounding else 0
         if broken:
             # Atoms that come close are likely to be next, and would cost a round of their own.
             count = min(broken + H.batch // 4, max(H.batch, len(support) // 2))
-            if len(working.atoms) + count > limit:
+            if len(working.atoms) + count > _working_limit(y):
                 del working
-                return proximal.minimise(H, y, penalty, target)
+                return _from_products(H, y, penalty, target)
             working.add(strongest(c, count))
             floor = min(floor, max(0.05 * c.max(), lowest))
         elif floor == penalty or np.linalg.norm(r) <= target * (1 + 1e-9):

@@ -12,9 +12,9 @@ from basis_mismatch.solvers.problem import Problem
 def lasso(H: Any, y: ArrayLike, penalty: ArrayLike) -> Fit:
     """LASSO (Tibshirani, 1996): min ½‖y − Hx‖₂² + penalty·‖x‖₁.
 
-    The atoms count as they are given, without normalisation. Real problems are solved exactly,
-    by homotopy, and complex ones to a relative duality gap of 10⁻⁹. A solution with thousands of
-    atoms is found from products with H alone, to a gap of 10⁻⁵.
+    The atoms count as they are given, without normalisation. A real matrix is solved exactly,
+    by homotopy. Complex problems and large operators are solved to a relative duality gap of about
+    10⁻⁹, or 10⁻⁶ if the solution has more than about 2,000 atoms.
 
     Args:
         H: The dictionary, (N, K): an array, a sparse matrix or a linear operator.

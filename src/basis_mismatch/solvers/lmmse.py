@@ -35,9 +35,11 @@ def lmmse(
     indices = checks.support(support, problem.B, problem.K)
     prior = checks.per_vector("amplitude_variance", amplitude_variance, problem.B)
     noise = checks.per_vector("noise_variance", noise_variance, problem.B)
-    # Amplitudes without variance are known to be zero.
-    known = prior == 0
-    ridges = (np.sqrt(noise) / np.sqrt(np.where(known, np.inf, prior)) * (problem.H.gain or 1)) ** 2
+    with np.errstate(all="ignore"):
+        ridges = (np.sqrt(noise) / np.sqrt(prior) * (problem.H.gain or 1)) ** 2
+    # Amplitudes without variance, or with none to speak of, are known to be zero.
+    known = ~np.isfinite(ridges)
+    ridges[known] = 0
     system = GivenSupport(problem, [problem.H], indices, ridges)
     system.sizes[known] = 0
 

@@ -16,7 +16,7 @@ import scipy.linalg
 from scipy.optimize import nnls
 
 from basis_mismatch.solvers import qr
-from basis_mismatch.solvers.continuation import descend
+from basis_mismatch.solvers.continuation import descend, least_penalty
 from basis_mismatch.solvers.dictionary import Matrix, strongest
 from basis_mismatch.solvers.problem import INFEASIBLE, NO_CONVERGENCE, OPTIMAL, ROUNDING, Solution
 from basis_mismatch.solvers.products import Array
@@ -59,15 +59,16 @@ def minimise(H: Matrix, y: Array, penalty: float, target: float) -> Solution:
             point = _step(H, y, level, point, fresh, c)
         x = np.zeros(len(norms), complex)
         x[point.support] = point.x
-        return np.where(abs(x) * norms > rounding, x, 0), np.linalg.norm(point.r), converged
+        return np.where(abs(x) * norms > rounding, x, 0), float(np.linalg.norm(point.r)), converged
 
-    support, x, reason = descend(stage, y, abs(H.correlate(y)).max(), penalty, target, TOLERANCE)
+    span = abs(H.correlate(y)).max(), least_penalty(rounding, norms)
+    support, x, reason = descend(stage, y, *span, penalty, target, TOLERANCE)
     if penalty > 0 or reason == NO_CONVERGENCE:
         return support, x, reason
     # Below the smallest penalty that correlations resolve, the path runs straight to least squares.
     A = H.columns(support)
     r = y - A @ x
-    if np.linalg.norm(r) > target * (1 + 10 * TOLERANCE):
+    if np.linalg.norm(r) > target * (1 + 10 * TOLERANCE) + 2 * rounding * (target > rounding):
         rest = qr.solve(A, r)
         reach, least = np.linalg.norm(A @ rest), np.linalg.norm(r - A @ rest)
         short = np.sqrt(max(max(target, 0) ** 2 - least**2, 0))

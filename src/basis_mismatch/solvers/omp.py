@@ -68,8 +68,10 @@ def omp(
         counts, capacity = np.full(B, -1), min(N, K)
     else:
         raise ValueError("omp needs sparsity, residual_norm or both, to know when to stop")
-    given = residual_norm is not None
-    targets = problem.level("residual_norm", residual_norm) if given else problem.unset()
+    if residual_norm is None:
+        targets = problem.unset()
+    else:
+        targets = problem.level("residual_norm", residual_norm)
     solutions = Solutions(problem, capacity)
     if problem.matrix is not None:
         data = problem.matrix, problem.H.energies, problem.Y, problem.energies

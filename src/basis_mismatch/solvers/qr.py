@@ -31,7 +31,7 @@ def independent_fit(A: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
     """argmin ‖y − Ax‖, with 0 for each column that lies in the span of those before it."""
     x = np.zeros(A.shape[1], y.dtype)
     unit, weights = unit_columns(A)
-    R = np.linalg.qr(np.column_stack([unit, y]), mode="r")[: len(x)]
+    R = scipy.linalg.qr(np.column_stack([unit, y]), mode="r", check_finite=False)[0][: len(x)]
     if (abs(R.diagonal()) > DEPENDENT).all():
         return weights * scipy.linalg.solve_triangular(R[:, :-1], R[:, -1], check_finite=False)
     basis = Basis(len(y), y.dtype)

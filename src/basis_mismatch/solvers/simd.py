@@ -30,6 +30,8 @@ from basis_mismatch.compiled import compiled
 LANES = 16
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(64), LANES)
+# Callers do not pass an intrinsic's first argument, which type checkers cannot know.
+_intrinsic: Callable[..., Any] = intrinsic
 
 # For functions that allocate nothing: no reference counts, no checks for a zero divisor.
 kernel = compiled(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
@@ -90,7 +92,7 @@ def _contiguous(array: Any) -> bool:
     return array.dtype == types.float64 and array.layout == "C"
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """The block that starts at `array[index]`."""
 
@@ -100,7 +102,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     return (_block(array, index), generate) if _contiguous(array) else None
 
 
-@intrinsic
+@_intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """Write a block, or a number in every lane, starting at `array[index]`."""
 
@@ -111,7 +113,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     return (types.void(array, index, value), generate) if _contiguous(array) else None
 
 
-@intrinsic
+@_intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start bringing the block at `array[index]` into the cache."""
 
@@ -130,7 +132,7 @@ def _unary(result: Any, operation: Callable[..., Any]) -> Any:
     def typed(_: Any, a: Any) -> Any:
         return result(a), lambda _c, builder, _s, x: operation(builder, _spread(builder, x[0]))
 
-    return intrinsic(typed)
+    return _intrinsic(typed)
 
 
 def _binary(operation: Callable[..., Any]) -> Any:
@@ -140,7 +142,7 @@ def _binary(operation: Callable[..., Any]) -> Any:
 
         return _block(a, b), generate
 
-    return intrinsic(typed)
+    return _intrinsic(typed)
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:
@@ -185,7 +187,7 @@ larger = _binary(_larger)  # the second argument wherever either is NaN
 total = _unary(types.float64, lambda builder, a: _fold(builder, _arithmetic("fadd"), a))
 
 
-@intrinsic
+@_intrinsic
 def with_sign_of(_: Any, a: Any, b: Any) -> Any:
     """a·sign(b)."""
 
@@ -201,7 +203,7 @@ def _tag_mask(builder: Any, width: Any) -> Any:
     return builder.lshr(width.type(-1), builder.ctlz(width, ir.IntType(1)(0)))
 
 
-@intrinsic
+@_intrinsic
 def tagged(_: Any, keys: Any, start: Any, width: Any) -> Any:
     """|keys| with the block's start in the lowest bits, so that a maximum carries its position.
 
@@ -217,7 +219,7 @@ def tagged(_: Any, keys: Any, start: Any, width: Any) -> Any:
     return _block(keys, types.int64, types.int64), generate
 
 
-@intrinsic
+@_intrinsic
 def position(_: Any, best: Any, width: Any) -> Any:
     """The index of the largest key, given the lane-wise maximum of `tagged` blocks."""
 
