@@ -74,10 +74,9 @@ def analyse(record: Record, progress: Progress) -> Analysis:
 
 def _in_file(note: Note, data: Measurement) -> Note:
     """A note on one sample, with that sample's row in the file."""
-    sample = getattr(note, "sample", None)
-    if sample is None:
+    if note.sample is None:
         return note
-    text = f"The model fits poorly at row {data.rows[sample]}: check that value."
+    text = f"The model fits poorly at row {data.rows[note.sample]}: check that value."
     return Note(note.kind, text)
 
 

@@ -58,7 +58,7 @@ def _check_targets(record: Record, targets: list[Path]) -> None:
 def _settings(analysis: Analysis) -> dict[str, object]:
     fit, data = analysis.fit, analysis.data
     return {
-        **analysis.record.model_dump(mode="json"),
+        **analysis.record.model_dump(),
         "result": {
             "samples": len(data.y),
             "missing": data.missing,
