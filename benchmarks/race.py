@@ -68,7 +68,8 @@ class Referee:
             return times
 
         first = lap(scored=True)
-        times = [first] if once else []
+        # If a long first round did include some warming up, the median discards it.
+        times = [first] if once or sum(first) > 3 else []
         while not once and (len(times) < 3 or np.sum(times) < self.seconds):
             times.append(lap(scored=False))
         medians = np.median(times, axis=0) / [contender.vectors for contender in contenders]

@@ -20,7 +20,7 @@ def run(referee: Referee) -> None:
 
 def _run_size(referee: Referee, size: tuple[int, int, int]) -> None:
     # Peers that solve one vector at a time gain nothing from more of them.
-    B, few = (200, 4) if size == SIZES[-1] else (1000, 20)
+    B, few = (100, 3) if size == SIZES[-1] else (1000, 20)
     p, L = draw(size, B), size[2]
     dH = draw(size, 1, seed=1)
 

@@ -82,10 +82,12 @@ def test_l1_solutions_on_a_large_operator_are_optimal(field, short_try, monkeypa
 def test_an_operator_may_offer_its_column_norms():
     H = draw().H * np.geomspace(1e-3, 1e3, 70)
     adjoint = mock.Mock(side_effect=lambda r: r @ H)
-    operator = LinearOperator(H.shape, H.dot, adjoint, dtype=float)
+    forward = mock.Mock(side_effect=H.dot)
+    operator = LinearOperator(H.shape, forward, adjoint, dtype=float)
     operator.column_norms = np.linalg.norm(H, axis=0)
     assert_array_equal(bm.omp(operator, H[:, 2] + H[:, 3], 2).support, [2, 3])
     assert adjoint.call_count == 2
+    assert [np.count_nonzero(call.args[0]) for call in forward.call_args_list] == [1, 1]
     operator.column_norms = [1, 2]
     with pytest.raises(ValueError, match="column_norms has 2 entries, not 70"):
         bm.omp(operator, H[:, 2], 1)

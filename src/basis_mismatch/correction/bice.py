@@ -89,7 +89,10 @@ def bice(
 def _solve_by_qr(system: GivenSupport, atoms: Array, A: Array, vectors: Array) -> None:
     size = len(atoms)
     unit, weights = unit_columns(A)
-    Q, R = scipy.linalg.qr(unit, mode="economic", check_finite=False)
+    Y = system.problem.Y[:, vectors]
+    if Y.dtype.kind == "c":
+        unit = unit.astype(complex)
+    YQ, R = scipy.linalg.qr_multiply(unit, Y.conj().T, overwrite_a=True)
     dependent = abs(R.diagonal()) <= DEPENDENT
     if not dependent.any():
         inverse = scipy.linalg.solve_triangular(R, np.eye(2 * size), check_finite=False)
@@ -103,7 +106,7 @@ def _solve_by_qr(system: GivenSupport, atoms: Array, A: Array, vectors: Array) -
         system.failures[vectors] = f"rank deficient: {column} {fault}"
         return
     inverse *= weights[:, None]
-    x = inverse @ (Q.conj().T @ system.problem.Y[:, vectors])
+    x = inverse @ YQ.conj().T
     system.values[:, :size, vectors] = x.reshape(2, size, -1)
     energies = abs(inverse[:size]) ** 2
     system.traces[:, vectors] = [[energies.sum()], [energies[:, :size].sum()]]

@@ -106,7 +106,8 @@ class Matrix(Dictionary):
 class Operator(Dictionary):
     """H as products with vectors. Only the columns that a solver asks for are ever formed.
 
-    An operator that knows the norms of its columns may offer them as `column_norms`.
+    An operator that knows the norms of its columns may offer them as `column_norms`. It is then
+    never probed, and OMP and CoSaMP multiply it only by unit vectors.
     """
 
     batch = 24
@@ -116,15 +117,15 @@ class Operator(Dictionary):
         self.shape = _shape(name, H)
         self.is_complex = np.dtype(H.dtype).kind == "c"
         self.exact_norms = min(self.shape) <= _EXACT_NORM_PRODUCTS
-        probe = self.synthesise(np.random.default_rng(0).uniform(-1, 1, self.shape[1]))
-        self.gain = in_safe_range(name, probe[:, None], together=True)[2]
-        if (norms := getattr(H, "column_norms", None)) is not None:
-            norms = checks.non_negative(f"{name}.column_norms", norms, (1,))
-            if len(norms) != self.shape[1]:
-                raise ValueError(
-                    f"{name}.column_norms has {len(norms)} entries, not {self.shape[1]}"
-                )
-            self.energies, self.exact_norms = (norms * (self.gain or 1)) ** 2, True
+        if (norms := getattr(H, "column_norms", None)) is None:
+            probe = self.synthesise(np.random.default_rng(0).uniform(-1, 1, self.shape[1]))
+            self.gain = in_safe_range(name, probe[:, None], together=True)[2]
+            return
+        norms = checks.non_negative(f"{name}.column_norms", norms, (1,))
+        if len(norms) != self.shape[1]:
+            raise ValueError(f"{name}.column_norms has {len(norms)} entries, not {self.shape[1]}")
+        _, self.energies, self.gain = in_safe_range(name, norms[None], together=True)
+        self.exact_norms = True
 
     def _product(self, method: str, vector: NDArray[Any]) -> NDArray[Any]:
         if self.is_complex:
