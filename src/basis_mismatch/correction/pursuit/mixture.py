@@ -39,7 +39,10 @@ class Record:
             snapshots,
             precision,
         )
-        self.data, self.overlap = model.split(snapshots)
+        # A second pass removes what rounding has left of a large background.
+        once, overlap = model.split(snapshots)
+        self.data, rest = model.split(once)
+        self.overlap = overlap + rest
         self.energy = np.vdot(self.data, self.data).real
         per_row = len(snapshots) * (2 if model.is_complex else 1)
         self.linear = per_row * model.parts
@@ -66,6 +69,7 @@ class Mixture:
         cost: The residual's energy, raised by the prior: rss·exp(Σz²/dof) for positions z
             standard deviations off the grid. Minimising it weighs the prior by the residual's
             variance, which is all that is known of the noise.
+        strain: Those z, if there is a prior.
         inflation: The factor by which other atoms and the background raise the variance of each
             amplitude.
     """
@@ -107,8 +111,8 @@ class Mixture:
         self._pull = _inner(self._flat[size:], self.residual)
         self.rss = self.cost = np.vdot(self.residual, self.residual).real
         if region.grid_std:
-            self._strain = (positions - region.nearest(positions)) / region.grid_std
-            self.cost = self.rss * np.exp(min(self._strain @ self._strain / self.dof, 200))
+            self.strain = (positions - region.nearest(positions)) / region.grid_std
+            self.cost = self.rss * np.exp(min(self.strain @ self.strain / self.dof, 200))
 
     @classmethod
     def at(cls, record: Record, positions: NDArray) -> "Mixture":
@@ -175,20 +179,38 @@ class Mixture:
         ridge = 1e-14 * self.fold((own.diagonal() * products.diagonal()).real) + self.record.floor
         if not region.grid_std:
             return _invert_damped(hessian, ridge), gradient, leak, gains
-        stiffness = np.zeros(len(units))
-        stiffness[: self.count] = units[: self.count] / region.grid_std
-        # The prior is weighed by the residual that the step will leave, which may be far smaller.
-        rss = self.rss
-        while True:
-            force = stiffness * (max(rss, self.record.floor) / self.dof)
-            pulled = gradient.copy()
-            pulled[: self.count] -= force[: self.count] * self._strain
+        return *self._with_prior(hessian, gradient, ridge), leak, gains
+
+    def _with_prior(
+        self, hessian: NDArray, gradient: NDArray, ridge: NDArray
+    ) -> tuple[NDArray, NDArray]:
+        """The inverse Hessian and the gradient, with the prior weighed by the residual to come.
+
+        That residual depends on the weight in turn. A large one can be self-consistent, since it
+        holds the positions to the grid, so the search starts from the smallest.
+        """
+        record, count = self.record, self.count
+        stiffness, strain = np.zeros((2, len(gradient)))
+        stiffness[:count] = self.units[:count] / record.region.grid_std
+        strain[:count] = self.strain
+
+        def solve(rss: float) -> tuple[NDArray, NDArray, NDArray, float]:
+            force = stiffness * (max(rss, record.floor) / self.dof)
+            pulled = gradient - force * strain
             covariance = _invert_damped(hessian, ridge + force * stiffness)
             step = covariance @ pulled
-            left = self.rss - step @ (2 * gradient - hessian @ step)
-            if left > 0.8 * rss or rss < 1e-9 * self.rss + self.record.floor:
-                return covariance, pulled, leak, gains
-            rss = max(left, 1e-10 * self.rss)
+            return covariance, pulled, step, self.rss - step @ (2 * gradient - hessian @ step)
+
+        left = max(solve(1e-12 * self.rss)[3], 1e-12 * self.rss)
+        while left < 0.7 * self.rss:
+            rss = left
+            covariance, pulled, step, left = solve(rss)
+            if left < 1.2 * rss:
+                after = strain + stiffness * step
+                if left * np.exp(min(after @ after / self.dof, 200)) < self.cost:
+                    return covariance, pulled
+                break
+        return solve(self.rss)[:2]
 
     @property
     def covariance(self) -> NDArray:
@@ -284,7 +306,7 @@ class Mixture:
         residual = self.residual - np.concatenate([-leak @ slopes, slopes]).T @ self._flat
         if not self.record.region.grid_std:
             return residual, np.vdot(residual, residual).real
-        strain = self._strain + (step * self.units)[: self.count] / self.record.region.grid_std
+        strain = self.strain + (step * self.units)[: self.count] / self.record.region.grid_std
         penalty = np.exp(min(strain @ strain / self.dof, 200))
         return residual, np.vdot(residual, residual).real * penalty
 

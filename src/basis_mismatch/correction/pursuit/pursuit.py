@@ -6,9 +6,10 @@ import numpy as np
 
 from basis_mismatch.correction.pursuit.absorb import absorb_line_shapes, absorb_noise
 from basis_mismatch.correction.pursuit.aliases import resolve_aliases
+from basis_mismatch.correction.pursuit.clusters import simplify, untangle
 from basis_mismatch.correction.pursuit.mixture import Mixture, Record, refine
 from basis_mismatch.correction.pursuit.selection import Selector
-from basis_mismatch.correction.pursuit.starts import second_start
+from basis_mismatch.correction.pursuit.starts import restart
 from basis_mismatch.correction.pursuit.tidy import Tidier
 
 _HIGHEST_DRIFT, _LONGEST_LEAD = 8, 32
@@ -77,12 +78,13 @@ class Pursuit:
         selector, capacity = self.selector, mixture.record.capacity
         mixture = selector.settle(mixture)
         if self._sparsity is not None:
-            return second_start(selector.exchange(selector.fill(mixture, self._sparsity)), selector)
+            mixture = selector.exchange(selector.fill(mixture, self._sparsity))
+            return untangle(restart(mixture, selector), selector)
         # With most of the data spent on parameters, any choice would seem to fit.
         limit = min(self._limit, max(1, 3 * capacity // 4))
         mixture = selector.grow(mixture, limit, self._has_transient)
         if not self._has_transient(mixture):
-            mixture = selector.prune(mixture)
+            mixture = simplify(selector.prune(mixture), selector)
         self.stop_reason = "limit" if mixture.count >= limit else "noise"
         return mixture
 

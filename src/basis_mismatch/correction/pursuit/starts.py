@@ -1,16 +1,19 @@
-"""Starting points from solvers on the grid, for when the positions are known to lie near it."""
+"""Starting points: a quick one near a grid, and further ones where greedy selection may fail."""
+
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.mixture import Mixture
-from basis_mismatch.correction.pursuit.scan import Scan
+from basis_mismatch.correction.pursuit.mixture import Mixture, Record
+from basis_mismatch.correction.pursuit.scan import Scan, peaks
 from basis_mismatch.correction.pursuit.selection import Selector, is_better
 from basis_mismatch.kernels.base import ARC_PER_CELL
 
-# With more real values in the data than this for each component, greedy selection is reliable.
-_AMPLE = 12
+# Greedy selection is reliable with this many real values for each unknown, and more than _FEW.
+_AMPLE, _FEW = 8, 100
+# The number of further starts, times the number of components.
+_EFFORT = 48
 
 
 def _dictionary(scan: Scan) -> NDArray | None:
@@ -35,20 +38,31 @@ def first_positions(scan: Scan, vectors: NDArray, sparsity: NDArray) -> list[NDA
     return [scan.positions[support[support >= 0]] for support in fit.support.T]
 
 
-def second_start(mixture: Mixture, selector: Selector) -> Mixture:
-    """Start again from message passing if the data are few and the fit is doubtful."""
-    record, scan, count = mixture.record, selector.scan, mixture.count
-    if record.dof > _AMPLE * count * record.linear or len(record.data) > 1:
+def restart(mixture: Mixture, selector: Selector) -> Mixture:
+    """Start again elsewhere, for as long as the fit is doubtful, if the data are few."""
+    record, count = mixture.record, mixture.count
+    if record.dof > max(_AMPLE * count * (record.linear + record.model.free), _FEW):
         return mixture
-    if not selector.is_doubtful(mixture) or (dictionary := _dictionary(scan)) is None:
-        return mixture
-    from basis_mismatch.solvers.message_passing import message_passing
+    starts = _other_starts(record, selector, count)
+    while selector.is_doubtful(mixture) and (positions := next(starts, None)) is not None:
+        other = selector.fill(selector.settle(Mixture.at(record, positions)), count)
+        if selector.is_doubtful(other):
+            more = max(min(2 * count + 1, 2 * record.capacity // 3), count)
+            other = selector.shrink(selector.fill(other, more), count)
+        if other.count == count and is_better(other, mixture):
+            mixture = selector.exchange(other)
+    return mixture
 
-    posterior = message_passing(dictionary, record.data[0], count, max_iterations=100)
-    points = np.argsort(-np.abs(posterior.coefficients) * np.sqrt(scan.rungs[0].energy))[:count]
-    try:
-        other = selector.settle(Mixture(record, scan.positions[points], scan.shapes[points]))
-    except LinAlgError:
-        return mixture
-    other = selector.exchange(other)
-    return other if is_better(other, mixture) else mixture
+
+def _other_starts(record: Record, selector: Selector, count: int) -> Iterator[NDArray]:
+    """The atoms that message passing favours, then each of the best few first choices."""
+    scan = selector.scan
+    if len(record.data) == 1 and (dictionary := _dictionary(scan)) is not None:
+        from basis_mismatch.solvers.message_passing import message_passing
+
+        posterior = message_passing(dictionary, record.data[0], count)
+        strengths = np.abs(posterior.coefficients) * np.sqrt(scan.rungs[0].energy)
+        yield scan.positions[np.argsort(-strengths)[:count]]
+    gains = scan.gains(record.data) * scan.allowed
+    for point in peaks(gains, gains > 0)[: max(2, _EFFORT // count)]:
+        yield scan.starts[point, None]

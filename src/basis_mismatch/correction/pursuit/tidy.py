@@ -101,7 +101,7 @@ class Tidier:
     def tidy(self, mixture: Mixture, prune: bool) -> Mixture:
         """Remove the faulty components, the least useful first; with `prune`, the weak ones too."""
         selector = self.selector
-        before, needed = mixture.count, np.zeros(mixture.count, bool)
+        needed = np.zeros(mixture.count, bool)
         while mixture.count:
             cancelling = self.cancelling(mixture)
             split = weak = np.zeros(mixture.count, bool)
@@ -122,9 +122,7 @@ class Tidier:
                 if cancelling[index] or split[index]:
                     self.removed.append(place)
             mixture, needed = smaller, np.delete(needed, index)
-        # What was taken out has raised the white level for all the others.
-        raised = prune and not self.careful and mixture.count < before
-        return selector.prune(mixture) if raised else mixture
+        return selector.prune(mixture) if prune and not self.careful else mixture
 
 
 def _energy_near(mixture: Mixture, place: float) -> float:
