@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from kernels.cases import KERNELS, axis, build, noise_like, signal, two_components
 from numpy.testing import assert_allclose
 
 import basis_mismatch as bm
-from kernels.cases import KERNELS, axis, build, noise_like, signal, two_components
 
 every_kernel = pytest.mark.parametrize("name", KERNELS)
 every_axis = pytest.mark.parametrize("kind", ["regular", "subset", "scattered"])

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from kernels.cases import BURST, K
 from numpy.testing import assert_allclose
 from scipy.special import spherical_jn
 
 from basis_mismatch.kernels.axis import spacing
-from kernels.cases import BURST, K
 
 T = np.arange(40.0)
-seeded = settings(derandomize=True, deadline=None, max_examples=40)
+seeded = settings(max_examples=40)
 
 
 @seeded

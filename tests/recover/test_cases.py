@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from kernels.cases import K, noise_like
 from numpy.testing import assert_allclose
 
 import basis_mismatch as bm
-from kernels.cases import K, noise_like
 
 T = np.arange(400.0)
 either_noise = pytest.mark.parametrize("noise", ["white", "local"])

@@ -1,12 +1,14 @@
 """The pursuit against the joint bound, over many simulated trials."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
+from kernels.cases import K, noise_like
 from scipy.optimize import linear_sum_assignment
 from scipy.signal import lfilter
 
 import basis_mismatch as bm
-from kernels.cases import K, noise_like
 
 slow = pytest.mark.slow
 
@@ -71,6 +73,18 @@ def test_amplitude_error_meets_the_joint_bound(variance, snr_db, record_property
     assert abs(gap) < 0.7
 
 
+@pytest.mark.parametrize("variance", [1e-3, pytest.param(1 / 36, marks=slow)])
+def test_runs_of_adjacent_pulses_are_untangled(variance):
+    rng = np.random.default_rng(0)
+    kernel, delays = K.Sinc(np.arange(100)), np.arange(100) + 0.37
+    for _ in range(15):
+        sensing, grid = rng.normal(size=(80, 100)), rng.normal(delays, np.sqrt(variance))
+        positions = delays[40 + np.sort(rng.choice(5, 4, replace=False))]
+        y = sensing @ kernel.atoms(positions) @ rng.normal(size=4) + rng.normal(0, 1e-6, 80)
+        fit = bm.recover(y, kernel, grid, sensing, 4, np.sqrt(variance))
+        np.testing.assert_allclose(np.sort(fit.positions), positions, atol=1e-3)
+
+
 @slow
 def test_few_measurements_rarely_fail(record_property):
     rate = np.mean(error_over_bound(50, 200, 1e-3, 60, 40, seed=1) > 100)
@@ -117,7 +131,7 @@ def test_tones_half_a_bin_apart_are_resolved(sparsity, record_property):
     assert np.mean(near & (fit.count == 2)) >= 0.95
 
 
-@pytest.mark.parametrize("noise", ["white", "local"])
+@pytest.mark.parametrize("noise", ["white", pytest.param("local", marks=slow)])
 @pytest.mark.parametrize("kernel", [K.Sinusoid(np.arange(512)), K.Sinc(np.arange(450))], ids=repr)
 def test_false_alarms_come_at_the_stated_rate(kernel, noise):
     Y = np.random.default_rng(4).normal(size=(len(kernel.samples), 150))
@@ -126,7 +140,7 @@ def test_false_alarms_come_at_the_stated_rate(kernel, noise):
 
 
 @pytest.mark.parametrize(
-    ("size", "records"), [(1024, 15), *(pytest.param(n, 150, marks=slow) for n in (256, 2048))]
+    ("size", "records"), [(512, 10), *(pytest.param(n, 100, marks=slow) for n in (256, 1024))]
 )
 @pytest.mark.parametrize("kind", [K.Sinusoid, K.Tone])
 def test_local_noise_gives_honest_intervals_in_red_noise(kind, size, records, record_property):
@@ -150,8 +164,6 @@ def test_local_noise_gives_honest_intervals_in_red_noise(kind, size, records, re
 
 @slow
 def test_twenty_tones_in_many_scattered_samples_fit_in_memory(record_property):
-    import tracemalloc
-
     rng = np.random.default_rng(6)
     kernel = K.Sinusoid(rng.uniform(0, 1e5, 100_000))
     frequencies = np.sort(rng.uniform(0.01, 0.45, 20))

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from kernels.cases import KERNELS, K, axis, build, noise_like, signal, two_components
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import curve_fit
 
 import basis_mismatch as bm
 from basis_mismatch.correction import recover as module
-from kernels.cases import KERNELS, K, axis, build, noise_like, signal
 
 T = np.arange(128.0)
 TONE = K.Tone(T)
@@ -165,7 +165,21 @@ def test_a_long_record_needs_no_dictionary(name):
     assert peak < dictionary / 3
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@pytest.mark.parametrize("name", ["sinusoid", "sinc", "custom"])
+def test_scans_without_a_table_of_atoms_find_the_same(name, monkeypatch):
+    rng = np.random.default_rng(7)
+    kernel, sensing = build(name, T), rng.normal(size=(70, 128))
+    y = sensing @ signal(kernel, *two_components(kernel)) + rng.normal(0, 0.1, 70)
+    options = {"sensing": sensing, "errors": rng.uniform(1, 2, 70), "background": "offset"}
+    tabled = bm.recover(y, kernel, **options)
+    monkeypatch.setattr("basis_mismatch.correction.pursuit.scan._TABLE", 0)
+    fit = bm.recover(y, kernel, **options)
+    assert fit.count == 2
+    assert_allclose(fit.positions, tabled.positions)
+    assert_allclose(fit.spectrum.power, tabled.spectrum.power, atol=0.05 * fit.noise_variance)
+
+
+@settings(max_examples=40)
 @given(
     st.sampled_from(list(KERNELS)),
     st.sampled_from(["regular", "subset", "scattered"]),

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from kernels.cases import KERNELS, K, axis, build, two_components
 from numpy.testing import assert_allclose
 
 import basis_mismatch as bm
-from kernels.cases import KERNELS, K, axis, build, two_components
 
 joint_crb = bm.bounds.joint_crb
 

@@ -103,7 +103,7 @@ def joint_crb(
     basis, values, turn = basis[:, values > _RANK], values[values > _RANK], turn[values > _RANK]
     along = moves @ basis
     response = -((along / values) @ turn / scales[0]).reshape(len(moves), -1).T
-    left = np.linalg.qr((moves - along @ basis.T).reshape(len(moves), -1).T, mode="r")
+    left = np.asarray(np.linalg.qr((moves - along @ basis.T).reshape(len(moves), -1).T, mode="r"))
 
     if grid_std is not None:
         weight = np.ones_like(level) if known else np.sqrt(level) / positive("grid_std", grid_std)

@@ -9,9 +9,10 @@ from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
-from basis_mismatch.correction.pursuit.mixture import Mixture, Record
+from basis_mismatch.correction.pursuit.mixture import Mixture
 from basis_mismatch.correction.pursuit.noise import WINDOW_CELLS
 from basis_mismatch.correction.pursuit.pursuit import Pursuit
+from basis_mismatch.correction.pursuit.record import Record
 from basis_mismatch.correction.pursuit.region import Region
 from basis_mismatch.correction.pursuit.result import Recovery, stack
 from basis_mismatch.correction.pursuit.scan import Scan

@@ -41,6 +41,9 @@ class Gaussian(Pulse):
             rows.append(rows[0] * (u**2 - 1) / shapes**2)
         return np.array(rows)
 
+    def _extent(self, shape: float) -> tuple[float, float]:
+        return -7 * shape, 7 * shape
+
     def shape_rows(self, positions: NDArray, shapes: NDArray, atoms: NDArray) -> NDArray:
         return atoms * (self.samples - positions[:, None]) ** 2 / shapes[:, None] ** 3
 

@@ -58,7 +58,8 @@ class Observation:
         self.weights = np.broadcast_to(self.weights, self.size)
 
         self.background_names, columns = self._background(background)
-        self.is_complex = complex_data or np.iscomplexobj(sensing) or np.iscomplexobj(columns)
+        self.is_complex = complex_data or np.iscomplexobj(columns)
+        self.is_complex |= self.sensing is not None and np.iscomplexobj(self.sensing)
         if kernel.real_part and self.is_complex:
             raise ValueError(
                 f"this {type(kernel).__name__} models real data, but y, sensing or background is "
@@ -91,7 +92,7 @@ class Observation:
         return names, np.vstack(blocks)
 
     def widened(self, drift: int, lead: int) -> "Observation":
-        """A copy whose basis also spans polynomials of degree `drift`, and the `lead` first samples."""
+        """A copy whose basis also spans polynomials up to `drift`, and the `lead` first samples."""
         samples, wider = self.kernel.samples, self
         if drift:
             axis = (samples - self.kernel.centre) * (2 / self.kernel.span)

@@ -33,10 +33,10 @@ class Pulse(Kernel):
         self, values: NDArray, start: float, step: float, count: int, shape: float, power: int = 1
     ) -> NDArray:
         """Share each sample between its two neighbours on a fine lattice, then convolve by FFT."""
-        from scipy.signal import fftconvolve
+        from scipy.signal import oaconvolve
         from scipy.sparse import csr_array
 
-        split = int(np.ceil(16 * step / self._finest_detail(shape)))
+        split = int(np.ceil(12 * step / self._finest_detail(shape)))
         places = (self.samples - start) * (split / step)
         below = np.floor(places).astype(np.int64)
         share = places - below
@@ -45,11 +45,16 @@ class Pulse(Kernel):
             return super().correlate(values, start, step, count, shape, power)
         columns = np.tile(np.arange(len(places)), 2)
         spread = csr_array((np.r_[1 - share, share], (np.r_[below, below + 1] - first, columns)))
-        lags = np.arange(last, first - (count - 1) * split - 1, -1) * (step / split)
+        earliest, latest = np.rint(np.array(self._extent(shape)) * (split / step)).astype(np.int64)
+        lags = np.arange(latest, earliest - 1, -1) * (step / split)
         pulse = raised(self.profile(lags[None], np.array([[shape]]), 0)[0], power).conj()
-        return fftconvolve(pulse, (spread @ values.T).T, axes=1)[
-            :, last - first : last - first + (count - 1) * split + 1 : split
-        ]
+        sums = oaconvolve((spread @ values.T).T, pulse, axes=1)
+        wanted = latest - first + split * np.arange(count)
+        return sums.take(wanted, axis=1, mode="clip") * ((wanted >= 0) & (wanted < sums.shape[1]))
+
+    @abstractmethod
+    def _extent(self, shape: float) -> tuple[float, float]:
+        """The values of t − τ outside which the pulse has too little energy to matter in a scan."""
 
     def _finest_detail(self, shape: float) -> float:
         """The shortest time over which the pulse changes much."""

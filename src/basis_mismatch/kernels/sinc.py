@@ -45,6 +45,9 @@ class Sinc(Pulse):
         sine, cosine = _sine_and_cosine(units)
         return self._expand(units, np.array([sine / np.pi, cosine]), order)
 
+    def _extent(self, shape: float) -> tuple[float, float]:
+        return -2000 * self.width, 2000 * self.width
+
     def _expand(self, u: NDArray, waves: NDArray, order: int) -> NDArray:
         """sinc(u) and its derivatives in τ, from `waves` = (sin(πu)/π, cos(πu))."""
         near = np.flatnonzero(np.abs(u) < _NEAR)

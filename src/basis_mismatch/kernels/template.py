@@ -84,6 +84,9 @@ class Template(Pulse):
         self.resolution = float(self._unit * ARC_PER_CELL / np.sqrt(bandwidth - carrier))
         self._detail = float(self._unit * ARC_PER_CELL / np.sqrt(bandwidth))
 
+    def _extent(self, shape: float) -> tuple[float, float]:
+        return self._start + self._unit * self._ends[0], self._start + self._unit * self._ends[1]
+
     def _finest_detail(self, shape: float) -> float:
         return self._detail
 

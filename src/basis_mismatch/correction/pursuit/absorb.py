@@ -4,8 +4,9 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.mixture import Mixture, Record
+from basis_mismatch.correction.pursuit.mixture import Mixture
 from basis_mismatch.correction.pursuit.noise import WINDOW_CELLS, WhiteNoise
+from basis_mismatch.correction.pursuit.record import Record
 from basis_mismatch.correction.pursuit.scan import peaks
 from basis_mismatch.correction.pursuit.selection import Selector
 

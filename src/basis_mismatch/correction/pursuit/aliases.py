@@ -6,7 +6,8 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.mixture import Mixture, refine
+from basis_mismatch.correction.pursuit.mixture import Mixture
+from basis_mismatch.correction.pursuit.refine import refine
 from basis_mismatch.correction.pursuit.scan import Scan, peaks
 from basis_mismatch.correction.pursuit.selection import Selector
 

@@ -13,15 +13,18 @@ from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from basis_mismatch.correction.pursuit.mixture import Mixture, Record, refine
+from basis_mismatch.correction.pursuit.mixture import Mixture
+from basis_mismatch.correction.pursuit.record import Record
+from basis_mismatch.correction.pursuit.refine import refine
 from basis_mismatch.correction.pursuit.selection import Selector, is_better
 
 # A cluster is what lies within this many cells of its centre, on at most so many places.
 _REACH, _PLACES = 3.5, 8
 _TRIED, _ROUNDS = 3, 4
-# Signs of a tangle: a position this many standard deviations off the grid, a residual this
-# unlikely beside a component, or a residual that peaks beside a neighbour with this share of energy.
-_STRAINED, _UNLIKELY, _FAINT = 3.3, 3e-3, 0.01
+# Signs of a tangle: a position that lies, or is pulled, this far off the grid in standard
+# deviations; a residual this unlikely beside a component; or a residual that peaks beside a
+# neighbour with less than this share of the energy.
+_STRAINED, _UNLIKELY, _FAINT = 3.6, 3e-3, 0.01
 # Above this many samples of atoms the search costs too much, and the record is seldom exact.
 _MOST_ENTRIES = 50_000
 
@@ -71,7 +74,7 @@ def simplify(mixture: Mixture, selector: Selector) -> Mixture:
 def _trouble(mixture: Mixture, selector: Selector) -> NDArray | None:
     """Where a fit shows a sign of being tangled, if it does anywhere."""
     scan, noise = selector.scan, selector.noise(mixture)
-    if scan.region.grid_std and np.abs(mixture.strain).max() > _STRAINED:
+    if scan.region.grid_std and max(np.abs(mixture.strain).max(), mixture.tension) > _STRAINED:
         return mixture.positions[np.abs(mixture.strain).argmax()]
     peak = scan.positions[noise.gains.argmax()]
     nearby = mixture.energies[_cells_from(mixture, peak) < 2 * _REACH]
@@ -80,7 +83,8 @@ def _trouble(mixture: Mixture, selector: Selector) -> NDArray | None:
     around = scan.region.distance(scan.positions, peak) < _REACH * scan.rungs[0].cell
     energy = 2 * _REACH * (noise.gains / noise.levels)[around].mean()
     gathers = chdtrc(2 * _REACH * mixture.record.linear, energy) < _UNLIKELY
-    return peak if gathers or nearby.min() < _FAINT * nearby.max() else None
+    patched = nearby.min() < min(_FAINT * nearby.max(), 5 * mixture.outlook[1])
+    return peak if gathers or patched else None
 
 
 def _is_affordable(mixture: Mixture) -> bool:
@@ -125,7 +129,7 @@ def _rebuilt(
 
 
 def _places(mixture: Mixture, members: NDArray) -> NDArray:
-    """The cells in and beside a cluster: on the prior's grid, or counted from its strongest member."""
+    """The cells in and beside a cluster, on the prior's grid or about its strongest member."""
     region = mixture.record.region
     strongest = (mixture.energies * members).argmax()
     steps = np.array([0, -1, 1, -2, 2, -3, 3, -4, 4, -5, 5, -6, 6])

@@ -1,4 +1,4 @@
-"""A set of components fitted to the data, and its Gauss-Newton refinement."""
+"""A set of components fitted to the data, and the Gauss-Newton step from it."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -6,55 +6,22 @@ from functools import cached_property
 import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
-from scipy.linalg import blas, lapack
 
-from basis_mismatch.correction.pursuit.region import Region
-from basis_mismatch.kernels.observation import Observation
+from basis_mismatch.correction.pursuit.algebra import (
+    boxed_step,
+    gram_of,
+    inner,
+    invert,
+    invert_damped,
+)
+from basis_mismatch.correction.pursuit.record import Record
 
 # The longest step, in cells, of a component that has no close neighbour.
-_STEP = 0.3
+STEP = 0.3
 # Atoms whose variance inflation passes the first value stop moving, and the second is singular.
 _FROZEN, _SINGULAR = 1e6, 1e9
 # The energy that a linear model misses when a unit tone moves by δ cells is this times δ⁴.
 _CURVATURE = 5.0
-
-
-class Record:
-    """Snapshots (T, N) of weighted data, with the model and region that they are fitted in.
-
-    Attributes:
-        data: The snapshots without their projection on the background.
-        overlap: That projection's coefficients on `model.basis`.
-        linear: The number of real coefficients that a component has in all snapshots.
-        dof: The number of real values in the data, less the background's coefficients.
-        floor: The energy below which a residual is rounding error.
-    """
-
-    def __init__(
-        self, model: Observation, region: Region, snapshots: NDArray, precision: float
-    ) -> None:
-        self.model, self.region, self.snapshots, self.precision = (
-            model,
-            region,
-            snapshots,
-            precision,
-        )
-        # A second pass removes what rounding has left of a large background.
-        once, overlap = model.split(snapshots)
-        self.data, rest = model.split(once)
-        self.overlap = overlap + rest
-        self.energy = np.vdot(self.data, self.data).real
-        per_row = len(snapshots) * (2 if model.is_complex else 1)
-        self.linear = per_row * model.parts
-        self.dof = per_row * (model.size - len(model.basis))
-        phase_error = max(1e-12, 4e-15 * model.kernel.span / model.kernel.step)
-        whole = np.vdot(snapshots, snapshots).real
-        self.floor = phase_error**2 * self.energy + max(precision, 1e-14) ** 2 * whole + 1e-200
-
-    @property
-    def capacity(self) -> int:
-        """The most components that leave a degree of freedom to measure the noise with."""
-        return (self.dof - 1) // (self.linear + self.model.free)
 
 
 class Mixture:
@@ -88,9 +55,9 @@ class Mixture:
         self.dof = record.dof - self.count * (record.linear + model.free)
         size = self.count * model.parts
         self._flat = self.rows.reshape(-1, model.size)
-        self._gram = _gram(self._flat)
+        self._gram = gram_of(self._flat)
         self.gram = self._gram[:size, :size]
-        self.inverse = _invert(self.gram)
+        self.inverse = invert(self.gram)
         self.norms = self.gram.diagonal().real
         if len(model.basis):
             self.norms = self.norms + (np.abs(self.overlap[0]) ** 2).sum(1)
@@ -103,12 +70,12 @@ class Mixture:
         if not self._worst < _SINGULAR:
             raise LinAlgError("the atoms are dependent")
 
-        self.amplitudes = self.inverse @ _inner(self.rows[0], record.data)
+        self.amplitudes = self.inverse @ inner(self.rows[0], record.data)
         self.residual = record.data - self.amplitudes.T @ self.rows[0]
         if self._worst > 100:
-            self.amplitudes += self.inverse @ _inner(self.rows[0], self.residual)
+            self.amplitudes += self.inverse @ inner(self.rows[0], self.residual)
             self.residual = record.data - self.amplitudes.T @ self.rows[0]
-        self._pull = _inner(self._flat[size:], self.residual)
+        self._pull = inner(self._flat[size:], self.residual)
         self.rss = self.cost = np.vdot(self.residual, self.residual).real
         if region.grid_std:
             self.strain = (positions - region.nearest(positions)) / region.grid_std
@@ -136,7 +103,7 @@ class Mixture:
             (np.concatenate([self.rows, new], 1), np.concatenate([self.overlap, overlap], 1)),
         )
 
-    def minus(self, indices: int | NDArray) -> "Mixture":
+    def minus(self, indices: int | np.integer | NDArray) -> "Mixture":
         """This mixture without some components."""
         kept = np.ones(self.count, bool)
         kept[indices] = False
@@ -178,7 +145,7 @@ class Mixture:
         gradient = self.fold((gains.conj() * self._pull).real.sum(1))
         ridge = 1e-14 * self.fold((own.diagonal() * products.diagonal()).real) + self.record.floor
         if not region.grid_std:
-            return _invert_damped(hessian, ridge), gradient, leak, gains
+            return invert_damped(hessian, ridge), gradient, leak, gains
         return *self._with_prior(hessian, gradient, ridge), leak, gains
 
     def _with_prior(
@@ -197,11 +164,11 @@ class Mixture:
         def solve(rss: float) -> tuple[NDArray, NDArray, NDArray, float]:
             force = stiffness * (max(rss, record.floor) / self.dof)
             pulled = gradient - force * strain
-            covariance = _invert_damped(hessian, ridge + force * stiffness)
+            covariance = invert_damped(hessian, ridge + force * stiffness)
             step = covariance @ pulled
             return covariance, pulled, step, self.rss - step @ (2 * gradient - hessian @ step)
 
-        left = max(solve(1e-12 * self.rss)[3], 1e-12 * self.rss)
+        left = self._unheld = max(solve(1e-12 * self.rss)[3], 1e-12 * self.rss)
         while left < 0.7 * self.rss:
             rss = left
             covariance, pulled, step, left = solve(rss)
@@ -211,6 +178,12 @@ class Mixture:
                     return covariance, pulled
                 break
         return solve(self.rss)[:2]
+
+    @property
+    def tension(self) -> float:
+        """What the data would gain without the prior, in noise variances for each parameter."""
+        parameters = len(self.covariance)
+        return (self.rss / self._unheld - 1) * self.dof / parameters
 
     @property
     def covariance(self) -> NDArray:
@@ -272,7 +245,7 @@ class Mixture:
     def step(self, trust: float = 1.0) -> tuple[NDArray, float, bool]:
         """A step within the limits, the fall in cost that it predicts, and whether it is whole."""
         covariance, gradient, _, _ = self._system
-        reach = (trust * _STEP) / np.sqrt(self.inflation)
+        reach = (trust * STEP) / np.sqrt(self.inflation)
         if self._worst > _FROZEN:
             reach[self.inflation > _FROZEN] = 0
         if self.record.model.free == 2:
@@ -281,15 +254,20 @@ class Mixture:
         target = covariance @ gradient
         if ((target >= below) & (target <= above)).all():
             return target, target @ gradient, True
-        step, fall = _boxed_step(covariance, gradient, below, above)
+        step, fall = boxed_step(covariance, gradient, below, above)
         return step, fall, bool((np.abs(step) < 0.99 * reach)[reach > 0].all())
 
-    def moved(self, step: NDArray) -> "Mixture":
-        """The mixture after a step."""
+    def moved(self, step: NDArray, linear: bool = False) -> "Mixture":
+        """The mixture after a step; if `linear`, with atoms moved along their derivatives."""
         change = step * self.units
         positions = self.record.region.wrap(self.positions + change[: self.count])
         shapes = self.shapes + change[self.count :] if len(step) > self.count else self.shapes
-        return Mixture(self.record, positions, shapes)
+        if not linear:
+            return Mixture(self.record, positions, shapes)
+        rows, overlap = self.rows.copy(), self.overlap.copy()
+        for part in rows, overlap:
+            part[0] += change.repeat(self.record.model.parts)[:, None] * part[1]
+        return Mixture(self.record, positions, shapes, (rows, overlap))
 
     @cached_property
     def next_step(self) -> tuple[NDArray, float, bool]:
@@ -320,90 +298,3 @@ class Mixture:
         step, _, whole = self.next_step
         error = _CURVATURE * (step**4).reshape(-1, self.count).sum(0) @ self.energies
         return whole and error < slack * self.level
-
-
-def refine(mixture: Mixture, tolerance: float, slack: float = 0.0, steps: int = 40) -> Mixture:
-    """Take trust-region steps until the next would gain less than `tolerance` noise variances.
-
-    With `slack`, stop as soon as the mixture's `outlook` can stand in for the converged fit.
-    """
-    trust, last = 1.0, np.inf
-    for _ in range(steps if mixture.count else 0):
-        step, fall, _ = mixture.next_step if trust == 1 else mixture.step(trust)
-        level = mixture.cost / mixture.dof
-        if fall < max(tolerance * level, mixture.record.floor * 1e-6):
-            break
-        if slack and mixture.is_linear(slack):
-            break
-        try:
-            trial = mixture.moved(step)
-        except LinAlgError:
-            trial = mixture
-        # The last steps gain less than rounding hides, and are good for as long as they shrink.
-        if trial.cost < mixture.cost or (fall < min(1e-8 * level, last) and trial is not mixture):
-            poor = mixture.cost - trial.cost < 0.25 * fall and fall > 1e-8 * level
-            mixture, last = trial, fall
-            if not poor:
-                trust = min(1.0, 2 * trust)
-                continue
-        elif fall < max(1e-8 * level, mixture.record.floor):
-            break
-        used = np.abs(step).reshape(-1, mixture.count) * np.sqrt(mixture.inflation) / _STEP
-        trust = 0.4 * min(trust, used.max())
-    return mixture
-
-
-def _gram(rows: NDArray) -> NDArray:
-    """The inner products of all rows. NumPy halves the work only if they are real."""
-    if rows.dtype.kind != "c" or rows.size < 4096:
-        return rows.conj() @ rows.T
-    upper = blas.zherk(1.0, rows.T, trans=2)
-    return upper + np.triu(upper, 1).conj().T
-
-
-def _inner(rows: NDArray, vectors: NDArray) -> NDArray:
-    """The inner product of each row with each of a few vectors, without a copy of the rows."""
-    return (rows @ vectors.conj().T).conj()
-
-
-def _invert(matrix: NDArray) -> NDArray:
-    """The inverse of a Hermitian positive definite matrix, without NumPy's overhead."""
-    if not len(matrix):
-        return matrix
-    solve = lapack.zposv if matrix.dtype.kind == "c" else lapack.dposv
-    _, inverse, failed = solve(matrix, np.eye(len(matrix)))
-    if failed:
-        raise LinAlgError("the matrix is not positive definite")
-    return inverse
-
-
-def _invert_damped(hessian: NDArray, diagonal: NDArray) -> NDArray:
-    """(hessian + diag(diagonal))⁻¹, with a larger diagonal if rounding has made it indefinite."""
-    for boost in (1.0, 1e3, 1e6, 1e9):
-        try:
-            return _invert(hessian + np.diag(boost * diagonal))
-        except LinAlgError:
-            continue
-    raise LinAlgError("the Gauss-Newton system is not positive definite")
-
-
-def _boxed_step(
-    covariance: NDArray, gradient: NDArray, below: NDArray, above: NDArray
-) -> tuple[NDArray, float]:
-    """Descend a quadratic inside a box, holding each unknown at the first wall that it meets."""
-    covariance, gradient = covariance.copy(), gradient.copy()
-    step, fall = np.zeros(len(gradient)), 0.0
-    for _ in gradient:
-        direction = covariance @ gradient
-        room = np.where(direction > 0, above, below) - step
-        shares = np.divide(room, direction, out=np.full(len(room), np.inf), where=direction != 0)
-        wall = shares.argmin()
-        share = min(max(shares[wall], 0.0), 1.0)
-        step += share * direction
-        fall += share * (2 - share) * (direction @ gradient)
-        if share == 1 or covariance[wall, wall] <= 0:
-            break
-        gradient *= 1 - share
-        covariance -= np.outer(covariance[wall], covariance[wall] / covariance[wall, wall])
-        covariance[wall] = covariance[:, wall] = 0
-    return step, fall

@@ -70,7 +70,7 @@ class LocalNoise(WhiteNoise):
         return min(self.mixture.dof, int(0.9 * cells * self.mixture.record.linear))
 
     @cached_property
-    def levels(self) -> NDArray:  # type: ignore[override]
+    def levels(self) -> NDArray:
         levels: list[NDArray] = []
         for index, (rung, part) in enumerate(zip(self.scan.rungs, self.scan.slices, strict=True)):
             if measured_cells(rung) >= FEWEST_CELLS:

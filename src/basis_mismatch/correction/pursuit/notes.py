@@ -61,7 +61,7 @@ def _on_components(pursuit: Pursuit, ranks: NDArray) -> Iterator[Note]:
         name = mixture.record.model.kernel.shape_name if parameter else "position"
         yield about(index, "edge", f"has its {name} at the end of the range, and may lie beyond")
     if pursuit.stop_reason == "sparsity":
-        for index in np.flatnonzero(mixture.worth[0] < pursuit.selector.bars(mixture)):
+        for index in np.flatnonzero(mixture.worth[0] < pursuit.selector.bars(mixture)).tolist():
             yield about(index, "weak", "is no stronger than noise alone could make it")
 
 

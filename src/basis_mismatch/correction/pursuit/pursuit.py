@@ -3,11 +3,14 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from basis_mismatch.correction.pursuit.absorb import absorb_line_shapes, absorb_noise
 from basis_mismatch.correction.pursuit.aliases import resolve_aliases
 from basis_mismatch.correction.pursuit.clusters import simplify, untangle
-from basis_mismatch.correction.pursuit.mixture import Mixture, Record, refine
+from basis_mismatch.correction.pursuit.mixture import Mixture
+from basis_mismatch.correction.pursuit.record import Record
+from basis_mismatch.correction.pursuit.refine import refine
 from basis_mismatch.correction.pursuit.selection import Selector
 from basis_mismatch.correction.pursuit.starts import restart
 from basis_mismatch.correction.pursuit.tidy import Tidier
@@ -105,8 +108,9 @@ class Pursuit:
         if self._has_transient(mixture):
             lead, kept = max(2 * lead, 2), ~mixture.too_broad
         elif "offset" in record.model.background_names and drift < _HIGHEST_DRIFT:
-            overlap = mixture.fold((np.abs(mixture.overlap[0]) ** 2).sum(1))
-            hidden = overlap / mixture.fold(mixture.norms)
+            if (_hidden(mixture) > 0.25).any():
+                mixture = refine(mixture, 1e-4)
+            hidden = _hidden(mixture)
             suspect = self.tidier.cancelling(mixture) | mixture.at_edge.any(0)
             drift, kept = drift + 2, hidden < 0.05
             if mixture.dof < 6 * record.linear or not (suspect & (hidden > 0.25)).any():
@@ -137,3 +141,8 @@ class Pursuit:
     def _converge(self, mixture: Mixture) -> Mixture:
         # A prior's weight is itself an estimate, so further digits would mean nothing.
         return refine(mixture, 1e-2 if mixture.record.region.grid_std else 1e-12, steps=60)
+
+
+def _hidden(mixture: Mixture) -> NDArray:
+    """The share of each atom's energy that the background could stand in for."""
+    return mixture.fold((np.abs(mixture.overlap[0]) ** 2).sum(1)) / mixture.fold(mixture.norms)

@@ -38,14 +38,16 @@ class Region:
             kernel = kernel.over((low, high))
         elif points is not None:
             low, high = points.min(), points.max()
-            kernel = kernel.over((low, high)) if low < high else kernel
-            step = (high - low) / max(len(points) - 1, 1)
-            margin = max(step / 2, kernel.resolution / 2, 6 * (self.grid_std or 0))
-            if kernel.period and high - low + 2 * margin >= kernel.period * (1 - 1e-9):
+            step = (high - low) / (len(points) - 1) if low < high else kernel.resolution
+            margin = max(step / 2, 6 * (self.grid_std or 0))
+            if kernel.period and kernel.period - (high - low) <= 1.01 * max(
+                2 * margin, kernel.resolution
+            ):
                 low -= step / 2 if self.grid_std is not None else 0
                 high = low + kernel.period
             else:
                 low, high = low - margin, high + margin
+            kernel = kernel.over((low, high))
         self.kernel = kernel
         self.low, self.high = max(low, kernel.domain[0]), min(high, kernel.domain[1])
         if self.low >= self.high:

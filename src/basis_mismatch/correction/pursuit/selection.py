@@ -6,13 +6,14 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.mixture import Mixture, refine
+from basis_mismatch.correction.pursuit.mixture import Mixture
 from basis_mismatch.correction.pursuit.noise import (
     FEWEST_CELLS,
     LocalNoise,
     WhiteNoise,
     measured_cells,
 )
+from basis_mismatch.correction.pursuit.refine import refine
 from basis_mismatch.correction.pursuit.scan import Scan, peaks
 from basis_mismatch.correction.pursuit.threshold import Threshold
 
@@ -199,9 +200,8 @@ class Selector:
         """Whether another choice of as many components might fit better."""
         if not mixture.count or mixture.outlook[1] <= mixture.record.floor:
             return False
-        return self.promise(mixture).max() > min(
-            1, (mixture.worth[1] / self.bars(mixture)).min() / 3
-        )
+        weakest = (mixture.worth[1] / self.bars(mixture)).min()
+        return weakest < 1 or self.promise(mixture).max() > min(1, weakest / 3)
 
     def exchange(self, mixture: Mixture) -> Mixture:
         """Add components and drop as many, for as long as that improves a doubtful fit."""

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.mixture import Mixture, Record
+from basis_mismatch.correction.pursuit.mixture import Mixture
+from basis_mismatch.correction.pursuit.record import Record
 from basis_mismatch.correction.pursuit.scan import Scan, peaks
 from basis_mismatch.correction.pursuit.selection import Selector, is_better
 from basis_mismatch.kernels.base import ARC_PER_CELL

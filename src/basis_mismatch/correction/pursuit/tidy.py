@@ -92,7 +92,7 @@ class Tidier:
         return (doubtful & (mixture.energies[:, None] < mixture.energies)).any(1)
 
     def _weak(self, mixture: Mixture) -> NDArray:
-        """Which components are within the misfit of a far stronger line, or too broad for a line."""
+        """Which components are within the misfit of a far stronger line, or too broad."""
         levels, spill, _ = self._assess(mixture)
         stronger = mixture.energies[:, None] < _IMPERFECTION * mixture.energies
         bars = self.selector.noise(mixture).factor * (levels + (spill * stronger).max(1))
