@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:20]
 
 
+@cache
 def fingerprint(*modules: str) -> str:
     """Hash the named modules of this package and every one of its modules that they import."""
     files = [file for name in modules for file in _files(_ROOT.parent, name)]
@@ -54,7 +56,7 @@ def _parse(file: Path) -> tuple[str, list[tuple[int, str]]]:
     """The hash of a file's syntax tree without docstrings, and its (level, module) imports."""
     tree = ast.parse(file.read_bytes(), file.name)
     imports = []
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, _DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:
             del node.body[0]
         elif isinstance(node, ast.Import):
@@ -64,3 +66,11 @@ def _parse(file: Path) -> tuple[str, list[tuple[int, str]]]:
             imports.append((node.level, node.module or ""))
             imports += [(node.level, prefix + alias.name) for alias in node.names]
     return digest(file.name, ast.dump(tree)), imports
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """`node` and every statement inside it. `ast.walk` would visit each expression too."""
+    yield node
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, block, ()):
+            yield from _statements(child)

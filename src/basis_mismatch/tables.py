@@ -27,12 +27,15 @@ def describe(schema: pa.Schema, settings: dict[str, Any]) -> pa.Schema:
 def write_table(frame: pd.DataFrame, path: Path, settings: dict[str, Any]) -> None:
     """Write a Parquet table with its metadata."""
     table = pa.Table.from_pandas(frame, preserve_index=False)
-    pq.write_table(table.replace_schema_metadata(describe(table.schema, settings).metadata), path)
+    table = table.replace_schema_metadata(describe(table.schema, settings).metadata)
+    with path.open("wb") as file:  # Given a path, pyarrow would read it as a URI.
+        pq.write_table(table, file)
 
 
 def read_metadata(path: Path | str) -> dict[str, Any]:
     """The `format_version`, `settings` and `versions` of a Parquet result table."""
-    metadata = pq.read_schema(path).metadata or {}
+    with Path(path).open("rb") as file:
+        metadata = pq.read_schema(file).metadata or {}
     if _KEY not in metadata:
         raise ValueError(f"{path} is not a basis-mismatch result table")
     return json.loads(metadata[_KEY])

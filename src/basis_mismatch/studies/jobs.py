@@ -79,7 +79,7 @@ class Plan:
                 f"{self.memory_limit:,} MB; make it smaller, or set memory_limit_mb for a cluster"
             )
         modules = (FUNCTIONS[rule].partition(":")[0], *modules)
-        code = _code(modules)
+        code = fingerprint(*modules)
         content = json.dumps([settings, inputs], default=str)
         key = digest(rule, content, code, _versions(rule))
         if outputs:
@@ -90,11 +90,6 @@ class Plan:
             paths = {"result": f"{WORK}/{rule}/{key}.npz"}
         spec = Spec(key, settings, inputs or {}, paths, list(modules), code, files or {}, subject)
         return self.jobs.setdefault((rule, name or key), Job(rule, spec, cost, bool(outputs)))
-
-
-@cache
-def _code(modules: tuple[str, ...]) -> str:
-    return fingerprint(*modules)
 
 
 @cache
