@@ -149,6 +149,18 @@ def test_one_large_vector_equals_the_same_vector_in_a_batch():
         assert_allclose(solve(case.H, case.Y[:, 0], level).coefficients, expected, atol=1e-10)
 
 
+@pytest.mark.parametrize(("room", "sigma"), [(2048, 1e-5), (150, 1e-2)])
+def test_a_working_set_copes_with_a_fine_grid(room, sigma, monkeypatch):
+    """Its picks spread over the peaks, and when it is full it starts again from the support."""
+    monkeypatch.setattr(l1, "_WORKING_ATOMS", room)
+    monkeypatch.setattr(l1, "_ROUNDS", 40)
+    monkeypatch.setattr(l1, "_ITERATIONS", 0)
+    case = draw(H=pulses(100, 8000, 1.5), L=8, B=1, sigma=sigma)
+    fit = bm.basis_pursuit(case.H, case.Y[:, 0], 10 * sigma)
+    assert fit.solved
+    assert_lasso_optimal(case.H, case.Y[:, 0], fit.coefficients)
+
+
 @pytest.mark.parametrize("field", [float, complex])
 @pytest.mark.parametrize("sigma", [1e-2, 1e-8])
 def test_a_solution_too_large_for_a_working_set_is_found_from_products(field, sigma, monkeypatch):

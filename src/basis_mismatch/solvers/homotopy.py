@@ -47,7 +47,7 @@ from basis_mismatch.solvers.simd import (
     with_sign_of,
 )
 
-# A path takes about two steps for each atom that it can hold; one this much longer is cycling.
+# On a fine grid the support slides over each atom a few times; a much longer path is cycling.
 _STEPS_PER_ATOM = 50
 # Ill-conditioned solutions are checked before they are accepted, so the Gram path can dare more.
 _GIVE_UP = 1e11
@@ -60,7 +60,7 @@ def follow(H: Array, norms: Array, y: Array, penalty: float, target: float) -> S
     barred = norms == 0
     level, rounding = np.inf, ROUNDING * np.linalg.norm(y)
     reason = NO_CONVERGENCE
-    for _ in range(_STEPS_PER_ATOM * (min(H.shape) + 1)):
+    for _ in range(_STEPS_PER_ATOM * H.shape[1]):
         r, direction = basis.split(basis.split(y)[1])[1], basis.dual(signs)
         x0, d = basis.coefficients(y), basis.coefficients(direction)
         rho = np.linalg.norm(r)
@@ -135,7 +135,7 @@ def follow_chunk(
         clear(signs)
         size, level, q, growth, along_y, along_s = 0, np.inf, 0.0, 0.0, 0.0, 0.0
         ended = False
-        for _ in range(_STEPS_PER_ATOM * (capacity + 1)):
+        for _ in range(_STEPS_PER_ATOM * K):
             atom = _next_entry(e, a, slack, u, along_y, along_s)
             sign = 1.0 if e[atom] > 0 else -1.0
             entry = 0.0

@@ -27,7 +27,10 @@ from basis_mismatch.solvers.simd import padded
 # The most atoms in a working set, and the most numbers in their columns (256 MB, if real).
 _WORKING_ATOMS = 2048
 _WORKING_SIZE = 2**25
+_ROUNDS = 2000
+# An operator with no more rows or columns than this goes straight to a working set.
 _SMALL_OPERATOR = 1024
+# Iterations of the first-order method, as a first try and as the last resort.
 _SHORT_TRY = 300
 _ITERATIONS = 50_000
 
@@ -118,6 +121,12 @@ class _WorkingSet:
         return _directly(Matrix(A, self.energies), y, penalty, target)
 
 
+def _peaks_first(c: Array, level: float) -> Array:
+    """Keys that favour local maxima above `level`, so that a fine grid's picks are spread out."""
+    edged = np.pad(c, 1)
+    return c + c.max() * ((c > level) & (c >= edged[:-2]) & (c >= edged[2:]))
+
+
 def _on_working_set(H: Dictionary, y: Array, penalty: float, target: float) -> Solution:
     """Solve on a few atoms, add those that break the optimality conditions, and repeat.
 
@@ -129,11 +138,12 @@ def _on_working_set(H: Dictionary, y: Array, penalty: float, target: float) -> S
     working.add(strongest(c + np.finfo(float).tiny, H.batch))
     # An exact fit leaves no residual to judge the other atoms by, so a near one comes first.
     floor, lowest = 0.03 * c.max(), max(penalty, 1e-9 * c.max())
-    while True:
+    for _ in range(_ROUNDS):
         floor = max(floor, penalty)
         support, x, reason = working.solve(floor, target)
+        solution = working.atoms[support], x, reason
         if reason == NO_CONVERGENCE:
-            break
+            return solution
         dense = np.zeros(len(working.atoms), y.dtype)
         dense[support] = x
         r = y - working.A @ dense
@@ -145,13 +155,16 @@ def _on_working_set(H: Dictionary, y: Array, penalty: float, target: float) -> S
         if broken:
             # Atoms that come close are likely to be next, and would cost a round of their own.
             count = min(broken + H.batch // 4, max(H.batch, len(support) // 2))
+            fresh = strongest(_peaks_first(c, level), count)
             if len(working.atoms) + count > _working_limit(y):
-                del working
-                return _from_products(H, y, penalty, target)
-            working.add(strongest(c, count))
+                # Start again from the support alone, if that makes room.
+                working, fresh = _WorkingSet(H, y), np.concatenate([solution[0], fresh])
+                if len(fresh) > 0.8 * _working_limit(y):
+                    break
+            working.add(fresh)
             floor = min(floor, max(0.05 * c.max(), lowest))
         elif floor == penalty or np.linalg.norm(r) <= target * (1 + 1e-9):
-            break
+            return solution
         else:
             floor = max(1e-3 * floor, lowest) if floor > lowest else penalty
-    return working.atoms[support], x, reason
+    return _from_products(H, y, penalty, target)
