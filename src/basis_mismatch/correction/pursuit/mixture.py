@@ -182,8 +182,8 @@ class Mixture:
     @property
     def tension(self) -> float:
         """What the data would gain without the prior, in noise variances for each parameter."""
-        parameters = len(self.covariance)
-        return (self.rss / self._unheld - 1) * self.dof / parameters
+        held = np.vdot(self.outlook[0], self.outlook[0]).real
+        return (held / self._unheld - 1) * self.dof / len(self.covariance)
 
     @property
     def covariance(self) -> NDArray:

@@ -109,7 +109,7 @@ class Pursuit:
             lead, kept = max(2 * lead, 2), ~mixture.too_broad
         elif "offset" in record.model.background_names and drift < _HIGHEST_DRIFT:
             if (_hidden(mixture) > 0.25).any():
-                mixture = refine(mixture, 1e-4)
+                mixture = refine(mixture, 1e-4, steps=40 if mixture.count < 20 else 0)
             hidden = _hidden(mixture)
             suspect = self.tidier.cancelling(mixture) | mixture.at_edge.any(0)
             drift, kept = drift + 2, hidden < 0.05
@@ -140,7 +140,9 @@ class Pursuit:
 
     def _converge(self, mixture: Mixture) -> Mixture:
         # A prior's weight is itself an estimate, so further digits would mean nothing.
-        return refine(mixture, 1e-2 if mixture.record.region.grid_std else 1e-12, steps=60)
+        if mixture.record.region.grid_std:
+            return refine(mixture, 1e-2)
+        return refine(mixture, 1e-12, steps=60 if mixture.count < 20 else 15)
 
 
 def _hidden(mixture: Mixture) -> NDArray:

@@ -22,6 +22,8 @@ from basis_mismatch.correction.pursuit.threshold import Threshold
 _PEER, _COHERENT = 1 / 4, 0.3
 # Fits are compared once they have converged to this many noise variances.
 _SETTLED = 0.05
+# From this many components on, steps and trial fits are rationed.
+_MANY = 20
 
 
 class Selector:
@@ -51,7 +53,7 @@ class Selector:
         last = self._last
         quiet = last.quietest if last and last.mixture.record is mixture.record else 1.0
         # Steps are dear in a large mixture, and each later move takes more of them.
-        steps = 15 if mixture.count < 20 else 6
+        steps = 15 if mixture.count < _MANY else 6 if mixture.count < 3 * _MANY else 2
         mixture = refine(mixture, _SETTLED * quiet, 10 * _SETTLED * quiet, steps)
         self.report(mixture.count)
         return mixture
@@ -171,6 +173,8 @@ class Selector:
         while mixture.count:
             bars = self.bars(mixture)
             held, free = mixture.worth
+            if mixture.count >= _MANY:
+                proven |= held > 4 * bars
             suspects = (held < bars) | ((free < 1.2 * bars) & ~proven)
             if not suspects.any():
                 break
