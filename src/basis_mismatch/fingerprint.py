@@ -45,9 +45,13 @@ def _closure(root: Path, files: list[Path]) -> str:
 
 
 def _files(root: Path, module: str) -> list[Path]:
-    base = root.joinpath(*module.split("."))
+    """What importing `module` runs: its own file, and that of each package on the way."""
+    parts = module.split(".")
+    packages = [root.joinpath(*parts[: n + 1], "__init__.py") for n in range(len(parts))]
     return [
-        file for file in (base.parent / f"{base.name}.py", base / "__init__.py") if file.is_file()
+        file
+        for file in (*packages, root.joinpath(*parts[:-1], f"{parts[-1]}.py"))
+        if file.is_file()
     ]
 
 

@@ -40,4 +40,4 @@ if __name__ == "__main__":
     try:
         run(sys.argv[1], job)
     except (ValueError, TypeError, OSError, MemoryError) as error:
-        sys.exit(f"error: {job.subject}: {error or 'out of memory'}")
+        sys.exit(f"error: {job.subject}: {str(error) or 'out of memory'}")

@@ -33,6 +33,11 @@ UNSTRUCTURED = {"model": "unstructured", "variance": 1e-4}
         ({"estimators": ["bice-refined-pursuit"]}, "leaves the grid"),
         ({"estimators": ["calibrated-omp"]}, "needs unstructured mismatch"),
         ({"estimators": ["nowhere.py:f"]}, "there is no file"),
+        ({"estimators": "refined-pursuit", "sparsity": 15}, "can fit 14 components, not 15"),
+        ({"estimators": {"name": "omp", "options": {"sparsity": 40}}}, "can fit 30 components"),
+        ({"estimators": {"name": "lasso", "options": {"penalty": [1, 2]}}}, "must be one number"),
+        ({"estimators": "bice-omp", "mismatch": UNSTRUCTURED}, "needs no unstructured mismatch"),
+        ({"sweep": {"snr_db": 1, "SNR-dB": 2}}, "two spellings"),
         ({"estimators": []}, "neither estimators nor bounds"),
         ({"bounds": ["ecbr"]}, "bounds: .*did you mean 'ecrb'"),
         ({"bounds": ["bcrb"]}, "bcrb needs no grid mismatch"),
@@ -119,6 +124,14 @@ def test_spelling_does_not_change_the_work():
     plans = make_plan(small()), make_plan({"Studies": {"s": typed}})
     first, second = ({key for key, job in p.jobs.items() if not job.final} for p in plans)
     assert first == second
+
+
+def test_sections_may_be_empty_and_swept_by_their_main_key():
+    config = small(sweep={"snr_db": 0, "mismatch": ["none", "grid"], "kernel": ["sinc", "tone"]})
+    config["studies"]["s"] |= {"figure": None, "trials": None}
+    settings = make_plan(config).jobs["aggregate", "s"].spec.settings
+    assert [name for name, _ in settings["sweep"]] == ["snr_db", "mismatch.model", "kernel.name"]
+    assert settings["study"]["trials"] == 2000
 
 
 def test_a_matrix_gives_the_sizes_and_must_agree_with_any_given():

@@ -19,10 +19,12 @@ def test_a_failed_write_leaves_the_old_files_and_nothing_else():
 def test_a_fingerprint_follows_imports_and_ignores_wording():
     def of(main, helper):
         Path("main.py").write_text(main)
-        Path("helper.py").write_text(helper)
+        Path("package").mkdir(exist_ok=True)
+        Path("package/__init__.py").write_text(helper)
+        Path("package/helper.py").touch()
         fingerprint._parse.cache_clear()
         return fingerprint.content_hash(Path("main.py"))
 
-    first = of("from helper import x\n", "x = 1\n")
-    assert of('"""Words."""\nfrom helper import (x)  # more\n', "\nx=1") == first
-    assert of("from helper import x\n", "x = 2\n") != first
+    first = of("from package.helper import x\n", "x = 1\n")
+    assert of('"""Words."""\nfrom package.helper import (x)  # more\n', "\nx=1") == first
+    assert of("from package.helper import x\n", "x = 2\n") != first

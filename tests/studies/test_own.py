@@ -79,6 +79,27 @@ def test_an_estimator_that_cannot_be_called_is_refused_in_the_plan(text, message
         make_plan(small(estimators=["mine.py:f"]))
 
 
+@pytest.mark.parametrize("leak", ["sensing", "dH", "kernel"])
+def test_nothing_that_gives_away_the_true_dictionary_is_handed_over(leak):
+    write(f"def f(H, y, {leak}): pass\n")
+    with pytest.raises(ValueError, match="needs no unstructured mismatch"):
+        make_plan(small(estimators="mine.py:f", mismatch={"model": "unstructured", "variance": 1}))
+
+
+def test_files_in_two_folders_each_import_their_own_helpers():
+    for folder in "ab":
+        Path(folder).mkdir()
+        Path(folder, "utils.py").write_text(f"{folder} = 0\n")
+        Path(folder, "e.py").write_text(f"from utils import {folder}\ndef f(H, y): return H[0]\n")
+    assert make_plan(small(estimators=["a/e.py:f", "b/e.py:f"])).jobs
+
+
+def test_a_broken_kernel_is_reported_in_the_plan():
+    write("def f(t, p):\n    return absent\n")
+    with pytest.raises(ValueError, match=r"study 's': kernel: raised NameError .*mine.py line 2"):
+        make_plan(small(kernel="mine.py:f"))
+
+
 def test_an_answer_of_nan_is_an_unsolved_trial():
     write("def f(H, y):\n    return H[0] * float('nan')\n")
     summary, _ = run(small(estimators=["mine.py:f", "bice-mine.py:f"], amplitudes="sign"))

@@ -153,6 +153,13 @@ def test_a_trial_that_bice_cannot_solve_is_counted_and_scored_as_answering_zero(
     assert set(trials["value"][trials["failed"]]) <= {7, 8}
 
 
+def test_more_components_than_the_pursuit_can_fit_are_unsolved_trials():
+    config = small(measurements=9, support="bernoulli", sparsity=4, estimators="refined-pursuit")
+    config["studies"]["s"] |= {"sweep": {"snr_db": 40}, "trials": 12}
+    summary, _ = run(config)
+    assert 0 < summary["failures"][0] < summary["trials"][0] == 12
+
+
 def test_with_vectors_a_trial_is_one_dictionary():
     summary, trials = run(
         small(

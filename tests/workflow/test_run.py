@@ -25,7 +25,7 @@ def test_a_study_runs_alone_and_a_second_run_does_nothing(tmp_path):
     assert {path.name for path in (project.folder / "results").glob("[!.]*/[!.]*")} == {
         *("summary.parquet", "summary.csv", "trials.parquet", "figure.png", "figure.pdf")
     }
-    again = cli(project.folder, "run", "study.yaml", "--cores", "1")
+    again = cli(project.folder, "run", "--cores", "1", "study.yaml")
     assert "Nothing to be done" in again.stdout + again.stderr
     assert again.stdout.splitlines()[-1] == "results/s/figure.png"
 
@@ -91,6 +91,7 @@ def test_records_rerun_one_by_one_and_the_report_holds_everything(tmp_path):
 
     before = table.read_bytes()
     (tmp_path / "data/c.csv").write_text("t,v\n1,2\n")
+    assert "record 'c' is out of date" in project.attempt("--report", "report.html")[1]
     code, log = project.attempt()
     assert code == 1
     assert "error: record 'c': " in log

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.studies.loading import load
+from basis_mismatch.studies.loading import call, load
 from basis_mismatch.studies.spec import located
 
 
@@ -23,6 +23,12 @@ class Axis:
     grid: np.ndarray
     cell: float
     gain: float
+
+    def capacity(self, measurements: int, field: str) -> int:
+        """The most components whose unknowns leave one real value to measure the noise with."""
+        parts = 2 if field == "complex" else 1
+        unknowns = max(parts, 1 + self.kernel.real_part) + 1 + bool(self.kernel.shape_name)
+        return (parts * measurements - 1) // unknowns
 
 
 def make_axis(kernel: dict[str, Any], atoms: int, files: dict[str, str]) -> Axis:
@@ -39,7 +45,7 @@ def _axis(description: str, atoms: int) -> Axis:
         samples = entry["spacing"] * np.arange(samples)
     if entry["function"]:
         options = {
-            "function": partial(load(entry["function"]), **options),
+            "function": partial(call, load(entry["function"]), "as the kernel", **options),
             "limits": entry["range"],
         }
     kernel: Kernel = load(entry["class"])(samples, **options)

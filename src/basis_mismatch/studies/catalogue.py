@@ -72,12 +72,18 @@ SOLVERS = {
         "correction.calibration:calibrate",
         "Calibrated OMP",
         *("H", "sparsity", "mismatch_variance"),
-        needs=("a dictionary", "unstructured mismatch", "vectors", "a fixed sparsity"),
+        needs=(
+            "a dictionary",
+            "unstructured mismatch",
+            "off_grid: false",
+            "vectors",
+            "a fixed sparsity",
+        ),
         slow=True,
     ),
 }
 
-# What a user's estimator gets, if it has a parameter of that name. None of it is the truth.
+# What a user's estimator gets, if it has a parameter of that name.
 OFFERED = (
     *("sparsity", "noise_variance", "mismatch_variance", "residual_norm", "penalty"),
     *("dH", "kernel", "grid", "grid_std", "sensing"),

@@ -12,6 +12,8 @@ import typer
 
 from basis_mismatch.atomic import atomic
 
+_SUFFIXES = (".yaml", ".yml", ".json")
+
 
 def project() -> Path:
     """The folder with the Snakefile: the checkout that this code is in, or the wheel's copy."""
@@ -28,38 +30,33 @@ def run(
     from basis_mismatch.studies.config import read_config
     from basis_mismatch.studies.plan import make_plan
 
+    options = [str(config), *context.args]
+    if options[0].startswith("-"):  # Snakemake's options came first.
+        config = next((Path(o) for o in options if o.lower().endswith(_SUFFIXES)), Path())
+        if not config.name:
+            raise ValueError("name the config file: basis-mismatch run FILE [OPTIONS]")
+    options = [option for option in options if Path(option) != config]
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--directory", "-d", type=Path, default=Path())
-    parser.add_argument("--profile")
+    parser.add_argument("--profile", default=os.environ.get("SNAKEMAKE_PROFILE"))
     parser.add_argument("--jobs", "-j", nargs="?")
     parser.add_argument("--dry-run", "--dryrun", "-n", nargs="?", const=True)
-    known = parser.parse_known_args(context.args)[0]
+    known = parser.parse_known_args(options)[0]
     plan = make_plan(read_config(config), [config.parent, known.directory])
 
-    if slurm and not find_spec("snakemake_executor_plugin_slurm"):
-        raise ValueError("--slurm needs the extra: pip install snakemake-executor-plugin-slurm")
-    defaults = ["--profile", str(project() / "profiles" / "slurm")] if slurm else []
-    if not (slurm or known.profile or known.jobs or os.environ.get("SNAKEMAKE_PROFILE")):
-        defaults = ["--cores", "all"]
-    snakemake = [
-        sys.executable,
-        "-P",
-        "-m",
-        "snakemake",
-        "--snakefile",
-        str(project() / "Snakefile"),
-    ]
-    if code := subprocess.call(
-        [*snakemake, *defaults, *context.args, "--configfile", config.resolve()]
-    ):
+    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(project() / "Snakefile")]
+    if slurm:
+        if not find_spec("snakemake_executor_plugin_slurm"):
+            raise ValueError("--slurm needs the extra: pip install snakemake-executor-plugin-slurm")
+        command += ["--profile", str(project() / "profiles" / "slurm")]
+    elif not (known.profile or known.jobs):
+        command += ["--cores", "all"]
+    if code := subprocess.call([*command, *options, "--configfile", config.resolve()]):
         raise typer.Exit(code)
-    for job in plan.jobs.values() if not known.dry_run else ():
-        for kind in ("png", "report", "html"):
-            if (
-                kind in job.spec.outputs
-                and (path := known.directory / job.spec.output(kind)).exists()
-            ):
-                print(path)
+    outputs = [path for job in plan.jobs.values() for path in job.spec.outputs.values()]
+    for path in (known.directory / name for name in outputs if name.endswith((".png", ".html"))):
+        if path.exists() and not known.dry_run:
+            print(path)
 
 
 def init(

@@ -4,7 +4,7 @@ from typing import Any
 
 from basis_mismatch.studies.catalogue import BOUNDS, REFERENCE_BOUNDS
 from basis_mismatch.studies.config import unknown
-from basis_mismatch.studies.model import Study, key
+from basis_mismatch.studies.model import Study, swept_key
 from basis_mismatch.studies.point import Point
 from basis_mismatch.studies.series import Series
 
@@ -29,6 +29,8 @@ def figure_settings(
         raise ValueError(
             f"baseline: {unknown('bound of this study', figure.baseline, study.bounds)}"
         )
+    if figure.baseline and not series:
+        raise ValueError("baseline: there is no estimator to subtract it from")
     if figure.y_range and figure.y_range[0] >= figure.y_range[1]:
         raise ValueError(f"y_range: must run from low to high, not {list(figure.y_range)}")
     if any("position" in statistic for statistic in figure.show) and not all(
@@ -72,7 +74,7 @@ def _x_keys(given: str | None, sweep: dict[str, list[Any]]) -> list[str]:
             sweep, key=lambda name: (name != "snr_db" or len(sweep[name]) < 2, -len(sweep[name]))
         )
         return varied[:1]
-    keys = [key(part) for part in given.split("/")]
+    keys = [swept_key(part) for part in given.split("/")]
     if len(keys) == 1 and keys[0] not in sweep:
         raise ValueError(f"x: {unknown('swept key', keys[0], sweep)}")
     if len(keys) > 1 and (len(keys) > 2 or set(keys) - set(_SIZES) or not set(keys) & set(sweep)):
@@ -90,7 +92,7 @@ def _subtitle(study: Study, points: list[Point]) -> str:
 
     shared = set.intersection(*(set(facts(point)) for point in points))
     parts = [fact for fact in facts(points[0]) if fact in shared]
-    swept = {key(name) for name in study.sweep}
+    swept = {swept_key(name) for name in study.sweep}
     if study.snr_db is not None and "snr_db" not in swept:
         parts.append(f"SNR = {study.snr_db:g} dB")
     if study.noise_variance is not None and "noise_variance" not in swept:

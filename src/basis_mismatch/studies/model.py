@@ -34,6 +34,13 @@ def key(name: Any) -> str:
     return str(name).strip().lower().replace("-", "_")
 
 
+def swept_key(name: str) -> str:
+    """A dotted key in its one spelling. A kernel's options keep theirs."""
+    parts = name.strip().split(".", 2)
+    spelled = ".".join([*map(key, parts[:2]), *parts[2:]])
+    return {"kernel": "kernel.name", "mismatch": "mismatch.model"}.get(spelled, spelled)
+
+
 def _shape(value: Any) -> Any:
     return _SHAPES.get(word(value), value) if isinstance(value, str) else value
 
@@ -77,7 +84,9 @@ Statistic = Literal[
 class Section(BaseModel):
     """A part of the config: keys in any letter case, and no unknown ones."""
 
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid", coerce_numbers_to_str=True, ser_json_inf_nan="strings"
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -87,7 +96,8 @@ class Section(BaseModel):
         spelled = {key(name): value for name, value in given.items()}
         if len(spelled) < len(given):
             raise ValueError("a key is given twice, in two spellings")
-        return spelled
+        # A key with nothing after it, as when its lines are commented out, keeps its default.
+        return {n: v for n, v in spelled.items() if v is not None or n not in cls.model_fields}
 
 
 def _or_name(field: str) -> BeforeValidator:

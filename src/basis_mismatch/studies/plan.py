@@ -17,7 +17,7 @@ from basis_mismatch.studies.drawing import figure_settings
 from basis_mismatch.studies.jobs import MOST_JOBS, RESULTS, Job, Plan
 from basis_mismatch.studies.model import Study
 from basis_mismatch.studies.point import Block, Point
-from basis_mismatch.studies.series import Series, check_bice, check_bounds, resolve_estimators
+from basis_mismatch.studies.series import Series, check_bounds, check_sparsity, resolve_estimators
 from basis_mismatch.studies.sources import Sources
 from basis_mismatch.studies.sweep import expand
 
@@ -45,7 +45,7 @@ def _add_study(plan: Plan, name: str, study: Study, sources: Sources) -> None:
     sweep, points = expand(study, sources)
     with about("estimators"):
         series = resolve_estimators(study, points, sources)
-    check_bice(series, points)
+    check_sparsity(series, points, sources)
     with about("bounds"):
         check_bounds(study.bounds, points)
     if not series and not study.bounds:
@@ -73,7 +73,7 @@ def _add_study(plan: Plan, name: str, study: Study, sources: Sources) -> None:
         for bound in study.bounds
     ]
     settings = {
-        "study": {"name": name, **study.model_dump(exclude={"figure"})},
+        "study": {"name": name, **json.loads(study.model_dump_json(exclude={"figure"}))},
         "sweep": list(sweep.items()),
         "series": entries,
         "size": size,

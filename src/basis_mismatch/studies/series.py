@@ -1,10 +1,13 @@
 """The estimators and bounds that a study names, resolved and checked against its points."""
 
 import inspect
+import itertools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from basis_mismatch.studies.axis import make_axis
 from basis_mismatch.studies.catalogue import BOUNDS, OFFERED, SOLVERS, Solver
 from basis_mismatch.studies.config import about, unknown
 from basis_mismatch.studies.loading import load
@@ -24,6 +27,7 @@ NEEDS: dict[str, Callable[[Point], Any]] = {
     "independent sensing": lambda p: p.sensing in ("gaussian", "sign") and not p.kernel,
     "a fixed sparsity": lambda p: p.support != "bernoulli",
     "a Bernoulli support": lambda p: p.support == "bernoulli",
+    "off_grid: false": lambda p: not p.off_grid,
     "vectors": lambda p: p.vectors,
     "L < N": lambda p: p.sparsity < p.measurements,
 }
@@ -32,7 +36,17 @@ _EXPLAINED = {
     "independent sensing": "gaussian or sign sensing, and no kernel",
     "vectors": "the key `vectors`",
 }
+_NUMBERS = (
+    "sparsity",
+    "noise_variance",
+    "residual_norm",
+    "penalty",
+    "amplitude_variance",
+    "mismatch_variance",
+    "grid_std",
+)
 _BICE = "bice-"
+_BICE_NEEDS = ("no unstructured mismatch", "a kernel or a derivative")
 
 
 @dataclass(frozen=True)
@@ -66,19 +80,22 @@ def resolve_estimators(study: Study, points: list[Point], sources: Sources) -> l
     for one in series:
         if names.count(one.name) > 1:
             raise ValueError(f"{one.name!r} appears twice; give each its own label")
-        needs = one.solver.needs + (("a kernel or a derivative",) if one.corrected else ())
+        needs = one.solver.needs + (_BICE_NEEDS if one.corrected else ())
         _check_needs(one.name, needs, points)
     return series
 
 
-def check_bice(series: list[Series], points: list[Point]) -> None:
-    """BiCE fits each atom and its derivative, so it needs 2L ≤ N."""
-    for point in points if any(one.corrected for one in series) else ():
-        if 2 * point.sparsity > point.measurements:
-            raise ValueError(
-                f"sparsity: BiCE needs 2L ≤ N, but L = {point.sparsity:g} and "
-                f"N = {point.measurements}"
-            )
+def check_sparsity(series: list[Series], points: list[Point], sources: Sources) -> None:
+    """Refuse more components than an estimator has measurements for."""
+    for one, point in itertools.product(series, points):
+        N, L = point.measurements, one.options.get("sparsity") or point.sparsity
+        if one.corrected and 2 * point.sparsity > N:
+            raise ValueError(f"sparsity: BiCE needs 2L ≤ N, but L = {point.sparsity:g} and N = {N}")
+        most = min(N, point.atoms)
+        if point.kernel and "H" not in one.solver.told:
+            most = make_axis(point.kernel, point.atoms, sources.paths).capacity(N, point.field)
+        if most < L:
+            raise ValueError(f"sparsity: at N = {N}, {one.name} can fit {most} components, not {L}")
 
 
 def check_bounds(names: list[str], points: list[Point]) -> None:
@@ -124,12 +141,11 @@ def _series(entry: Estimator, name: str, study: Study, sources: Sources) -> Seri
     else:
         known = [prefix + solver for solver in SOLVERS for prefix in ("", _BICE)]
         raise ValueError(unknown("estimator", entry.name, known))
-    if entry.options or solver.call == "vector":
-        with about(name):
-            _check_options(solver, entry.options, sources)
+    with about(name):
+        options = _options(solver, entry.options, sources) if entry.options or ".py" in name else {}
     name = entry.label or name
     trials = min(entry.trials or study.trials, study.trials)
-    return Series(name, name, entry.label or solver.label, solver, entry.options, False, trials)
+    return Series(name, name, entry.label or solver.label, solver, options, False, trials)
 
 
 def _users_solver(text: str, sources: Sources) -> Solver:
@@ -139,18 +155,28 @@ def _users_solver(text: str, sources: Sources) -> Solver:
     needs = ["a dictionary"]
     needs += ["a kernel"] if {"kernel", "grid"} & set(told) else []
     needs += ["a kernel or a derivative"] if "dH" in told else []
+    # With errors in the entries alone, these would give away the true dictionary.
+    needs += ["no unstructured mismatch"] if {"sensing", "kernel", "grid", "dH"} & set(told) else []
     return Solver(reference, text.rpartition(":")[2], told, tuple(needs), "vector", slow=True)
 
 
-def _check_options(solver: Solver, options: dict[str, Any], sources: Sources) -> None:
+def _options(solver: Solver, given: dict[str, Any], sources: Sources) -> dict[str, Any]:
+    """The options, checked against the function's parameters."""
     signature = inspect.signature(load(located(solver.function, sources.paths)))
-    parameters = list(signature.parameters.values())
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-        for option in options:
-            if option not in (names := [parameter.name for parameter in parameters[2:]]):
-                raise ValueError(f"options: {unknown('option', option, names)}")
+    parameters = dict(list(signature.parameters.items())[2:])
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    options = {}
+    for name, value in given.items():
+        if name not in parameters and not takes_any:
+            raise ValueError(f"options: {unknown('option', name, parameters)}")
+        is_number = type(value) in (int, float) and 0 <= value < math.inf
+        if name in _NUMBERS and value is not None and not is_number:
+            raise ValueError(f"options: {name} must be one number, not negative, but is {value!r}")
+        counts = name == "sparsity" or type(getattr(parameters.get(name), "default", None)) is int
+        options[name] = int(value) if counts and is_number and value % 1 == 0 else value
     if solver.call == "vector":
         try:
             signature.bind("H", "y", **{k: v for k, v in solver.told.items() if k != "H"} | options)
         except TypeError as error:
             raise ValueError(f"is called as function(H, y, **options): {error}") from None
+    return options

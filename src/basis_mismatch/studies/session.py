@@ -8,6 +8,7 @@ set here so that Snakemake reaches the same verdict as the hashes.
 import fcntl
 import json
 import os
+import sys
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -32,6 +33,7 @@ class Session:
                 read_config(Path(path))
             self.plan = make_plan(config, [Path(path).absolute().parent for path in config_files])
             if main:
+                self._check_report()
                 self._write_plan()
                 self._settle_times()
         except (ValueError, OSError) as error:
@@ -82,6 +84,18 @@ class Session:
         except BlockingIOError:
             raise WorkflowError(f"another run is at work in {RESULTS.resolve()}") from None
         remove_partial_files(RESULTS)
+
+    def _check_report(self) -> None:
+        """Snakemake would put outdated results into a report, beside today's captions."""
+        if (
+            "--report" in (a.partition("=")[0] for a in sys.argv)
+            and "--report-after-run" not in sys.argv
+        ):
+            for job in self.plan.jobs.values():
+                if not _is_current(job):
+                    raise ValueError(
+                        f"{job.spec.subject} is out of date; run the workflow, then --report"
+                    )
 
     def _after(self, job: Job) -> list[str]:
         made = {path: None for path in job.spec.inputs.values() if path not in self.plan.texts}

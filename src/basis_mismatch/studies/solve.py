@@ -1,10 +1,8 @@
 """The rule `solve`: one estimator on one block of trials."""
 
 import copy
-import traceback
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ import numpy as np
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.studies.batches import Batch, Work
 from basis_mismatch.studies.knowledge import BY_COLUMN, KNOWLEDGE
-from basis_mismatch.studies.loading import load
+from basis_mismatch.studies.loading import call, load
 from basis_mismatch.studies.scores import Scores
 from basis_mismatch.studies.spec import Spec, located
 from basis_mismatch.studies.store import write_arrays
@@ -32,8 +30,13 @@ def solve(spec: Spec) -> None:
         elif "H" in told:
             fit = function(told.pop("H"), batch.y, **told | settings["options"])
         else:
+            assert batch.axis
+            most = batch.axis.capacity(batch.point.measurements, batch.point.field)
+            too_many = told["sparsity"] > most  # as a Bernoulli support can be
+            told["sparsity"] = np.minimum(told["sparsity"], most)
             found = function(batch.y, **told | settings["options"])
-            scores.off_grid(batch, found.positions, found.amplitudes, found.stop_reason == "failed")
+            failed = too_many | (found.stop_reason == "failed")
+            scores.off_grid(batch, found.positions, found.amplitudes, failed)
             continue
         largest = scores.on_grid(batch, fit)
         if batch.point.kernel or batch.point.derivative:
@@ -60,15 +63,9 @@ def _one_by_one(
         trial = int(batch.trials[signal // batch.vectors])
         where = f"trial {trial} (sweep point {batch.rows[level] + 1})"
         np.random.seed([batch.point.seed % 2**32, trial, signal % batch.vectors])  # noqa: NPY002
-        try:
-            result = function(own.pop("H"), y.copy(), **own | copy.deepcopy(options))
-        except (Exception, SystemExit) as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            frame = frames[min(1, len(frames) - 1)]
-            raise ValueError(
-                f"raised {type(error).__name__} on {where}, at {Path(frame.filename).name} "
-                f"line {frame.lineno}: {error}"
-            ) from None
+        result = call(
+            function, f"on {where}", own.pop("H"), y.copy(), **own | copy.deepcopy(options)
+        )
         estimates.append(_coefficients(result, batch.point.atoms, where))
     return Fit.from_coefficients(np.column_stack(estimates), "returned")
 

@@ -40,7 +40,11 @@ class Sources:
         path = self.find(name)
         if path not in self._hashes:
             self._hashes[path] = content_hash(path)
-            self.paths[self._hashes[path]] = str(path)
+            twin = self.paths.setdefault(self._hashes[path], str(path))
+            if path.suffix == ".py" and twin != str(path):
+                raise ValueError(
+                    f"{twin} holds the same code; use one file, with different options"
+                )
         return self._hashes[path]
 
     def function(self, text: str) -> str:

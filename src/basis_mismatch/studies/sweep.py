@@ -9,7 +9,7 @@ from basis_mismatch.bounds.bernoulli import most_candidates
 from basis_mismatch.studies.axis import make_axis
 from basis_mismatch.studies.catalogue import KERNELS
 from basis_mismatch.studies.config import about, unknown, validated
-from basis_mismatch.studies.model import MOST_POINTS, Mismatch, Setting, Study, key, word
+from basis_mismatch.studies.model import MOST_POINTS, Mismatch, Setting, Study, swept_key, word
 from basis_mismatch.studies.point import Point
 from basis_mismatch.studies.sources import Matrix, Sources, names_matrix
 
@@ -25,7 +25,9 @@ MOST_SIZE = 10**7
 
 def expand(study: Study, sources: Sources) -> tuple[dict[str, list[Any]], list[Point]]:
     """The values of each swept key, and the points of their grid, the last key running fastest."""
-    sweep = {key(name): values for name, values in study.sweep.items()}
+    sweep = {swept_key(name): values for name, values in study.sweep.items()}
+    if len(sweep) < len(study.sweep):
+        raise ValueError("sweep: a key is given twice, in two spellings")
     for name, values in sweep.items():
         if name not in _SWEEPABLE and not name.startswith("kernel.options."):
             raise ValueError(f"sweep: {unknown('setting', name, _SWEEPABLE)}")
@@ -44,6 +46,8 @@ def expand(study: Study, sources: Sources) -> tuple[dict[str, list[Any]], list[P
         clean = setting.model_dump()
         for name in sweep:
             columns[name][_holder(clean, name)[name.split(".")[-1]]] = None
+        if "mismatch.model" in sweep and setting.mismatch.model == "none":
+            setting.mismatch.variance = None  # It is meant for the other models.
         points.append(resolve(setting, sources))
     for name, values in sweep.items():
         if len(columns[name]) < len(values):
