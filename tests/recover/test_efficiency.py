@@ -175,3 +175,26 @@ def test_twenty_tones_in_many_scattered_samples_fit_in_memory(record_property):
     record_property("figure", peak / 1e6)
     np.testing.assert_allclose(np.sort(fit.positions), frequencies, rtol=0, atol=0.02 / 1e5)
     assert peak < 0.7e9
+
+
+@pytest.mark.parametrize(
+    ("kernel", "grid", "measurements"),
+    [
+        (K.LineArray(np.arange(16) / 2), np.linspace(-60, 60, 90), None),
+        (K.Gaussian(np.arange(48), 1), np.arange(48.0), 30),
+        (K.Sinc(np.arange(48)), np.arange(96) / 2, 30),
+    ],
+    ids=["line-array", "gaussian", "sinc"],
+)
+def test_a_tight_prior_on_a_fine_grid_does_not_pin_a_wrong_first_pick(kernel, grid, measurements):
+    rng = np.random.default_rng(8)
+    grid_std, failures = 0.01 * (grid[1] - grid[0]), 0
+    for _ in range(60):
+        support = rng.integers(0, len(grid) // 5, 3) + np.arange(3) * (2 * len(grid) // 5)
+        sensing = measurements and rng.normal(size=(measurements, len(kernel.samples)))
+        y = kernel.atoms(grid[support]) @ rng.choice([-1, 1], 3)
+        y = sensing @ y if measurements else y
+        nominal = rng.normal(grid, grid_std)
+        fit = bm.recover(y + noise_like(y, 1e-8, rng), kernel, nominal, sensing, 3, grid_std)
+        failures += sorted(fit.support) != support.tolist()
+    assert failures == 0

@@ -12,7 +12,7 @@ from basis_mismatch.correction.pursuit.mixture import Mixture
 from basis_mismatch.correction.pursuit.record import Record
 from basis_mismatch.correction.pursuit.refine import refine
 from basis_mismatch.correction.pursuit.selection import Selector
-from basis_mismatch.correction.pursuit.starts import restart
+from basis_mismatch.correction.pursuit.starts import release, restart
 from basis_mismatch.correction.pursuit.tidy import Tidier
 
 _HIGHEST_DRIFT, _LONGEST_LEAD = 8, 32
@@ -81,13 +81,14 @@ class Pursuit:
         selector, capacity = self.selector, mixture.record.capacity
         mixture = selector.settle(mixture)
         if self._sparsity is not None:
-            mixture = selector.exchange(selector.fill(mixture, self._sparsity))
+            mixture = release(selector.fill(mixture, self._sparsity), selector)
+            mixture = release(selector.exchange(mixture), selector)
             return untangle(restart(mixture, selector), selector)
         # With most of the data spent on parameters, any choice would seem to fit.
         limit = min(self._limit, max(1, 3 * capacity // 4))
         mixture = selector.grow(mixture, limit, self._has_transient)
         if not self._has_transient(mixture):
-            mixture = simplify(selector.prune(mixture), selector)
+            mixture = simplify(selector.prune(release(mixture, selector)), selector)
         self.stop_reason = "limit" if mixture.count >= limit else "noise"
         return mixture
 

@@ -1,5 +1,7 @@
 """Where components may lie, and what a grid says about their positions."""
 
+from copy import copy
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -71,6 +73,12 @@ class Region:
                 ends = self.grid[-1] - self.period, self.grid[0] + self.period
                 self._anchors = np.r_[ends[0], self.grid, ends[1]]
             self._borders = (self._anchors[1:] + self._anchors[:-1]) / 2
+
+    def without_prior(self) -> "Region":
+        """The same range, with nothing known of the positions in it."""
+        free = copy(self)
+        free.grid_std = None
+        return free
 
     def wrap(self, positions: NDArray) -> NDArray:
         """`positions` moved by whole periods into the range."""

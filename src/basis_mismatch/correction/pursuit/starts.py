@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
 from basis_mismatch.correction.pursuit.mixture import Mixture
 from basis_mismatch.correction.pursuit.record import Record
+from basis_mismatch.correction.pursuit.refine import refine
 from basis_mismatch.correction.pursuit.scan import Scan, peaks
 from basis_mismatch.correction.pursuit.selection import Selector, is_better
 from basis_mismatch.kernels.base import ARC_PER_CELL
@@ -15,6 +17,8 @@ from basis_mismatch.kernels.base import ARC_PER_CELL
 _AMPLE, _FEW = 8, 100
 # The number of further starts, times the number of components.
 _EFFORT = 48
+# The data pull against the prior once they would gain this many noise variances a position.
+_TENSE = 2.5
 
 
 def _dictionary(scan: Scan) -> NDArray | None:
@@ -39,6 +43,26 @@ def first_positions(scan: Scan, vectors: NDArray, sparsity: NDArray) -> list[NDA
     return [scan.positions[support[support >= 0]] for support in fit.support.T]
 
 
+def release(mixture: Mixture, selector: Selector) -> Mixture:
+    """Let the data move the positions freely, then tie each to the grid point it has come to.
+
+    On a fine grid a first choice is easily one point off, and a tight prior would hold it there.
+    """
+    record, region = mixture.record, mixture.record.region
+    if not region.grid_std or not mixture.count or mixture.tension < _TENSE:
+        return mixture
+    if mixture.outlook[1] <= record.floor:
+        return mixture
+    free = Record(record.model, region.without_prior(), record.snapshots, record.precision)
+    try:
+        moved = refine(Mixture(free, mixture.positions, mixture.shapes), 0.05, steps=20)
+        tied = region.wrap(region.nearest(moved.positions))
+        other = selector.exchange(selector.settle(Mixture(record, tied, moved.shapes)))
+    except LinAlgError:
+        return mixture
+    return other if is_better(other, mixture) else mixture
+
+
 def restart(mixture: Mixture, selector: Selector) -> Mixture:
     """Start again elsewhere, for as long as the fit is doubtful, if the data are few."""
     record, count = mixture.record, mixture.count
@@ -47,6 +71,7 @@ def restart(mixture: Mixture, selector: Selector) -> Mixture:
     starts = _other_starts(record, selector, count)
     while selector.is_doubtful(mixture) and (positions := next(starts, None)) is not None:
         other = selector.fill(selector.settle(Mixture.at(record, positions)), count)
+        other = release(other, selector)
         if selector.is_doubtful(other):
             more = max(min(2 * count + 1, 2 * record.capacity // 3), count)
             other = selector.shrink(selector.fill(other, more), count)
