@@ -234,3 +234,16 @@ def test_any_data_give_a_finite_fit_without_huge_components(
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         bm.recover(**{"y": np.cos(T), "kernel": TONE} | arguments)
+
+
+def test_a_faint_component_is_not_traded_for_a_patch_beside_a_strong_one():
+    kernel = bm.kernels.Sinc(np.arange(300))
+    positions, amplitudes = np.array([40.0, 110, 181, 201]), [0.1, -0.1, -0.25, 5e-4]
+    grid = np.arange(300.0)
+    grid[181] -= 2.75e-3
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        sensing = rng.standard_normal((200, 300)) / np.sqrt(200)
+        y = sensing @ kernel.atoms(positions) @ amplitudes + 2e-5 * rng.standard_normal(200)
+        fit = bm.recover(y, kernel, grid, sensing, sparsity=4, grid_std=1e-3)
+        np.testing.assert_allclose(np.sort(fit.positions), positions, atol=0.01)

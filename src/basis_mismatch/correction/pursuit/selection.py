@@ -189,6 +189,9 @@ class Selector:
     def shrink(self, mixture: Mixture, count: int) -> Mixture:
         """Drop the components that are missed least, until `count` are left."""
         while mixture.count > count:
+            if mixture.cost > 1.2 * mixture.outlook[1]:
+                # Until the pending step is taken, a neighbour stands in for it and seems needed.
+                mixture = refine(mixture, _SETTLED, steps=3)
             held, free = mixture.worth
             if self.local:
                 # A significant line outranks any stronger bump of the noise.
