@@ -1,12 +1,13 @@
 """Delimited text, as people, spreadsheets and instruments save it."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from charset_normalizer import from_path
+from bs4.dammit import UnicodeDammit
 
 from basis_mismatch.measurements import limits
 from basis_mismatch.measurements.cells import (
@@ -28,18 +29,18 @@ from basis_mismatch.measurements.layout import (
 from basis_mismatch.measurements.settings import Record
 from basis_mismatch.measurements.table import Column, Table, is_ordered
 
-_ENCODINGS = ["utf_8", "cp1252", "utf_16"]
+# The decoder's own warning would come before our one line about the same fault.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
 
 
 def read_text(path: Path) -> str:
     """A file in UTF-8, UTF-16 or Windows' Western encoding, with line feeds between its lines."""
     limits.check_text_size(path)
-    readings = from_path(path, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    decoded = min(readings, key=lambda text: _ENCODINGS.index(text.encoding), default=None)
-    if decoded is None:
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    if decoded.contains_replacement_characters:
         raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
-    text = re.sub(r"\r+\n?", "\n", str(decoded))
+    text = re.sub(r"\r+\n?", "\n", decoded.unicode_markup or "")
     if not text.strip():
         raise ValueError(f"{path} is empty")
     if (count := text.count("\n")) > limits.TEXT_LINES:

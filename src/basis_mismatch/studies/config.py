@@ -57,12 +57,14 @@ class _Loader(yaml.SafeLoader):
 def read_config(path: Path) -> Any:
     """Parse a YAML or JSON file."""
     try:
-        return yaml.load(path.read_bytes(), _Loader)
+        return yaml.load(path.read_text(encoding="utf-8"), _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ValueError(f"{path}, line {line}: {error.problem}") from None
-    except yaml.YAMLError:
-        raise ValueError(f"{path} is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    except (yaml.YAMLError, UnicodeDecodeError):
+        raise ValueError(
+            f"{path} is not plain UTF-8 text, which Snakemake needs; save it as UTF-8"
+        ) from None
 
 
 @contextmanager
