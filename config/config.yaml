@@ -185,11 +185,11 @@ studies:
     noise_variance: 1e-12
     mismatch: {model: grid}
     sweep:
-      mismatch.variance: [1e-4, 1e-3]
+      mismatch.variance: [1e-4, 1e-3, 1e-2]
       mismatch.shape: [1, 2, 4, 10]
     estimators: [bice-oracle]
     bounds: [i-ecrb, efficiency-gap, efficiency-gap-as-printed]
-    realisations: 250
+    realisations: 500
     seed: 1
     figure:
       title: BiCE's distance from the I-ECRB (paper 1, Fig. 8)

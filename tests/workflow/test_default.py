@@ -90,6 +90,14 @@ def test_medians_of_fig_9(results, name, expected, spread):
     )
 
 
+def test_the_simulated_gap_of_fig_8(results):
+    ours, bound = (
+        series(results, FIG_8[0], name, **FIG_8[1]) for name in ("bice-oracle", "i-ecrb")
+    )
+    gap = ours["value"] - bound["value"].to_numpy()
+    assert (abs(gap - [17.1e-6, 6.85e-6, 4.07e-6, 3.03e-6]) < 4 * ours["stderr"]).all()
+
+
 def test_bice_levels_off_where_the_refined_pursuit_does_not(results):
     assert (
         series(results, "bice-solvers", "bice-oracle", snr_db=[120, 140])["value"]

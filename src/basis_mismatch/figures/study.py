@@ -70,9 +70,12 @@ def draw(summary: pd.DataFrame, settings: dict[str, Any]) -> Figure:
 
     if (table["stderr"] > 0).any() and "mean" in show:
         notes.append("bands: ±2 standard errors")
+    letters = int(14 * width)
     heading = [
-        textwrap.fill(text, int(14 * width)) for text in (settings["title"], "; ".join(notes))
+        settings["title"],
+        *(notes if len("; ".join(notes)) > letters else ["; ".join(notes)]),
     ]
+    heading = [textwrap.fill(text, letters) for text in heading]
     figure.suptitle("\n".join(heading), fontsize=9.5)
     figure.legend(
         handles,

@@ -64,6 +64,8 @@ def styles(lines: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     colours = itertools.cycle(spare or _COLOURS.values())
     colour = {family: _COLOURS.get(family) or next(colours) for family in families}
     marker = dict(zip(families, itertools.cycle(_MARKERS)))
+    # Later markers are smaller, so that series which coincide all stay visible.
+    size = {family: 3.5 + 1.5 * min(rank, 3) for rank, family in enumerate(reversed(families))}
     dashes, dots = itertools.cycle(_DASHES), itertools.cycle(_DOTS)
     result = {}
     for line in lines:
@@ -82,7 +84,7 @@ def styles(lines: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
                 "linestyle": "--" if corrected else "-",
                 "linewidth": 1.4,
                 "marker": marker[line["family"]],
-                "markersize": 4.5,
+                "markersize": size[line["family"]] + (len(families) < 3),
                 "markerfacecolor": "white" if corrected else own,
             }
     return result
