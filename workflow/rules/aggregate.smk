@@ -7,6 +7,7 @@ rule aggregate:
         csv=update("results/{name}/summary.csv"),
         trials=update("results/{name}/trials.parquet"),
         stamp="results/{name}/.aggregate.stamp",
+    priority: session.priority("aggregate")
     resources:
         mem_mb=session.memory("aggregate"),
         runtime=session.minutes("aggregate"),

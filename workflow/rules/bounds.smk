@@ -4,6 +4,7 @@ rule bounds:
         unpack(session.inputs("bounds")),
     output:
         "results/.work/bounds/{hash}.npz",
+    priority: session.priority("bounds")
     resources:
         mem_mb=session.memory("bounds"),
         runtime=session.minutes("bounds"),

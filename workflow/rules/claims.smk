@@ -12,7 +12,7 @@ rule claims:
             labels={"table": "claims"},
         ),
         stamp="results/.claims.stamp",
-    priority: 1
+    priority: session.priority("claims")
     resources:
         mem_mb=session.memory("claims"),
         runtime=session.minutes("claims"),

@@ -4,6 +4,7 @@ rule correct:
         unpack(session.inputs("correct")),
     output:
         "results/.work/correct/{hash}.npz",
+    priority: session.priority("correct")
     resources:
         mem_mb=session.memory("correct"),
         runtime=session.minutes("correct"),

@@ -4,7 +4,7 @@ rule dictionary:
         unpack(session.inputs("dictionary")),
     output:
         "results/.work/dictionary/{hash}.npz",
-    priority: 1
+    priority: session.priority("dictionary")
     resources:
         mem_mb=session.memory("dictionary"),
         runtime=session.minutes("dictionary"),

@@ -16,6 +16,7 @@ rule figures:
         ),
         pdf=update("results/{name}/figure.pdf"),
         stamp="results/{name}/.figures.stamp",
+    priority: session.priority("figures")
     resources:
         mem_mb=session.memory("figures"),
         runtime=session.minutes("figures"),

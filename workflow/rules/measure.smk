@@ -12,6 +12,7 @@ rule measure:
             labels={"record": "{name}"},
         ),
         stamp="results/records/{name}/.measure.stamp",
+    priority: session.priority("measure")
     resources:
         mem_mb=session.memory("measure"),
         runtime=session.minutes("measure"),

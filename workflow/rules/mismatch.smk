@@ -4,7 +4,7 @@ rule mismatch:
         unpack(session.inputs("mismatch")),
     output:
         "results/.work/mismatch/{hash}.npz",
-    priority: 1
+    priority: session.priority("mismatch")
     resources:
         mem_mb=session.memory("mismatch"),
         runtime=session.minutes("mismatch"),

@@ -4,7 +4,7 @@ rule solve:
         unpack(session.inputs("solve")),
     output:
         "results/.work/solve/{hash}.npz",
-    priority: 1
+    priority: session.priority("solve")
     resources:
         mem_mb=session.memory("solve"),
         runtime=session.minutes("solve"),

@@ -64,6 +64,11 @@ class Session:
 
         return inputs
 
+    def priority(self, rule: str) -> Callable[[Any], int]:
+        """A rule's priority, by which studies finish in the order of the config."""
+        ranks = {job.spec.hash: rank for rank, job in enumerate(reversed(self.plan.jobs.values()))}
+        return lambda wildcards: ranks[self.job(rule, wildcards).spec.hash]
+
     def memory(self, rule: str) -> Callable[[Any, int], int]:
         """A rule's memory in MB, doubled at each new attempt up to the config's limit."""
         return lambda wildcards, attempt: min(
