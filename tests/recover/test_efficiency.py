@@ -69,7 +69,7 @@ def test_there_is_no_floor(variance):
 @pytest.mark.parametrize("snr_db", [40, 60, 80, 100, 120, 140])
 def test_amplitude_error_meets_the_joint_bound(variance, snr_db, record_property):
     gap = decibels(error_over_bound(200, 300, variance, snr_db, 20, seed=snr_db))
-    record_property("figure", gap)
+    record_property("figure", str(gap))
     assert abs(gap) < 0.7
 
 
@@ -88,7 +88,7 @@ def test_runs_of_adjacent_pulses_are_untangled(variance):
 @slow
 def test_few_measurements_rarely_fail(record_property):
     rate = np.mean(error_over_bound(50, 200, 1e-3, 60, 40, seed=1) > 100)
-    record_property("figure", rate)
+    record_property("figure", str(rate))
     assert rate <= 0.01
 
 
@@ -111,7 +111,9 @@ def test_tones_of_unknown_number_from_a_subset_of_samples(record_property):
         ratios.extend(errors.min(1) ** 2 / bound.position_variance)
         covered.extend(errors.min(1) < 1.96 * fit.position_std[errors.argmin(1)])
         alarms.extend(bm.recover(noise_like(y, 1, rng, [2]), kernel).count > 0)
-    record_property("figure", (np.mean(right), decibels(ratios), np.mean(covered), np.mean(alarms)))
+    record_property(
+        "figure", str((np.mean(right), decibels(ratios), np.mean(covered), np.mean(alarms)))
+    )
     assert np.mean(right) >= 0.97
     assert abs(decibels(ratios)) < 1
     assert 0.93 <= np.mean(covered) <= 0.97
@@ -127,7 +129,7 @@ def test_tones_half_a_bin_apart_are_resolved(sparsity, record_property):
     Y = np.array([kernel.atoms(pair) @ np.exp(2j * np.pi * rng.random(2)) for pair in pairs]).T
     fit = bm.recover(Y + noise_like(Y, 1e-3, rng), kernel, sparsity=sparsity)
     near = np.abs(np.sort(fit.positions[:2], axis=0) - pairs.T).max(0) < 0.25 / 64
-    record_property("figure", np.mean(near & (fit.count == 2)))
+    record_property("figure", str(np.mean(near & (fit.count == 2))))
     assert np.mean(near & (fit.count == 2)) >= 0.95
 
 
@@ -157,7 +159,7 @@ def test_local_noise_gives_honest_intervals_in_red_noise(kind, size, records, re
         errors = np.abs(fit.positions - frequencies[:, None])
         covered.extend(errors.min(1) < 1.96 * fit.position_std[errors.argmin(1)])
         spurious += np.sum(errors.min(0) > 0.5 / size)
-    record_property("figure", (np.mean(covered), spurious / records))
+    record_property("figure", str((np.mean(covered), spurious / records)))
     assert np.mean(covered) >= 0.9
     assert spurious / records <= 0.2
 
@@ -172,7 +174,7 @@ def test_twenty_tones_in_many_scattered_samples_fit_in_memory(record_property):
     fit = bm.recover(y + noise_like(y, 1, rng), kernel, noise="local")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    record_property("figure", peak / 1e6)
+    record_property("figure", str(peak / 1e6))
     np.testing.assert_allclose(np.sort(fit.positions), frequencies, rtol=0, atol=0.02 / 1e5)
     assert peak < 0.7e9
 

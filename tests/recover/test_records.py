@@ -40,7 +40,7 @@ def test_tide_from_a_tenth_of_the_rows(tide, record_property):
     errors, deviations, amplitudes = map(np.array, zip(*trials, strict=True))
     good = (np.abs(errors) < 0.1).all(1) & (np.abs(amplitudes / 175.7 - 1) < 0.02)
     coverage = np.mean(np.abs(errors) < 1.96 * deviations, axis=0)
-    record_property("figure", (good.sum(), coverage, errors.mean(0), errors.std(0)))
+    record_property("figure", str((good.sum(), coverage, errors.mean(0), errors.std(0))))
     assert good.sum() >= 36
     assert (coverage[1:] >= 0.85).all()
     # M2's error is one bias that all subsets share, not scatter that the intervals understate.
@@ -114,6 +114,6 @@ def test_aspirin_has_three_methyl_protons(seed, tmp_path, record_property):
     fit = bm.recover(decay[chosen], K.Tone(chosen / 4789.272, free_damping=True), noise="local")
     magnitudes = np.abs(fit.amplitudes)
     ratio = magnitudes[0] / magnitudes[np.abs(fit.positions + 130) < 20].sum()
-    record_property("figure", ratio)
+    record_property("figure", str(ratio))
     assert fit.positions[0] == pytest.approx(-1562.6, abs=0.5)
     assert ratio == pytest.approx(3, abs=0.2)
