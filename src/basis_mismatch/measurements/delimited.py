@@ -38,11 +38,11 @@ def read_text(path: Path) -> str:
     """A file in UTF-8, UTF-16 or Windows' Western encoding, with line feeds between its lines."""
     limits.check_text_size(path)
     decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    if decoded.contains_replacement_characters:
-        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
     text = re.sub(r"\r+\n?", "\n", decoded.unicode_markup or "")
     if not text.strip():
         raise ValueError(f"{path} is empty")
+    if decoded.contains_replacement_characters:
+        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
     if (count := text.count("\n")) > limits.TEXT_LINES:
         raise ValueError(f"{path} has {count:,} lines, and the limit is {limits.TEXT_LINES:,}")
     return text
