@@ -19,7 +19,8 @@ def digest(*parts: str) -> str:
 def fingerprint(*modules: str) -> str:
     """Hash the named modules of this package and every one of its modules that they import."""
     files = [file for name in modules for file in _files(_ROOT.parent, name)]
-    return _closure(_ROOT.parent, files)
+    # Once installed, the package lies among the libraries, which count by their versions instead.
+    return _closure(_ROOT.parent, files, only=_ROOT.name)
 
 
 def content_hash(path: Path) -> str:
@@ -33,14 +34,15 @@ def content_hash(path: Path) -> str:
         raise ValueError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
 
 
-def _closure(root: Path, files: list[Path]) -> str:
+def _closure(root: Path, files: list[Path], only: str | None = None) -> str:
     hashes: dict[Path, str] = {}
     while files:
         file = files.pop()
         if file not in hashes:
             hashes[file], imports = _parse(file)
             for level, name in imports:
-                files += _files(file.parents[level - 1] if level else root, name)
+                if level or only in (None, name.partition(".")[0]):
+                    files += _files(file.parents[level - 1] if level else root, name)
     return digest(*sorted(hashes.values()))
 
 

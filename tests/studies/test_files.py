@@ -28,3 +28,18 @@ def test_a_fingerprint_follows_imports_and_ignores_wording():
     first = of("from package.helper import x\n", "x = 1\n")
     assert of('"""Words."""\nfrom package.helper import (x)  # more\n', "\nx=1") == first
     assert of("from package.helper import x\n", "x = 2\n") != first
+
+
+def test_an_installed_packages_fingerprint_leaves_out_the_libraries_beside_it(monkeypatch):
+    package = Path("ours").resolve()
+    package.mkdir()
+    monkeypatch.setattr(fingerprint, "_ROOT", package)
+    (package / "a.py").write_text("import library\nfrom ours.b import x\n")
+
+    def of(library, own):
+        Path("library.py").write_text(library)
+        (package / "b.py").write_text(own)
+        fingerprint._parse.cache_clear()
+        return fingerprint.fingerprint.__wrapped__("ours.a")
+
+    assert of("x = 1", "x = 1") == of("x = 2", "x = 1") != of("x = 2", "x = 2")
