@@ -1,10 +1,10 @@
 from . import bounds as bounds
 from . import kernels as kernels
-from .correction.bice import bice as bice
-from .correction.calibration import calibrate as calibrate
-from .correction.pursuit.result import Recovery as Recovery
-from .correction.recover import recover as recover
+from .pursuit.recover import recover as recover
+from .pursuit.result import Recovery as Recovery
 from .solvers.basis_pursuit import basis_pursuit as basis_pursuit
+from .solvers.bice import bice as bice
+from .solvers.calibration import calibrate as calibrate
 from .solvers.cosamp import cosamp as cosamp
 from .solvers.fit import Fit as Fit
 from .solvers.lasso import lasso as lasso

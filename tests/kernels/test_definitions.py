@@ -8,7 +8,7 @@ from kernels.cases import BURST, K
 from numpy.testing import assert_allclose
 from scipy.special import spherical_jn
 
-from basis_mismatch.kernels.axis import spacing
+from basis_mismatch.kernels.sampling import spacing
 
 T = np.arange(40.0)
 seeded = settings(max_examples=40)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
-from basis_mismatch.kernels.axis import positive
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.kernels.observation import Background, Observation
+from basis_mismatch.kernels.sampling import positive
+from basis_mismatch.observation.observation import Background, Observation
 
 # With columns of unit norm, a singular value below the first number is rounding error, and a
 # parameter that takes more than the second of its direction is undetermined.

@@ -12,10 +12,10 @@ from basis_mismatch.bounds.moments import (
 )
 from basis_mismatch.bounds.oracle import ecrb
 from basis_mismatch.claims.claim import Claim, Estimate, decibels, mean, ratio
-from basis_mismatch.correction.bice import bice
 from basis_mismatch.kernels.sinc import Sinc
 from basis_mismatch.simulation.mismatch import grid_errors
 from basis_mismatch.simulation.sensing import sensing_matrix
+from basis_mismatch.solvers.bice import bice
 from basis_mismatch.solvers.least_squares import least_squares
 
 # The setting of Fig. 6, on well-separated delays.

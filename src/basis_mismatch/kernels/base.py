@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from basis_mismatch.kernels.axis import real_vector, spacing
+from basis_mismatch.kernels.sampling import real_vector, spacing
 
 # How far a unit-norm tone moves on the sphere over one Fourier bin. It carries the notion of a
 # bin over to kernels that have no natural one.

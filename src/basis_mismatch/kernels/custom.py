@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from basis_mismatch.kernels.axis import interval, positive
 from basis_mismatch.kernels.base import ARC_PER_CELL, Kernel
+from basis_mismatch.kernels.sampling import interval, positive
 
 # Five-point differences for the first and second derivative, and their step in cells.
 _STENCILS = np.array([[1, -8, 0, 8, -1], [-1, 16, -30, 16, -1]]) / 12

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from basis_mismatch.kernels.axis import positive
 from basis_mismatch.kernels.pulse import Pulse
+from basis_mismatch.kernels.sampling import positive
 
 _FULL_WIDTH = 2 * np.sqrt(2 * np.log(2))
 

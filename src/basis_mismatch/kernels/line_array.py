@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from basis_mismatch.kernels.axis import positive
 from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.kernels.sampling import positive
 
 
 class LineArray(Kernel):

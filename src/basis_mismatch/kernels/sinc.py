@@ -5,8 +5,8 @@ from math import factorial
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from basis_mismatch.kernels.axis import positive
 from basis_mismatch.kernels.pulse import Pulse
+from basis_mismatch.kernels.sampling import positive
 
 # Within this distance of the peak the closed forms cancel, and the power series takes over.
 _NEAR = 0.125

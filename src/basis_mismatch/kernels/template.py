@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.interpolate import make_interp_spline
 
-from basis_mismatch.kernels.axis import real_vector, spacing
 from basis_mismatch.kernels.base import ARC_PER_CELL
 from basis_mismatch.kernels.pulse import Pulse
+from basis_mismatch.kernels.sampling import real_vector, spacing
 
 _PADDING = np.arange(1, 9)
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from basis_mismatch.correction.pursuit.result import Note, Recovery
-from basis_mismatch.correction.recover import recover
 from basis_mismatch.measurements.measurement import Measurement, load_measurement
 from basis_mismatch.measurements.model import Model, background_columns, build_model
 from basis_mismatch.measurements.settings import Record
+from basis_mismatch.pursuit.recover import recover
+from basis_mismatch.pursuit.result import Note, Recovery
 
 Progress = Callable[[str], object]
 

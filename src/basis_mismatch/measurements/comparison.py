@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
-from basis_mismatch.correction.bice import bice
-from basis_mismatch.correction.pursuit.region import Region
-from basis_mismatch.correction.pursuit.scan import Rung
-from basis_mismatch.kernels.observation import Observation
 from basis_mismatch.measurements.analysis import Analysis
+from basis_mismatch.observation.observation import Observation
+from basis_mismatch.pursuit.region import Region
+from basis_mismatch.pursuit.scan import Rung
+from basis_mismatch.solvers.bice import bice
 from basis_mismatch.solvers.omp import omp
 
 # The strongest components are enough to see the difference, and bound the time and memory.

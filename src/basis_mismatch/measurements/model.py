@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from basis_mismatch.kernels.axis import spacing
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.delay import Delay
 from basis_mismatch.kernels.gaussian import Gaussian
 from basis_mismatch.kernels.line_array import LineArray
+from basis_mismatch.kernels.sampling import spacing
 from basis_mismatch.kernels.sinc import Sinc
 from basis_mismatch.kernels.sinusoid import Sinusoid
 from basis_mismatch.kernels.template import Template

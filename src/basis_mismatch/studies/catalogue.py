@@ -56,7 +56,7 @@ SOLVERS = {
         "noise_variance=total_noise_variance",
     ),
     "refined-pursuit": _solver(
-        "correction.recover:recover",
+        "pursuit.recover:recover",
         "Refined pursuit",
         *("kernel", "grid", "sensing", "sparsity", "grid_std", "background=no_background"),
         needs=("a kernel", "no unstructured mismatch"),
@@ -69,7 +69,7 @@ SOLVERS = {
         slow=True,
     ),
     "calibrated-omp": _solver(
-        "correction.calibration:calibrate",
+        "solvers.calibration:calibrate",
         "Calibrated OMP",
         *("H", "sparsity", "mismatch_variance"),
         needs=(

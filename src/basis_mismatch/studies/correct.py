@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from basis_mismatch.correction.bice import bice
+from basis_mismatch.solvers.bice import bice
 from basis_mismatch.studies.batches import Work
 from basis_mismatch.studies.scores import Scores
 from basis_mismatch.studies.solve import support_name

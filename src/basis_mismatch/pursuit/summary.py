@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.mixture import Mixture
-from basis_mismatch.correction.pursuit.notes import write_notes
-from basis_mismatch.correction.pursuit.pursuit import Pursuit
-from basis_mismatch.correction.pursuit.result import Recovery, Spectrum
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.notes import write_notes
+from basis_mismatch.pursuit.pursuit import Pursuit
+from basis_mismatch.pursuit.result import Recovery, Spectrum
 
 
 def summarise(pursuit: Pursuit, scale: float, snapshots: bool, spectrum: bool) -> Recovery:

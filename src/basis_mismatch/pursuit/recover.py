@@ -9,18 +9,18 @@ from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
-from basis_mismatch.correction.pursuit.mixture import Mixture
-from basis_mismatch.correction.pursuit.noise import WINDOW_CELLS
-from basis_mismatch.correction.pursuit.pursuit import Pursuit
-from basis_mismatch.correction.pursuit.record import Record
-from basis_mismatch.correction.pursuit.region import Region
-from basis_mismatch.correction.pursuit.result import Recovery, stack
-from basis_mismatch.correction.pursuit.scan import Scan
-from basis_mismatch.correction.pursuit.selection import Selector
-from basis_mismatch.correction.pursuit.starts import first_positions
-from basis_mismatch.correction.pursuit.summary import summarise
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.kernels.observation import Background, Observation
+from basis_mismatch.observation.observation import Background, Observation
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.noise import WINDOW_CELLS
+from basis_mismatch.pursuit.pursuit import Pursuit
+from basis_mismatch.pursuit.record import Record
+from basis_mismatch.pursuit.region import Region
+from basis_mismatch.pursuit.result import Recovery, stack
+from basis_mismatch.pursuit.scan import Scan
+from basis_mismatch.pursuit.selection import Selector
+from basis_mismatch.pursuit.starts import first_positions
+from basis_mismatch.pursuit.summary import summarise
 from basis_mismatch.threads import single_threaded_blas
 
 MAX_SAMPLES = 2_000_000

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.region import Region
-from basis_mismatch.kernels.observation import Observation
+from basis_mismatch.observation.observation import Observation
+from basis_mismatch.pursuit.region import Region
 
 
 class Record:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
-from basis_mismatch.kernels.axis import interval, real_vector
 from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.kernels.sampling import interval, real_vector
 
 
 class Region:

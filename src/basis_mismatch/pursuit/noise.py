@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri
 
-from basis_mismatch.correction.pursuit.mixture import Mixture
-from basis_mismatch.correction.pursuit.scan import POINTS_PER_CELL, Rung, Scan
-from basis_mismatch.correction.pursuit.threshold import Threshold
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.scan import POINTS_PER_CELL, Rung, Scan
+from basis_mismatch.pursuit.threshold import Threshold
 
 # A local level is a mean over this many cells, and over at least as many degrees of freedom.
 WINDOW_CELLS, _WINDOW_DOF = 40, 80

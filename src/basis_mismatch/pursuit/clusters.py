@@ -13,10 +13,10 @@ from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from basis_mismatch.correction.pursuit.mixture import Mixture
-from basis_mismatch.correction.pursuit.record import Record
-from basis_mismatch.correction.pursuit.refine import refine
-from basis_mismatch.correction.pursuit.selection import Selector, is_better
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.record import Record
+from basis_mismatch.pursuit.refine import refine
+from basis_mismatch.pursuit.selection import Selector, is_better
 
 # A cluster is what lies within this many cells of its centre, on at most so many places.
 _REACH, _PLACES = 3.5, 8

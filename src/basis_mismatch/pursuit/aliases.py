@@ -6,10 +6,10 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.mixture import Mixture
-from basis_mismatch.correction.pursuit.refine import refine
-from basis_mismatch.correction.pursuit.scan import Scan, peaks
-from basis_mismatch.correction.pursuit.selection import Selector
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.refine import refine
+from basis_mismatch.pursuit.scan import Scan, peaks
+from basis_mismatch.pursuit.selection import Selector
 
 # An alias is reported unless the data favour the component by more than 100 to 1.
 _ODDS = 2 * np.log(100)

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.mixture import Mixture
-from basis_mismatch.correction.pursuit.noise import WINDOW_CELLS, WhiteNoise
-from basis_mismatch.correction.pursuit.record import Record
-from basis_mismatch.correction.pursuit.scan import peaks
-from basis_mismatch.correction.pursuit.selection import Selector
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.noise import WINDOW_CELLS, WhiteNoise
+from basis_mismatch.pursuit.record import Record
+from basis_mismatch.pursuit.scan import peaks
+from basis_mismatch.pursuit.selection import Selector
 
 # No atom is absorbed within this many cells of a component, whose estimate it would change.
 _CLEARANCE = 2.5

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.mixture import Mixture
-from basis_mismatch.correction.pursuit.record import Record
-from basis_mismatch.correction.pursuit.refine import refine
-from basis_mismatch.correction.pursuit.scan import Scan, peaks
-from basis_mismatch.correction.pursuit.selection import Selector, is_better
 from basis_mismatch.kernels.base import ARC_PER_CELL
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.record import Record
+from basis_mismatch.pursuit.refine import refine
+from basis_mismatch.pursuit.scan import Scan, peaks
+from basis_mismatch.pursuit.selection import Selector, is_better
 
 # Greedy selection is reliable with this many real values for each unknown, and more than _FEW.
 _AMPLE, _FEW = 8, 100

@@ -6,7 +6,7 @@ from solvers import test_contract as contract
 from solvers.table import Solver
 
 import basis_mismatch as bm
-from basis_mismatch.correction import calibration
+from basis_mismatch.solvers import calibration
 
 slow = pytest.mark.slow
 

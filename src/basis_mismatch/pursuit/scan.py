@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.region import Region
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.kernels.observation import Observation
+from basis_mismatch.observation.observation import Observation
+from basis_mismatch.pursuit.region import Region
 
 MAX_CELLS = 2**22
 POINTS_PER_CELL = 4

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.algebra import (
+from basis_mismatch.pursuit.algebra import (
     boxed_step,
     gram_of,
     inner,
     invert,
     invert_damped,
 )
-from basis_mismatch.correction.pursuit.record import Record
+from basis_mismatch.pursuit.record import Record
 
 # The longest step, in cells, of a component that has no close neighbour.
 STEP = 0.3

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betaincc, gammaln
 
-from basis_mismatch.correction.pursuit.scan import Rung, Scan
+from basis_mismatch.pursuit.scan import Rung, Scan
 
 
 class Threshold:

@@ -5,15 +5,15 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.absorb import absorb_line_shapes, absorb_noise
-from basis_mismatch.correction.pursuit.aliases import resolve_aliases
-from basis_mismatch.correction.pursuit.clusters import simplify, untangle
-from basis_mismatch.correction.pursuit.mixture import Mixture
-from basis_mismatch.correction.pursuit.record import Record
-from basis_mismatch.correction.pursuit.refine import refine
-from basis_mismatch.correction.pursuit.selection import Selector
-from basis_mismatch.correction.pursuit.starts import release, restart
-from basis_mismatch.correction.pursuit.tidy import Tidier
+from basis_mismatch.pursuit.absorb import absorb_line_shapes, absorb_noise
+from basis_mismatch.pursuit.aliases import resolve_aliases
+from basis_mismatch.pursuit.clusters import simplify, untangle
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.record import Record
+from basis_mismatch.pursuit.refine import refine
+from basis_mismatch.pursuit.selection import Selector
+from basis_mismatch.pursuit.starts import release, restart
+from basis_mismatch.pursuit.tidy import Tidier
 
 _HIGHEST_DRIFT, _LONGEST_LEAD = 8, 32
 # A right model is called imperfect with about this probability, for each test of its residual.

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from basis_mismatch.correction.pursuit.mixture import STEP, Mixture
+from basis_mismatch.pursuit.mixture import STEP, Mixture
 
 
 def refine(mixture: Mixture, tolerance: float, slack: float = 0.0, steps: int = 40) -> Mixture:

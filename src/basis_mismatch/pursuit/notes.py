@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from basis_mismatch.correction.pursuit.mixture import Mixture
-from basis_mismatch.correction.pursuit.pursuit import UNLIKELY, Pursuit
-from basis_mismatch.correction.pursuit.result import Note
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.pursuit import UNLIKELY, Pursuit
+from basis_mismatch.pursuit.result import Note
 
 
 def write_notes(pursuit: Pursuit, ranks: NDArray, noise_variance: float) -> tuple[Note, ...]:

@@ -6,16 +6,16 @@ import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
-from basis_mismatch.correction.pursuit.mixture import Mixture
-from basis_mismatch.correction.pursuit.noise import (
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.noise import (
     FEWEST_CELLS,
     LocalNoise,
     WhiteNoise,
     measured_cells,
 )
-from basis_mismatch.correction.pursuit.refine import refine
-from basis_mismatch.correction.pursuit.scan import Scan, peaks
-from basis_mismatch.correction.pursuit.threshold import Threshold
+from basis_mismatch.pursuit.refine import refine
+from basis_mismatch.pursuit.scan import Scan, peaks
+from basis_mismatch.pursuit.threshold import Threshold
 
 # Peaks within this factor of the highest join in one round, unless they are more coherent than
 # the second value, as a sidelobe or an alias is with its source.

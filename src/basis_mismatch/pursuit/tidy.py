@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import fdtrc
 
-from basis_mismatch.correction.pursuit.mixture import Mixture
-from basis_mismatch.correction.pursuit.selection import Selector, coherence
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.selection import Selector, coherence
 
 # A component cancels others, or the background, if it has this many times the energy of their
 # sum. Up to the second factor it may stay if its amplitude is five standard errors from zero.

@@ -1,1 +1,0 @@
-"""Estimators that correct for mismatch."""

@@ -1,0 +1,1 @@
+"""How a kernel's atoms appear in the data."""

@@ -1,0 +1,1 @@
+"""The refined pursuit: positions and amplitudes off any grid."""
