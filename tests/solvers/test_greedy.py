@@ -9,7 +9,7 @@ from sklearn.linear_model import orthogonal_mp
 from solvers.helpers import draw, normal, pulses
 
 import basis_mismatch as bm
-from basis_mismatch.solvers import gram
+from basis_mismatch.solvers.linear import gram
 
 
 @pytest.mark.parametrize("size", [(40, 70, 9, 30), (33, 257, 17, 1), (600, 1000, 30, 2)])

@@ -12,7 +12,7 @@ from sklearn.linear_model import Lasso
 from solvers.helpers import assert_lasso_optimal, draw, normal, pulses, tones
 
 import basis_mismatch as bm
-from basis_mismatch.solvers import homotopy, l1, newton
+from basis_mismatch.solvers.convex import homotopy, l1, newton
 
 _random = np.random.default_rng(1)
 DICTIONARIES = {

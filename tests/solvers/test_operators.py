@@ -12,7 +12,7 @@ from solvers.helpers import assert_lasso_optimal, draw
 from solvers.table import having
 
 import basis_mismatch as bm
-from basis_mismatch.solvers import l1
+from basis_mismatch.solvers.convex import l1
 
 
 def _subsampled(transform, N):

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from basis_mismatch.solvers import l1
+from basis_mismatch.solvers.convex import l1
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.problem import Problem
+from basis_mismatch.solvers.linear.problem import Problem
 
 
 def basis_pursuit(H: Any, y: ArrayLike, residual_norm: ArrayLike) -> Fit:

@@ -8,12 +8,12 @@ import scipy.linalg
 from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
-from basis_mismatch.solvers.dictionary import as_dictionary
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.given_support import GivenSupport
-from basis_mismatch.solvers.problem import Problem
-from basis_mismatch.solvers.products import Array
-from basis_mismatch.solvers.qr import DEPENDENT, unit_columns
+from basis_mismatch.solvers.linear.dictionary import as_dictionary
+from basis_mismatch.solvers.linear.given_support import GivenSupport
+from basis_mismatch.solvers.linear.problem import Problem
+from basis_mismatch.solvers.linear.products import Array
+from basis_mismatch.solvers.linear.qr import DEPENDENT, unit_columns
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
 from basis_mismatch import checks
-from basis_mismatch.solvers.dictionary import Matrix
 from basis_mismatch.solvers.fit import Fit
+from basis_mismatch.solvers.linear.dictionary import Matrix
+from basis_mismatch.solvers.linear.problem import Problem
 from basis_mismatch.solvers.omp import omp
-from basis_mismatch.solvers.problem import Problem
 from basis_mismatch.threads import single_threaded_blas
 
 _FOLDS = 10

@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from basis_mismatch import checks
 from basis_mismatch.compiled import compiled
-from basis_mismatch.solvers import gram
-from basis_mismatch.solvers.dictionary import Dictionary, strongest
-from basis_mismatch.solvers.factor import GIVE_UP, REFINE, absorb, append, new_factor, refine
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.problem import (
+from basis_mismatch.solvers.linear import gram
+from basis_mismatch.solvers.linear.dictionary import Dictionary, strongest
+from basis_mismatch.solvers.linear.factor import GIVE_UP, REFINE, absorb, append, new_factor, refine
+from basis_mismatch.solvers.linear.problem import (
     CONVERGED,
     NO_CONVERGENCE,
     PENDING,
@@ -20,8 +20,8 @@ from basis_mismatch.solvers.problem import (
     Solution,
     Solutions,
 )
-from basis_mismatch.solvers.products import Array, clear, combine, largest, record, residual
-from basis_mismatch.solvers.qr import independent_fit
+from basis_mismatch.solvers.linear.products import Array, clear, combine, largest, record, residual
+from basis_mismatch.solvers.linear.qr import independent_fit
 
 # The residual need not fall at every iteration; this many without a new best end the search.
 _PATIENCE = 4

@@ -4,9 +4,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from basis_mismatch.solvers import l1
+from basis_mismatch.solvers.convex import l1
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.problem import Problem
+from basis_mismatch.solvers.linear.problem import Problem
 
 
 def lasso(H: Any, y: ArrayLike, penalty: ArrayLike) -> Fit:

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from basis_mismatch import checks
-from basis_mismatch.solvers import qr
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.given_support import GivenSupport
-from basis_mismatch.solvers.problem import Problem
-from basis_mismatch.solvers.products import Array
+from basis_mismatch.solvers.linear import qr
+from basis_mismatch.solvers.linear.given_support import GivenSupport
+from basis_mismatch.solvers.linear.problem import Problem
+from basis_mismatch.solvers.linear.products import Array
 
 
 def lmmse(

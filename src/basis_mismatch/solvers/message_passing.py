@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
-from basis_mismatch.solvers.dictionary import Matrix
+from basis_mismatch.solvers.bayesian.atoms import Atoms
+from basis_mismatch.solvers.bayesian.iteration import Model, State, iterate, start
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.message_passing_atoms import Atoms
-from basis_mismatch.solvers.message_passing_iteration import Model, State, iterate, start
-from basis_mismatch.solvers.problem import Problem
+from basis_mismatch.solvers.linear.dictionary import Matrix
+from basis_mismatch.solvers.linear.problem import Problem
 from basis_mismatch.threads import map_chunks, single_threaded_blas
 
 _CHUNK = 64

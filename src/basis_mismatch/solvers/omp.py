@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from basis_mismatch import checks
 from basis_mismatch.compiled import compiled
-from basis_mismatch.solvers import gram
-from basis_mismatch.solvers.dictionary import Dictionary, strongest
-from basis_mismatch.solvers.factor import GIVE_UP, REFINE, Factor, extend, new_factor, refine
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.gram import fetch
-from basis_mismatch.solvers.problem import (
+from basis_mismatch.solvers.linear import gram
+from basis_mismatch.solvers.linear.dictionary import Dictionary, strongest
+from basis_mismatch.solvers.linear.factor import GIVE_UP, REFINE, Factor, extend, new_factor, refine
+from basis_mismatch.solvers.linear.gram import fetch
+from basis_mismatch.solvers.linear.problem import (
     EXHAUSTED,
     INFEASIBLE,
     PENDING,
@@ -23,9 +23,9 @@ from basis_mismatch.solvers.problem import (
     Solution,
     Solutions,
 )
-from basis_mismatch.solvers.products import Array, clear, record, residual
-from basis_mismatch.solvers.qr import Basis, unit_columns
-from basis_mismatch.solvers.simd import (
+from basis_mismatch.solvers.linear.products import Array, clear, record, residual
+from basis_mismatch.solvers.linear.qr import Basis, unit_columns
+from basis_mismatch.solvers.linear.simd import (
     LANES,
     kernel,
     larger,

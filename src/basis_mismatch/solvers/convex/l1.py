@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from basis_mismatch.solvers import gram, homotopy, proximal
-from basis_mismatch.solvers.continuation import least_penalty
-from basis_mismatch.solvers.dictionary import Dictionary, Matrix, strongest
-from basis_mismatch.solvers.problem import (
+from basis_mismatch.solvers.convex import homotopy, proximal
+from basis_mismatch.solvers.convex.continuation import least_penalty
+from basis_mismatch.solvers.linear import gram
+from basis_mismatch.solvers.linear.dictionary import Dictionary, Matrix, strongest
+from basis_mismatch.solvers.linear.problem import (
     NO_CONVERGENCE,
     OPTIMAL,
     PENDING,
@@ -21,8 +22,8 @@ from basis_mismatch.solvers.problem import (
     Solutions,
     solution_arrays,
 )
-from basis_mismatch.solvers.products import Array
-from basis_mismatch.solvers.simd import padded
+from basis_mismatch.solvers.linear.products import Array
+from basis_mismatch.solvers.linear.simd import padded
 
 # The most atoms in a working set, and the most numbers in their columns (256 MB, if real).
 _WORKING_ATOMS = 2048
@@ -57,7 +58,7 @@ def _directly(H: Any, y: Array, penalty: float, target: float) -> Solution:
     if y.dtype.kind != "c":
         return homotopy.follow(H.array, np.sqrt(H.energies), y, penalty, target)
     # Real problems need not wait for scipy.optimize to load.
-    from basis_mismatch.solvers import newton
+    from basis_mismatch.solvers.convex import newton
 
     return newton.minimise(H, y, penalty, target)
 

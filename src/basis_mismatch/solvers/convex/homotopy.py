@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.compiled import compiled
-from basis_mismatch.solvers.factor import (
+from basis_mismatch.solvers.linear.factor import (
     REFINE,
     Factor,
     append,
@@ -24,17 +24,24 @@ from basis_mismatch.solvers.factor import (
     refine,
     remove,
 )
-from basis_mismatch.solvers.gram import fetch
-from basis_mismatch.solvers.problem import (
+from basis_mismatch.solvers.linear.gram import fetch
+from basis_mismatch.solvers.linear.problem import (
     INFEASIBLE,
     NO_CONVERGENCE,
     OPTIMAL,
     ROUNDING,
     Solution,
 )
-from basis_mismatch.solvers.products import Array, add_multiple, clear, combine, record, residual
-from basis_mismatch.solvers.qr import Basis
-from basis_mismatch.solvers.simd import (
+from basis_mismatch.solvers.linear.products import (
+    Array,
+    add_multiple,
+    clear,
+    combine,
+    record,
+    residual,
+)
+from basis_mismatch.solvers.linear.qr import Basis
+from basis_mismatch.solvers.linear.simd import (
     LANES,
     kernel,
     larger,

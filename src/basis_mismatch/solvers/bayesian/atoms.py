@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import betainccinv
 
 from basis_mismatch.shrinkage import shrinkage
-from basis_mismatch.solvers.dictionary import Matrix
+from basis_mismatch.solvers.linear.dictionary import Matrix
 
 # Unit atoms this close, up to a phase, are one atom.
 _SAME = 1e-12

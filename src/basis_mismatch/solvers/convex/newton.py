@@ -15,11 +15,17 @@ import numpy as np
 import scipy.linalg
 from scipy.optimize import nnls
 
-from basis_mismatch.solvers import qr
-from basis_mismatch.solvers.continuation import descend, least_penalty
-from basis_mismatch.solvers.dictionary import Matrix, strongest
-from basis_mismatch.solvers.problem import INFEASIBLE, NO_CONVERGENCE, OPTIMAL, ROUNDING, Solution
-from basis_mismatch.solvers.products import Array
+from basis_mismatch.solvers.convex.continuation import descend, least_penalty
+from basis_mismatch.solvers.linear import qr
+from basis_mismatch.solvers.linear.dictionary import Matrix, strongest
+from basis_mismatch.solvers.linear.problem import (
+    INFEASIBLE,
+    NO_CONVERGENCE,
+    OPTIMAL,
+    ROUNDING,
+    Solution,
+)
+from basis_mismatch.solvers.linear.products import Array
 
 TOLERANCE = 1e-10
 _ITERATIONS = 200

@@ -8,8 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
-from basis_mismatch.solvers.dictionary import Dictionary, Matrix, as_dictionary, in_safe_range
 from basis_mismatch.solvers.fit import Fit
+from basis_mismatch.solvers.linear.dictionary import (
+    Dictionary,
+    Matrix,
+    as_dictionary,
+    in_safe_range,
+)
 from basis_mismatch.threads import map_chunks
 
 # Compiled code reports why it stopped by number. PENDING marks a vector that it left to the

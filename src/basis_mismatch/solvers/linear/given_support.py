@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.compiled import compiled
-from basis_mismatch.solvers import gram
-from basis_mismatch.solvers.dictionary import Dictionary, Matrix
-from basis_mismatch.solvers.factor import GIVE_UP, REFINE, absorb, append, new_factor, refine
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.problem import Problem
-from basis_mismatch.solvers.products import Array, clear
-from basis_mismatch.solvers.simd import LANES, load, store
+from basis_mismatch.solvers.linear import gram
+from basis_mismatch.solvers.linear.dictionary import Dictionary, Matrix
+from basis_mismatch.solvers.linear.factor import GIVE_UP, REFINE, absorb, append, new_factor, refine
+from basis_mismatch.solvers.linear.problem import Problem
+from basis_mismatch.solvers.linear.products import Array, clear
+from basis_mismatch.solvers.linear.simd import LANES, load, store
 
 
 class GivenSupport:

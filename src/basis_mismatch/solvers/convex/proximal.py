@@ -8,16 +8,16 @@ model of the residual meets the target.
 
 import numpy as np
 
-from basis_mismatch.solvers.continuation import least_penalty
-from basis_mismatch.solvers.dictionary import Dictionary
-from basis_mismatch.solvers.problem import (
+from basis_mismatch.solvers.convex.continuation import least_penalty
+from basis_mismatch.solvers.linear.dictionary import Dictionary
+from basis_mismatch.solvers.linear.problem import (
     INFEASIBLE,
     NO_CONVERGENCE,
     OPTIMAL,
     ROUNDING,
     Solution,
 )
-from basis_mismatch.solvers.products import Array
+from basis_mismatch.solvers.linear.products import Array
 
 _FALL = 0.3
 

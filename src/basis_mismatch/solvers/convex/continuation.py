@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from basis_mismatch.solvers.problem import (
+from basis_mismatch.solvers.linear.problem import (
     INFEASIBLE,
     NO_CONVERGENCE,
     OPTIMAL,
     ROUNDING,
     Solution,
 )
-from basis_mismatch.solvers.products import Array
+from basis_mismatch.solvers.linear.products import Array
 
 # (penalty, tolerance) to the coefficients, their residual's norm, and whether they converged.
 Stage = Callable[[float, float], tuple[Array, float, bool]]

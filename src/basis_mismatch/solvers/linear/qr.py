@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
 
-from basis_mismatch.solvers.dictionary import inverse_norms
+from basis_mismatch.solvers.linear.dictionary import inverse_norms
 
 # A unit atom this close to the span of others is taken to lie in it.
 DEPENDENT = 1e-13

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.compiled import compiled
-from basis_mismatch.solvers.products import Array, clear, combine, largest
-from basis_mismatch.solvers.simd import LANES, kernel, load, padded, store, workspace
+from basis_mismatch.solvers.linear.products import Array, clear, combine, largest
+from basis_mismatch.solvers.linear.simd import LANES, kernel, load, padded, store, workspace
 from basis_mismatch.threads import map_chunks
 
 # No Gram matrix has more atoms than this, which is 290 MB.

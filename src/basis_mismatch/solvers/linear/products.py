@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.solvers.simd import LANES, kernel, load, spread, store, total
+from basis_mismatch.solvers.linear.simd import LANES, kernel, load, spread, store, total
 
 Array = NDArray[Any]
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch import checks
-from basis_mismatch.solvers.products import column_energies
+from basis_mismatch.solvers.linear.products import column_energies
 
 # Sums of squares in this range can be multiplied together without overflow or underflow.
 _SAFE_ENERGY = 1e-60, 1e60

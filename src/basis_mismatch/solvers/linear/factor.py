@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basis_mismatch.compiled import compiled
-from basis_mismatch.solvers.products import (
+from basis_mismatch.solvers.linear.products import (
     Array,
     add_multiple,
     clear,
@@ -21,7 +21,7 @@ from basis_mismatch.solvers.products import (
     dot,
     residual,
 )
-from basis_mismatch.solvers.simd import LANES, kernel, load, padded, spread, store, total
+from basis_mismatch.solvers.linear.simd import LANES, kernel, load, padded, spread, store, total
 
 REFINE = 1e3
 GIVE_UP = 1e9

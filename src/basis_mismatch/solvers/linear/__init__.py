@@ -1,0 +1,1 @@
+"""The checked problem and the linear algebra that the solvers share."""
