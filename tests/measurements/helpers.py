@@ -11,7 +11,7 @@ from unittest.mock import patch
 import pandas as pd
 import pytest
 
-from basis_mismatch.cli import main
+from basis_mismatch.cli.app import main
 from basis_mismatch.measurements.measurement import load_measurement
 from basis_mismatch.measurements.settings import Record
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from measurements.helpers import write
 
-from basis_mismatch.measurements import plots
-from basis_mismatch.measurements.comparison import compare
 from basis_mismatch.measurements.job import run_record
+from basis_mismatch.measurements.report import plots
+from basis_mismatch.measurements.report.comparison import compare
 from basis_mismatch.measurements.settings import Record
 
 T = np.arange(200.0)

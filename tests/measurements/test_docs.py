@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from measurements.helpers import run
 
-from basis_mismatch.measurements import limits
+from basis_mismatch.files import limits
 from basis_mismatch.measurements.examples import EXAMPLES
 from basis_mismatch.measurements.settings import Record, flag
 

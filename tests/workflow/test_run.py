@@ -15,7 +15,7 @@ CHAIN = ("dictionary", "mismatch", "solve", "correct", "bounds", "aggregate", "f
 
 
 def cli(folder, *arguments):
-    command = [sys.executable, "-c", "from basis_mismatch.cli import main; main()", *arguments]
+    command = [sys.executable, "-c", "from basis_mismatch.cli.app import main; main()", *arguments]
     return subprocess.run(command, cwd=folder, text=True, capture_output=True)
 
 

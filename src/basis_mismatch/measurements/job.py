@@ -24,7 +24,7 @@ def run_record(record: Record, out: Path | None, progress: Progress | None = Non
     _check_targets(record, targets)
     analysis = analyse(record, progress)
 
-    from basis_mismatch.measurements.report import render_report
+    from basis_mismatch.measurements.report.render import render_report
 
     progress("Writing the report")
     page = render_report(analysis)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from basis_mismatch.files.units import frequency_unit, reciprocal_unit
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.delay import Delay
 from basis_mismatch.kernels.gaussian import Gaussian
@@ -18,7 +19,6 @@ from basis_mismatch.kernels.template import Template
 from basis_mismatch.kernels.tone import Tone
 from basis_mismatch.measurements.measurement import Axis, Measurement, load_measurement
 from basis_mismatch.measurements.settings import Record, listed
-from basis_mismatch.measurements.units import frequency_unit, reciprocal_unit
 
 _COMPLEX_KERNELS = ("tone", "delay", "array")
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from basis_mismatch.files.table import Heading, Table, bare_name, is_ordered
 from basis_mismatch.measurements.settings import Record, listed
-from basis_mismatch.measurements.table import Heading, Table, bare_name, is_ordered
 
 _AXIS = re.compile(
     r"x|t|f|(date)?time(stamp)?|date|freq(uency)?|pos(ition)?|sensors?|index|sample"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from basis_mismatch.measurements.arrays import read_matrix
+from basis_mismatch.files.arrays import read_matrix
 from basis_mismatch.simulation.sensing import sensing_matrix
 from basis_mismatch.simulation.streams import stream
 from basis_mismatch.studies.point import member

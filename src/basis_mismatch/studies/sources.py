@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from basis_mismatch.files.arrays import SUFFIXES, read_matrix
 from basis_mismatch.fingerprint import content_hash
-from basis_mismatch.measurements.arrays import SUFFIXES, read_matrix
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import sys
 
 import typer
 
-from basis_mismatch.measurements.command import example, recover
-from basis_mismatch.studies.command import init, run
+from basis_mismatch.cli.measure import example, recover
+from basis_mismatch.cli.run import init, run
 
 app = typer.Typer(
     help="Sparse recovery when the dictionary is slightly wrong.",

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from basis_mismatch.measurements import arrays
-from basis_mismatch.measurements.cells import is_number
-from basis_mismatch.measurements.dates import since_first
-from basis_mismatch.measurements.delimited import read_delimited, read_text
+from basis_mismatch.files import arrays
+from basis_mismatch.files.table import Column, Heading, Table
+from basis_mismatch.files.text.cells import is_number
+from basis_mismatch.files.text.dates import since_first
+from basis_mismatch.files.text.delimited import read_delimited, read_text
 from basis_mismatch.measurements.settings import Record
-from basis_mismatch.measurements.table import Column, Heading, Table
 
 _UNSUPPORTED = ".xlsx .xls .ods .parquet .h5 .hdf5 .nc .json .zip .gz .pkl .pickle .wav .tdms"
 

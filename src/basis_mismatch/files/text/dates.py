@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from basis_mismatch.measurements.cells import Place, is_missing
-from basis_mismatch.measurements.table import Column
+from basis_mismatch.files.table import Column
+from basis_mismatch.files.text.cells import Place, is_missing
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _DAY = (

@@ -12,10 +12,11 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
-from basis_mismatch.measurements import plots, wording
+from basis_mismatch.measurements import wording
 from basis_mismatch.measurements.analysis import Analysis
-from basis_mismatch.measurements.comparison import Comparison, compare
-from basis_mismatch.measurements.page import PAGE
+from basis_mismatch.measurements.report import plots
+from basis_mismatch.measurements.report.comparison import Comparison, compare
+from basis_mismatch.measurements.report.page import PAGE
 from basis_mismatch.measurements.settings import Record, flag, listed
 
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "font.size": 9.5}

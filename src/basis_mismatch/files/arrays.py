@@ -9,7 +9,7 @@ from typing import IO
 
 import numpy as np
 
-from basis_mismatch.measurements.limits import ARRAY_ENTRIES
+from basis_mismatch.files.limits import ARRAY_ENTRIES
 
 SUFFIXES = (".npy", ".npz", ".mat")
 _MATLAB_CONTAINERS = ("cell", "struct", "object", "char", "function", "opaque")

@@ -71,8 +71,8 @@ def recover(
     """Find the frequencies, delays or angles in a measurement file, with error bars."""
     record = _record({name: value for name, value in locals().items() if name != "out"})
 
+    from basis_mismatch.cli.terminal import print_result, progress_line
     from basis_mismatch.measurements.job import run_record
-    from basis_mismatch.measurements.terminal import print_result, progress_line
 
     with progress_line() as progress:
         result = run_record(record, out, progress)

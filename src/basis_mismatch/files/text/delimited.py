@@ -9,15 +9,16 @@ from pathlib import Path
 import numpy as np
 from bs4.dammit import UnicodeDammit
 
-from basis_mismatch.measurements import limits
-from basis_mismatch.measurements.cells import (
+from basis_mismatch.files import limits
+from basis_mismatch.files.table import Column, Table, is_ordered
+from basis_mismatch.files.text.cells import (
     decimal_mark,
     is_missing,
     is_number,
     numbers,
 )
-from basis_mismatch.measurements.dates import clock_times, compact_dates, dates
-from basis_mismatch.measurements.layout import (
+from basis_mismatch.files.text.dates import clock_times, compact_dates, dates
+from basis_mismatch.files.text.layout import (
     DELIMITERS,
     Layout,
     Row,
@@ -27,7 +28,6 @@ from basis_mismatch.measurements.layout import (
     split,
 )
 from basis_mismatch.measurements.settings import Record
-from basis_mismatch.measurements.table import Column, Table, is_ordered
 
 # The decoder's own warning would come before our one line about the same fault.
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.special import stdtrit
 
 from basis_mismatch.measurements.analysis import Analysis
-from basis_mismatch.measurements.comparison import Comparison
+from basis_mismatch.measurements.report.comparison import Comparison
 from basis_mismatch.measurements.wording import titled
 
 _BLUE, _ORANGE, _GREEN, _GREY = "#0072b2", "#d55e00", "#009e73", "#555555"

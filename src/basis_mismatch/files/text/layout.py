@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from basis_mismatch.measurements.cells import is_missing, is_number, proven_mark
-from basis_mismatch.measurements.dates import is_clock, is_date
-from basis_mismatch.measurements.table import Heading
-from basis_mismatch.measurements.units import is_unit, spelled, split_unit
+from basis_mismatch.files.table import Heading
+from basis_mismatch.files.text.cells import is_missing, is_number, proven_mark
+from basis_mismatch.files.text.dates import is_clock, is_date
+from basis_mismatch.files.units import is_unit, spelled, split_unit
 
 # In order of preference where two explain a file equally well.
 DELIMITERS = {"tab": "\t", ";": ";", "|": "|", "space": " ", ",": ","}

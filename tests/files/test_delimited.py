@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from measurements.helpers import load, write
 
-from basis_mismatch.measurements import limits
+from basis_mismatch.files import limits
 
 X = [0.5, 1.5, 2.5, 3.5, 4.5]
 Y = [1234.25, -12.5, 0.125, 1500.5, 7.0]

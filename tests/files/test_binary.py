@@ -9,8 +9,8 @@ from measurements.helpers import load, write
 from scipy.io import savemat
 from scipy.sparse import csc_array
 
-from basis_mismatch.measurements import arrays
-from basis_mismatch.measurements.arrays import matrix_shape, read_matrix
+from basis_mismatch.files import arrays
+from basis_mismatch.files.arrays import matrix_shape, read_matrix
 
 X = np.arange(6) / 4
 Y = np.array([3, -1, 4, 1, -5, 9.0])

@@ -14,9 +14,11 @@ import pandas as pd
 import pytest
 from measurements.helpers import recovered, run, write
 
-from basis_mismatch.measurements import command, job, terminal
+from basis_mismatch.cli import measure as command
+from basis_mismatch.cli import terminal
+from basis_mismatch.measurements import job
 from basis_mismatch.measurements.examples import tone
-from basis_mismatch.measurements.report import command_line
+from basis_mismatch.measurements.report.render import command_line
 from basis_mismatch.measurements.settings import Record
 from basis_mismatch.measurements.wording import with_error
 from basis_mismatch.tables import read_metadata
@@ -89,7 +91,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(here, line, message):
 @pytest.mark.slow
 def test_a_real_process_fails_with_code_1_and_prints_in_an_ascii_locale(here):
     write(here, "t (µs),Größe (°C)\n" + ROWS)
-    start = [sys.executable, "-c", "from basis_mismatch.cli import main; main()", "recover"]
+    start = [sys.executable, "-c", "from basis_mismatch.cli.app import main; main()", "recover"]
     start += ["data.csv", "--kernel", "sinusoid"]
     failed = subprocess.run([*start, "--y", "z"], capture_output=True, text=True)
     assert (failed.returncode, failed.stderr.count("\n")) == (1, 1)
@@ -138,7 +140,7 @@ def test_names_stay_text_in_every_output(here):
 
 
 def test_a_failed_run_leaves_earlier_results_whole(here, monkeypatch):
-    monkeypatch.setattr("basis_mismatch.measurements.report.render_report", lambda _: "page")
+    monkeypatch.setattr("basis_mismatch.measurements.report.render.render_report", lambda _: "page")
     recovered("tone.csv", "--kernel sinusoid", here / "out")
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
 

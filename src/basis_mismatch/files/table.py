@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from basis_mismatch.measurements.units import split_unit
+from basis_mismatch.files.units import split_unit
 
 _LISTED = 30
 

@@ -1,0 +1,1 @@
+"""A user's file in, one kind of table out."""

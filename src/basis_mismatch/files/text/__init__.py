@@ -1,0 +1,1 @@
+"""Delimited text, as people, spreadsheets and instruments save it."""
