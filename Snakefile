@@ -1,7 +1,7 @@
 import sys
 
-from basis_mismatch.studies.config import NAME
-from basis_mismatch.studies.session import Session
+from basis_mismatch.studies.config.reading import NAME
+from basis_mismatch.workflow.session import Session
 
 # A config given on the command line replaces the default one, and is not merged into it.
 if not workflow.overwrite_configfiles:
@@ -10,7 +10,7 @@ if not workflow.overwrite_configfiles:
 
 
 session = Session(config, workflow.configfiles, workflow.is_main_process)
-JOB = [sys.executable, "-P", "-m", "basis_mismatch.job"]
+JOB = [sys.executable, "-P", "-m", "basis_mismatch.workflow.execute"]
 
 # Snakemake applies this limit to the sum of the local jobs, and on a cluster to each submission.
 if workflow.is_main_process and "mem_mb" not in workflow.global_resources:

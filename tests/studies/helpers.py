@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from basis_mismatch import job
-from basis_mismatch.studies.plan import make_plan
+from basis_mismatch.workflow import execute as job
+from basis_mismatch.workflow.planning import make_plan
 
 ROOT = Path(__file__).parents[2]
 SMALL = {

@@ -9,12 +9,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from studies.helpers import ROOT, small
 
-from basis_mismatch.studies import formulas
-from basis_mismatch.studies.catalogue import BOUNDS
-from basis_mismatch.studies.config import read_config
-from basis_mismatch.studies.model import Study
-from basis_mismatch.studies.plan import make_plan
-from basis_mismatch.studies.schema import schema
+from basis_mismatch.studies.config.catalogue import BOUNDS
+from basis_mismatch.studies.config.model import Study
+from basis_mismatch.studies.config.reading import read_config
+from basis_mismatch.studies.config.schema import schema
+from basis_mismatch.studies.trials import formulas
+from basis_mismatch.workflow.planning import make_plan
 
 UNSTRUCTURED = {"model": "unstructured", "variance": 1e-4}
 

@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 from studies.helpers import ROOT, rows, run, small
 
-from basis_mismatch.studies.plan import make_plan
+from basis_mismatch.workflow.planning import make_plan
 
 
 def blocks(page, language):

@@ -8,7 +8,7 @@ import scipy.io
 from studies.helpers import rows, run, small
 
 from basis_mismatch.kernels.sinc import Sinc
-from basis_mismatch.studies.plan import make_plan
+from basis_mismatch.workflow.planning import make_plan
 
 GREEDY = """
 import numpy as np

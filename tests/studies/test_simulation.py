@@ -6,7 +6,7 @@ import pytest
 from studies.helpers import rows, run, small
 
 import basis_mismatch as bm
-from basis_mismatch.studies.statistics import standard_error
+from basis_mismatch.studies.trials.statistics import standard_error
 
 PLAIN = {"kernel": None, "mismatch": None}
 

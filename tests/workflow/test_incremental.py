@@ -53,7 +53,7 @@ def test_style_labels_and_plotting_code_rerun_the_figure(project):
     project.configure(estimators=ESTIMATORS, figure={"labels": {"omp": "Greedy"}})
     assert project.run() == {"figures": 1}
     pictures.append(project.results()[1][1])
-    project.edit("figures/style.py", "#0072B2", "#000080")
+    project.edit("studies/figures/style.py", "#0072B2", "#000080")
     assert project.run() == {"figures": 1}
     assert len({*pictures, project.results()[1][1]}) == 3
     assert_as_from_nothing(project)

@@ -21,7 +21,7 @@ def test_aggregation_of_ten_times_the_trials_takes_no_more_memory(tmp_path):
         project = Project(tmp_path / str(trials), estimators=[], **changes)
         project.run("results/s/summary.csv", "--cores", "2")
         (spec,) = project.folder.glob("results/.work/aggregate/*.json")
-        job = [sys.executable, "-m", "basis_mismatch.job", "aggregate", spec]
+        job = [sys.executable, "-m", "basis_mismatch.workflow.execute", "aggregate", spec]
         peaks.append(
             int(subprocess.check_output([sys.executable, "-c", PEAK, *job], **project.place))
         )

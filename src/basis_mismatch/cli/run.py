@@ -27,8 +27,8 @@ def run(
     slurm: Annotated[bool, typer.Option("--slurm", help="Submit the jobs to SLURM.")] = False,
 ) -> None:
     """Run a config's studies into ./results. Further options go to Snakemake, such as --cores 2."""
-    from basis_mismatch.studies.config import read_config
-    from basis_mismatch.studies.plan import make_plan
+    from basis_mismatch.studies.config.reading import read_config
+    from basis_mismatch.workflow.planning import make_plan
 
     options = [str(config), *context.args]
     if options[0].startswith("-"):  # Snakemake's options came first.

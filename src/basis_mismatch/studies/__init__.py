@@ -1,1 +1,1 @@
-"""Monte-Carlo studies: the config model, the plan, and one function for each workflow rule."""
+"""Monte-Carlo studies: their config, their trials and their figures."""

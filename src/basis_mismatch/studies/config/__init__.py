@@ -1,0 +1,1 @@
+"""A config as models, and its studies resolved and checked."""

@@ -1,0 +1,1 @@
+"""Simulating, scoring and summarising the trials of a study."""

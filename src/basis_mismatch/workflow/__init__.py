@@ -1,0 +1,1 @@
+"""The plan of a config's jobs, and what each job runs."""

@@ -1,0 +1,30 @@
+"""The rule `mismatch`: the errors that set the estimator's dictionary apart from the true one."""
+
+from typing import Any
+
+import numpy as np
+
+from basis_mismatch.simulation.mismatch import grid_errors, unstructured_errors
+from basis_mismatch.simulation.streams import stream
+from basis_mismatch.studies.trials.point import member
+from basis_mismatch.studies.trials.store import write_arrays
+from basis_mismatch.workflow.spec import Spec
+
+
+def mismatch(spec: Spec) -> None:
+    """Draw e or E for every realisation of a block, at unit variance: one draw serves every σe²."""
+    write_arrays(
+        spec.output(),
+        (
+            (member(draw, realisation), _errors(draw, realisation))
+            for draw in spec.settings["draws"]
+            for realisation in range(*spec.settings["realisations"])
+        ),
+    )
+
+
+def _errors(draw: dict[str, Any], realisation: int) -> np.ndarray:
+    rng = stream(draw["seed"], "mismatch", realisation)
+    if draw["model"] == "grid":
+        return grid_errors(rng, draw["atoms"], 1.0, draw["shape"])
+    return unstructured_errors(rng, (draw["measurements"], draw["atoms"]), 1.0, draw["field"])
