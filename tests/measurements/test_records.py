@@ -91,10 +91,12 @@ def test_a_long_record_and_its_report_fit_in_a_gigabyte(tmp_path):
     y = np.cos(2 * np.pi * np.outer(t, truth) + np.arange(20)).sum(1) + random.normal(size=len(t))
     np.savetxt(tmp_path / "a.csv", np.c_[t, y], delimiter=",", header="t,y")
     measure = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    script = f"import atexit; atexit.register(lambda: {measure}); from basis_mismatch import cli"
+    script = (
+        f"import atexit; atexit.register(lambda: {measure}); from basis_mismatch.cli import app"
+    )
     arguments = ["recover", "a.csv", "--kernel", "sinusoid", "--out", "."]
     done = subprocess.run(
-        [sys.executable, "-c", f"{script}; cli.main()", *arguments],
+        [sys.executable, "-c", f"{script}; app.main()", *arguments],
         cwd=tmp_path,
         capture_output=True,
         text=True,

@@ -17,7 +17,7 @@ _FEWEST_ROWS = 4
 
 
 @dataclass(frozen=True)
-class Axis:
+class Quantity:
     """What a quantity is called. For dates, values are days since `origin`."""
 
     name: str
@@ -45,8 +45,8 @@ class Measurement:
 
     x: np.ndarray
     y: np.ndarray
-    x_axis: Axis
-    y_axis: Axis
+    x_axis: Quantity
+    y_axis: Quantity
     errors: np.ndarray | None
     background: dict[str, np.ndarray]
     sensing: np.ndarray | None
@@ -143,19 +143,19 @@ def _checked(
     return values.real if real else values
 
 
-def _named(table: Table, index: int, fallback: str, unit: str) -> Axis:
+def _named(table: Table, index: int, fallback: str, unit: str) -> Quantity:
     heading = table.headings[index]
     name, unit = split_unit(heading.name)[0] or fallback, spelled(unit or heading.unit)
     # Control characters would act on a terminal, and are illegal in SVG.
     name, unit = ("".join(c if c.isprintable() else " " for c in t[:80]) for t in (name, unit))
-    return Axis(name, unit)
+    return Quantity(name, unit)
 
 
 def _values(
     table: Table, roles: Roles, record: Record, columns: list[np.ndarray]
-) -> tuple[np.ndarray, Axis]:
+) -> tuple[np.ndarray, Quantity]:
     axis = _named(table, roles.y[0], "y", record.y_unit or "")
-    return np.column_stack(columns), axis if len(roles.y) == 1 else Axis("y", axis.unit)
+    return np.column_stack(columns), axis if len(roles.y) == 1 else Quantity("y", axis.unit)
 
 
 def _complex(
@@ -163,10 +163,10 @@ def _complex(
     roles: Roles,
     record: Record,
     y: np.ndarray,
-    axis: Axis,
+    axis: Quantity,
     second: np.ndarray,
     notes: list[str],
-) -> tuple[np.ndarray, Axis]:
+) -> tuple[np.ndarray, Quantity]:
     """Join real and imaginary parts, or magnitudes and phases."""
     if y.shape != second.shape:
         raise ValueError(
@@ -174,14 +174,14 @@ def _complex(
             f"{table.label(roles.second[0])} has {second.shape}"
         )
     if record.phase is None:
-        return y + 1j * second, Axis("y", axis.unit)
+        return y + 1j * second, Quantity("y", axis.unit)
     unit = table.headings[roles.second[0]].unit.lower()
     small = not (np.abs(second) > 2 * np.pi + 0.01).any()
     if not unit.startswith(("rad", "deg", "°")):
         unit = "rad" if small else "deg"
         notes.append(f"Phases are taken as {'radians' if small else 'degrees'}, by their range.")
     if axis.unit.lower().startswith("db"):
-        y, axis = 10 ** (y / 20), Axis(axis.name, "")
+        y, axis = 10 ** (y / 20), Quantity(axis.name, "")
         notes.append("Magnitudes in decibels are converted as 10^(dB/20).")
     elif (y < 0).any():
         row, column = np.argwhere(y < 0)[0]
@@ -194,7 +194,7 @@ def _complex(
 
 def _axis(
     table: Table, roles: Roles, columns: dict[int, Column], record: Record, count: int
-) -> tuple[np.ndarray, Axis]:
+) -> tuple[np.ndarray, Quantity]:
     """x from its column, from a file of its own, or from the row numbers."""
     index = roles.x
     if index is None and table.gap:
@@ -212,7 +212,7 @@ def _axis(
         if record.step is None and record.kernel == "array":
             raise ValueError("the array kernel needs the sensors' positions: give --x or --step")
         unit = spelled(record.x_unit or "") if record.step else "sample"
-        return np.arange(count) * (record.step or 1.0), Axis("x", unit)
+        return np.arange(count) * (record.step or 1.0), Quantity("x", unit)
 
     column = columns[index]
     if column.values.ndim > 1:
@@ -225,10 +225,10 @@ def _axis(
             f"x in {table.path} has the unit {column.unit}, which --x-unit cannot change"
         )
     axis = _named(table, index, "x", record.x_unit or column.unit)
-    return x.astype(float), Axis(axis.name, axis.unit, column.origin)
+    return x.astype(float), Quantity(axis.name, axis.unit, column.origin)
 
 
-def _outside(x: np.ndarray, axis: Axis, record: Record) -> np.ndarray:
+def _outside(x: np.ndarray, axis: Quantity, record: Record) -> np.ndarray:
     """The rows beyond `x_range`. A last date without a time takes in that whole day."""
     ends = []
     for last, end in enumerate(map(str, record.x_range or ())):

@@ -17,7 +17,7 @@ from basis_mismatch.kernels.sinc import Sinc
 from basis_mismatch.kernels.sinusoid import Sinusoid
 from basis_mismatch.kernels.template import Template
 from basis_mismatch.kernels.tone import Tone
-from basis_mismatch.measurements.measurement import Axis, Measurement, load_measurement
+from basis_mismatch.measurements.measurement import Measurement, Quantity, load_measurement
 from basis_mismatch.measurements.settings import Record, listed
 
 _COMPLEX_KERNELS = ("tone", "delay", "array")
@@ -32,7 +32,7 @@ class Model:
 
     kernel: Kernel
     kernel_on: Callable[[np.ndarray], Kernel]
-    position: Axis
+    position: Quantity
     shape_unit: str
 
 
@@ -42,22 +42,22 @@ def build_model(record: Record, data: Measurement) -> Model:
     x, unit = data.x, data.x_axis.unit
     if not np.ptp(x):
         raise ValueError(f"{record.file}: x is {data.x_axis.spell(x[0])} in every row")
-    position = Axis("position", unit or "unit of x", data.x_axis.origin)
+    position = Quantity("position", unit or "unit of x", data.x_axis.origin)
     shape_unit = position.unit
     kernel_on: Callable[[np.ndarray], Kernel]
     match record.kernel:
         case "sinusoid" | "tone":
             wave = Tone if record.kernel == "tone" else Sinusoid
             kernel_on = partial(wave, free_damping=record.free_damping)
-            position = Axis("frequency", frequency_unit(unit))
+            position = Quantity("frequency", frequency_unit(unit))
             shape_unit = f"1/{unit}" if unit else "per unit of x"
         case "delay":
-            kernel_on, position = Delay, Axis("delay", reciprocal_unit(unit))
+            kernel_on, position = Delay, Quantity("delay", reciprocal_unit(unit))
         case "array":
             if record.wavelength is None and unit.endswith("m"):
                 raise ValueError(f"the sensors' positions are in {unit}: give --wavelength too")
             kernel_on = partial(LineArray, wavelength=record.wavelength or 1.0)
-            position = Axis("angle", "degrees")
+            position = Quantity("angle", "degrees")
         case "gaussian":
             kernel_on = partial(Gaussian, width=record.width, free_width=record.free_width)
         case "sinc":

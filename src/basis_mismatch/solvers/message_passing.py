@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
 from basis_mismatch.solvers.bayesian.atoms import Atoms
-from basis_mismatch.solvers.bayesian.iteration import Model, State, iterate, start
+from basis_mismatch.solvers.bayesian.iteration import SignalModel, State, iterate, start
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear.dictionary import Matrix
 from basis_mismatch.solvers.linear.problem import Problem
@@ -124,7 +124,7 @@ def message_passing(
     if sparsity is None:
         count[idle] = 0
 
-    model = Model(
+    model = SignalModel(
         U.astype(problem.dtype, copy=False),
         singular,
         Vh.astype(problem.dtype, copy=False),

@@ -18,7 +18,7 @@ _MOST_ENTRIES = 4_000_000
 
 
 @dataclass(frozen=True)
-class Estimate:
+class GridEstimate:
     """The positions and magnitudes that a method gives the atoms of the grid; NaN if it fails."""
 
     positions: np.ndarray
@@ -34,7 +34,7 @@ class Comparison:
 
     count: int
     cell: float
-    estimates: dict[str, Estimate]
+    estimates: dict[str, GridEstimate]
     matches: dict[int, int]
 
 
@@ -77,8 +77,8 @@ def compare(analysis: Analysis) -> Comparison | None:
         if near.any():
             matches[index] = int(np.argmax(sizes * near))
     estimates = {
-        "grid OMP": Estimate(positions, sizes),
-        "BiCE": Estimate(positions + shifts, np.sqrt(power.sum(1))),
+        "grid OMP": GridEstimate(positions, sizes),
+        "BiCE": GridEstimate(positions + shifts, np.sqrt(power.sum(1))),
     }
     return Comparison(count, cell, estimates, matches)
 

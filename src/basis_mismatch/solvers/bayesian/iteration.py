@@ -33,7 +33,7 @@ NOISE_SIGNIFICANCE = 0.8
 
 
 @dataclass(frozen=True)
-class Model:
+class SignalModel:
     """y = U·diag(singular)·Vᴴz + noise, and which parts of the prior are to be learnt."""
 
     U: NDArray[Any]
@@ -87,7 +87,7 @@ def _square(values: NDArray[Any]) -> Real:
     return (values * values.conj()).real
 
 
-def start(model: Model, Y: NDArray[Any], rate: Real, amplitude: Real, noise: Real) -> State:
+def start(model: SignalModel, Y: NDArray[Any], rate: Real, amplitude: Real, noise: Real) -> State:
     """The state that knows only the prior."""
     data = Y @ model.U.conj()
     outside = _total(_square(Y - data @ model.U.T))
@@ -110,7 +110,7 @@ def start(model: Model, Y: NDArray[Any], rate: Real, amplitude: Real, noise: Rea
     )
 
 
-def _tied_step(model: Model, state: State, misfit: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+def _tied_step(model: SignalModel, state: State, misfit: NDArray[Any]) -> tuple[NDArray[Any], ...]:
     """The linear step when all sites share one variance, so that the SVD inverts C."""
     rank, K = model.Vh.shape
     precision = 1 / (state.site_variance * model.singular**2 + state.noise)
@@ -119,7 +119,9 @@ def _tied_step(model: Model, state: State, misfit: NDArray[Any]) -> tuple[NDArra
     return misfit * precision, information, (K - rank + freedom) / K, freedom
 
 
-def _untied_step(model: Model, state: State, misfit: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+def _untied_step(
+    model: SignalModel, state: State, misfit: NDArray[Any]
+) -> tuple[NDArray[Any], ...]:
     """The linear step with a variance for each site: one QR for each vector, C = RᴴR."""
     rank, K = model.Vh.shape
     atoms = model.Vh.conj().T * model.singular
@@ -134,7 +136,7 @@ def _untied_step(model: Model, state: State, misfit: NDArray[Any]) -> tuple[NDAr
     return whitened, information, np.maximum(1 - leverage[:, :K], 1e-14), _total(leverage[:, K:])
 
 
-def _linear_step(model: Model, state: State) -> tuple[NDArray[Any], Real, Real]:
+def _linear_step(model: SignalModel, state: State) -> tuple[NDArray[Any], Real, Real]:
     """What y and the other atoms' sites say of each zₖ: a reading r and its variance τ.
 
     With sites N(m, D), C = ADAᴴ + sI and qₖ = aₖᴴC⁻¹aₖ, these are r = m + AᴴC⁻¹(y − Am)/q and
@@ -152,7 +154,7 @@ def _linear_step(model: Model, state: State) -> tuple[NDArray[Any], Real, Real]:
     return reading, slack / information, noise
 
 
-def _denoise(model: Model, state: State, reading: NDArray[Any], spread: Real) -> None:
+def _denoise(model: SignalModel, state: State, reading: NDArray[Any], spread: Real) -> None:
     """The exact posterior of each zₖ given its reading, and the prior that fits the readings."""
     N, K = len(model.U), len(model.slab)
     half = 1.0 if np.iscomplexobj(reading) else 0.5
@@ -178,7 +180,7 @@ def _denoise(model: Model, state: State, reading: NDArray[Any], spread: Real) ->
         state.amplitude = (explained + guess) / (_total(p * gain) + SIGNAL_WEIGHT)
 
 
-def _advance(model: Model, state: State) -> None:
+def _advance(model: SignalModel, state: State) -> None:
     """One round: the linear step, the denoiser, and a damped move of the sites."""
     reading, spread, noise = _linear_step(model, state)
     _denoise(model, state, reading, spread)
@@ -226,7 +228,7 @@ def _mix(average: State, state: State, weight: float) -> None:
     average.probability += weight * (state.probability - average.probability)
 
 
-def iterate(model: Model, state: State, rounds: int) -> NDArray[np.bool_]:
+def iterate(model: SignalModel, state: State, rounds: int) -> NDArray[np.bool_]:
     """Run each vector until it converges or the rounds are spent, and say which converged.
 
     A vector that does not converge is moving between rival explanations of y. Its posterior is

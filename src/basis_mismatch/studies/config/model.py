@@ -120,7 +120,7 @@ class Mismatch(Section):
     )
 
 
-class Kernel(Section):
+class KernelChoice(Section):
     """The shape of an atom."""
 
     name: str = Field(
@@ -206,7 +206,7 @@ class Setting(Section):
         description="H from FILE[:VARIABLE] (NPY, NPZ or MAT), in place of sensing and kernel.",
     )
     derivative: str | None = Field(None, description="H′ from FILE[:VARIABLE], with dictionary.")
-    kernel: Annotated[Kernel, _or_name("name")] | None = Field(
+    kernel: Annotated[KernelChoice, _or_name("name")] | None = Field(
         None, description="A name, or {name, samples, range, options}. Default: the identity."
     )
     delay_offset: Number = Field(0.0, description="Moves the true grid by this part of a cell.")

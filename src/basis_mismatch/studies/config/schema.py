@@ -1,4 +1,4 @@
-"""The config's JSON Schema, for editors. `python -m basis_mismatch.studies.config.schema` prints it."""
+"""The config's JSON Schema, for editors. Run as a module, this prints it."""
 
 import json
 from typing import Any
@@ -16,9 +16,9 @@ def schema() -> str:
     root = Config.model_json_schema()
     _allow_numbers_as_text(root)
     sections = root["$defs"]
-    for section in ("Mismatch", "Kernel", "Estimator"):
+    for section in ("Mismatch", "KernelChoice", "Estimator"):
         sections[section]["type"] = ["object", "string"]
-    sections["Kernel"]["examples"] = list(KERNELS)
+    sections["KernelChoice"]["examples"] = list(KERNELS)
     sections["Estimator"]["examples"] = [
         *SOLVERS,
         *(f"bice-{n}" for n in SOLVERS if "H" in SOLVERS[n].told),

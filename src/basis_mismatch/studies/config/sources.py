@@ -8,7 +8,7 @@ from basis_mismatch.fingerprint import content_hash
 
 
 @dataclass(frozen=True)
-class Matrix:
+class MatrixFile:
     """A matrix in a file: its `hash:variable`, shape and kind."""
 
     reference: str
@@ -23,7 +23,7 @@ class Sources:
     folders: list[Path]
     paths: dict[str, str] = field(default_factory=dict)
     _hashes: dict[Path, str] = field(default_factory=dict)
-    _matrices: dict[str, Matrix] = field(default_factory=dict)
+    _matrices: dict[str, MatrixFile] = field(default_factory=dict)
 
     def find(self, name: str | Path) -> Path:
         """The one file that `name` can mean."""
@@ -54,7 +54,7 @@ class Sources:
             raise ValueError(f"write your own function as file.py:function, not {text!r}")
         return f"{self.add(file)}:{function}"
 
-    def matrix(self, text: str) -> Matrix:
+    def matrix(self, text: str) -> MatrixFile:
         """The matrix `FILE` or `FILE:VARIABLE`, checked in full."""
         if text not in self._matrices:
             file, variable = (text, "") if text.lower().endswith(SUFFIXES) else text.rsplit(":", 1)
@@ -62,7 +62,7 @@ class Sources:
             if not values.any():
                 raise ValueError(f"{text} holds only zeros")
             reference = f"{self.add(file)}:{variable}"
-            self._matrices[text] = Matrix(reference, values.shape, values.dtype.kind == "c")
+            self._matrices[text] = MatrixFile(reference, values.shape, values.dtype.kind == "c")
         return self._matrices[text]
 
 

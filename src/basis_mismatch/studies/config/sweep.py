@@ -16,7 +16,7 @@ from basis_mismatch.studies.config.model import (
     word,
 )
 from basis_mismatch.studies.config.reading import about, unknown, validated
-from basis_mismatch.studies.config.sources import Matrix, Sources, names_matrix
+from basis_mismatch.studies.config.sources import MatrixFile, Sources, names_matrix
 from basis_mismatch.studies.trials.grid import make_axis
 from basis_mismatch.studies.trials.point import Point
 
@@ -140,7 +140,7 @@ def _one_of(setting: Setting, first: str, second: str) -> None:
         raise ValueError(f"{second}: give either this or {first}, not both")
 
 
-def _matrices(setting: Setting, sources: Sources) -> dict[str, Matrix]:
+def _matrices(setting: Setting, sources: Sources) -> dict[str, MatrixFile]:
     _one_of(setting, "dictionary", "sensing")
     _one_of(setting, "dictionary", "kernel")
     if setting.derivative and not setting.dictionary:
@@ -167,7 +167,7 @@ def _law(setting: Setting) -> str:
     return law
 
 
-def _sizes(setting: Setting, matrices: dict[str, Matrix], sensing: str) -> tuple[int, int, int]:
+def _sizes(setting: Setting, matrices: dict[str, MatrixFile], sensing: str) -> tuple[int, int, int]:
     """N, the M samples of an atom, and K, from the keys and from the shapes of the matrices."""
     N, K = setting.measurements, setting.atoms
     samples = setting.kernel.samples if setting.kernel else K

@@ -9,7 +9,7 @@ import numpy as np
 
 from basis_mismatch.simulation import signals
 from basis_mismatch.simulation.streams import gaussian, stream
-from basis_mismatch.studies.trials.grid import Axis, make_axis
+from basis_mismatch.studies.trials.grid import Grid, make_axis
 from basis_mismatch.studies.trials.point import Block, Point, member, read_points
 from basis_mismatch.workflow.spec import Spec
 
@@ -31,7 +31,7 @@ class Batch:
     trials: np.ndarray
     rows: list[int]
     slots: np.ndarray
-    axis: Axis | None
+    axis: Grid | None
     stored: Mapping[str, Mapping[str, np.ndarray]]
 
     def _streams(self, purpose: str) -> Iterator[np.random.Generator]:

@@ -13,7 +13,7 @@ from basis_mismatch.workflow.spec import located
 
 
 @dataclass(frozen=True)
-class Axis:
+class Grid:
     """A kernel with K evenly spaced positions, `cell` apart.
 
     `gain` scales Ψ so that an atom has unit energy, which the definition of the SNR presumes.
@@ -31,14 +31,14 @@ class Axis:
         return (parts * measurements - 1) // unknowns
 
 
-def make_axis(kernel: dict[str, Any], atoms: int, files: dict[str, str]) -> Axis:
+def make_axis(kernel: dict[str, Any], atoms: int, files: dict[str, str]) -> Grid:
     """The axis for the `kernel` entry of a point."""
     function = kernel["function"] and located(kernel["function"], files)
     return _axis(json.dumps({**kernel, "function": function}), atoms)
 
 
 @cache
-def _axis(description: str, atoms: int) -> Axis:
+def _axis(description: str, atoms: int) -> Grid:
     entry = json.loads(description)
     samples, options = entry["samples"], entry["options"]
     if isinstance(samples, int):
@@ -55,4 +55,4 @@ def _axis(description: str, atoms: int) -> Axis:
     energy = np.sum(np.abs(kernel.atoms(grid[[atoms // 2]])) ** 2) / (2 if kernel.real_part else 1)
     if not energy > 0:
         raise ValueError("the atom in the middle of the range is zero at every sample")
-    return Axis(kernel, grid, cell, float(energy**-0.5))
+    return Grid(kernel, grid, cell, float(energy**-0.5))
