@@ -3,9 +3,9 @@ import pytest
 from docutils.core import publish_parts
 from studies.helpers import rows, run, small
 
-from basis_mismatch.studies.figures.gallery import plain
 from basis_mismatch.studies.figures.study import draw
 from basis_mismatch.workflow.planning import make_plan
+from basis_mismatch.workflow.rules.gallery import plain
 
 
 def drawn(**changes):

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from basis_mismatch.studies.figures.gallery import gallery, plain
+from basis_mismatch.workflow.rules.gallery import gallery, plain
 
 
 rule figures:

@@ -8,18 +8,10 @@ from basis_mismatch.fingerprint import content_hash, fingerprint
 from basis_mismatch.studies.trials.loading import load
 from basis_mismatch.workflow.spec import Spec
 
-_STUDIES = (
-    "dictionary",
-    "mismatch",
-    "solve",
-    "correct",
-    "bounds",
-    "aggregate",
-    "measure",
-    "claims",
-)
-FUNCTIONS = {rule: f"basis_mismatch.workflow.rules.{rule}:{rule}" for rule in _STUDIES}
-FUNCTIONS["figures"] = "basis_mismatch.studies.figures.study:figures"
+_RULES = ("dictionary", "mismatch", "solve", "correct", "bounds", "aggregate", "figures")
+FUNCTIONS = {
+    rule: f"basis_mismatch.workflow.rules.{rule}:{rule}" for rule in (*_RULES, "measure", "claims")
+}
 
 
 def run(rule: str, spec: Spec) -> None:

@@ -38,9 +38,3 @@ class Spec:
     def output(self, name: str = "result") -> Path:
         """The path of one output."""
         return Path(self.outputs[name])
-
-
-def located(reference: str, files: dict[str, str]) -> str:
-    """`path:name` for the `hash:name` of a user's file; any other reference as it is."""
-    source, _, name = reference.rpartition(":")
-    return f"{files.get(source, source)}:{name}"

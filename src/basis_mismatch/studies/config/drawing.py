@@ -14,7 +14,7 @@ _SIZES = ("measurements", "atoms", "sparsity")
 def figure_settings(
     name: str, study: Study, sweep: dict[str, list[Any]], points: list[Point], series: list[Series]
 ) -> dict[str, Any]:
-    """The settings of `studies.figures.study.figures`."""
+    """The settings of `studies.figures.study.draw`."""
     figure = study.figure
     lines = [_estimator_line(one) for one in series]
     lines += [

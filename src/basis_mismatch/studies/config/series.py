@@ -12,9 +12,8 @@ from basis_mismatch.studies.config.model import Estimator, Study, word
 from basis_mismatch.studies.config.reading import about, unknown
 from basis_mismatch.studies.config.sources import Sources
 from basis_mismatch.studies.trials.grid import make_axis
-from basis_mismatch.studies.trials.loading import load
+from basis_mismatch.studies.trials.loading import load, located
 from basis_mismatch.studies.trials.point import Point
-from basis_mismatch.workflow.spec import located
 
 NEEDS: dict[str, Callable[[Point], Any]] = {
     "a dictionary": lambda p: not p.real_part,

@@ -1,31 +1,19 @@
-"""The rule `figures`: a panel for each statistic, and for each value of the keys that are not x."""
+"""A study's figure: a panel for each statistic, and for each value of the keys that are not x."""
 
 import math
 import textwrap
 from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
-from basis_mismatch.atomic import atomic
 from basis_mismatch.studies.figures.panel import FAILURE, draw_panel, y_label
-from basis_mismatch.studies.figures.style import AXIS_LABELS, RC, SYMBOLS, styles
-from basis_mismatch.workflow.spec import Spec
+from basis_mismatch.studies.figures.style import AXIS_LABELS, SYMBOLS, styles
 
 MOST_PANELS = 12
-
-
-def figures(spec: Spec) -> None:
-    """Write `figure.png` and `figure.pdf`."""
-    with matplotlib.rc_context(RC), atomic(spec.output("png"), spec.output("pdf")) as (png, pdf):
-        figure = draw(pd.read_parquet(spec.inputs["summary"]), spec.settings)
-        figure.savefig(png)
-        figure.set_layout_engine("none")
-        figure.savefig(pdf, metadata={"CreationDate": None})
 
 
 def draw(summary: pd.DataFrame, settings: dict[str, Any]) -> Figure:

@@ -10,8 +10,7 @@ import numpy as np
 from basis_mismatch.simulation import signals
 from basis_mismatch.simulation.streams import gaussian, stream
 from basis_mismatch.studies.trials.grid import Grid, make_axis
-from basis_mismatch.studies.trials.point import Block, Point, member, read_points
-from basis_mismatch.workflow.spec import Spec
+from basis_mismatch.studies.trials.point import Block, Point, member
 
 # The most noise levels in one batch, so that its memory does not grow with the sweep.
 MOST_LEVELS = 16
@@ -160,13 +159,18 @@ class Batch:
         return cell * self.point.variance**0.5 if self.point.model == "grid" else None
 
 
+@dataclass(frozen=True)
 class Work:
-    """What a job covers: a block of trials at every point of a sweep."""
+    """A block of trials at every point of a sweep, and the files with its draws.
 
-    def __init__(self, spec: Spec) -> None:
-        self.spec = spec
-        self.points = read_points(spec.inputs["points"])
-        self.block = Block(**spec.settings["block"])
+    `files` says where each of the user's files is, by the hash of its content.
+    """
+
+    points: list[Point]
+    block: Block
+    dictionary: str
+    mismatch: str
+    files: dict[str, str]
 
     def table(self, *more: int, fill: float = np.nan) -> np.ndarray:
         """An array with an entry for each point and trial."""
@@ -182,15 +186,13 @@ class Work:
             for rows in alike.values()
             for start in range(0, len(rows), MOST_LEVELS)
         ]
-        inputs, trials, owners = self.spec.inputs, self.block.trials, self.block.owners
-        with np.load(inputs["dictionary"]) as matrices, np.load(inputs["mismatch"]) as errors:
+        trials, owners = self.block.trials, self.block.owners
+        with np.load(self.dictionary) as matrices, np.load(self.mismatch) as errors:
             stored = {"dictionary": matrices, "mismatch": errors}
             for rows in groups:
                 point = self.points[rows[0]]
                 noise = np.array([self.points[row].noise_variance for row in rows])
-                axis = (
-                    make_axis(point.kernel, point.atoms, self.spec.files) if point.kernel else None
-                )
+                axis = make_axis(point.kernel, point.atoms, self.files) if point.kernel else None
                 for realisation in self.block.realisations:
                     slots = np.flatnonzero(owners == realisation)
                     yield Batch(point, noise, realisation, trials[slots], rows, slots, axis, stored)

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.studies.trials.loading import call, load
-from basis_mismatch.workflow.spec import located
+from basis_mismatch.studies.trials.loading import call, load, located
 
 
 @dataclass(frozen=True)

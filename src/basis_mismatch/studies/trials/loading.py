@@ -24,6 +24,12 @@ def load(reference: str) -> Any:
     return getattr(module, name)
 
 
+def located(reference: str, files: dict[str, str]) -> str:
+    """`path:name` for the `hash:name` of a user's file; any other reference as it is."""
+    source, _, name = reference.rpartition(":")
+    return f"{files.get(source, source)}:{name}"
+
+
 def call(function: Callable[..., Any], where: str, /, *arguments: Any, **options: Any) -> Any:
     """Call a user's function. Whatever it raises becomes one line that says where."""
     try:

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.studies.trials import formulas
-from basis_mismatch.studies.trials.batches import Work
 from basis_mismatch.studies.trials.store import write_arrays
 from basis_mismatch.workflow.spec import Spec
+from basis_mismatch.workflow.work import work_of
 
 
 def bounds(spec: Spec) -> None:
     """Store a table for each bound, and for the joint CRB one of position errors too."""
-    work = Work(spec)
+    work = work_of(spec)
     tables: dict[str, np.ndarray] = {}
     closed_forms: dict[tuple[str, int], Any] = {}
     for batch in work.batches():

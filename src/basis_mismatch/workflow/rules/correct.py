@@ -3,16 +3,16 @@
 import numpy as np
 
 from basis_mismatch.solvers.bice import bice
-from basis_mismatch.studies.trials.batches import Work
 from basis_mismatch.studies.trials.scores import Scores
 from basis_mismatch.studies.trials.store import write_arrays
 from basis_mismatch.workflow.rules.solve import support_name
 from basis_mismatch.workflow.spec import Spec
+from basis_mismatch.workflow.work import work_of
 
 
 def correct(spec: Spec) -> None:
     """Store BiCE's scores. A trial fails if the solver failed on it, or if BiCE does."""
-    work = Work(spec)
+    work = work_of(spec)
     scores = Scores(work)
     with np.load(spec.inputs["solve"]) as solved:
         for batch in work.batches():

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.studies.trials.batches import Batch, Work
+from basis_mismatch.studies.trials.batches import Batch
 from basis_mismatch.studies.trials.knowledge import BY_COLUMN, KNOWLEDGE
-from basis_mismatch.studies.trials.loading import call, load
+from basis_mismatch.studies.trials.loading import call, load, located
 from basis_mismatch.studies.trials.scores import Scores
 from basis_mismatch.studies.trials.store import write_arrays
-from basis_mismatch.workflow.spec import Spec, located
+from basis_mismatch.workflow.spec import Spec
+from basis_mismatch.workflow.work import work_of
 
 
 def solve(spec: Spec) -> None:
     """Store the estimator's scores and, for BiCE, the support of its L largest entries."""
-    work, settings = Work(spec), spec.settings
+    work, settings = work_of(spec), spec.settings
     function = load(located(settings["function"], spec.files))
     scores, supports = Scores(work), []
     # Unsolved trials are counted in the tables.
