@@ -1,9 +1,6 @@
 """Any supported file as a table. The extension chooses the reader."""
 
-import io
 import math
-import re
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,17 +8,12 @@ import numpy as np
 
 from basis_mismatch.files import arrays
 from basis_mismatch.files.table import Column, Heading, Table
-from basis_mismatch.files.text.cells import is_number
 from basis_mismatch.files.text.dates import since_first
-from basis_mismatch.files.text.delimited import read_delimited, read_text
+from basis_mismatch.files.text.delimited import read_delimited
+from basis_mismatch.files.touchstone import is_touchstone, read_touchstone
 from basis_mismatch.measurements.settings import Record
 
 _UNSUPPORTED = ".xlsx .xls .ods .parquet .h5 .hdf5 .nc .json .zip .gz .pkl .pickle .wav .tdms"
-
-
-def is_touchstone(path: Path) -> bool:
-    """Whether the extension is one of Touchstone's: .s1p, .s2p, ... or .ts."""
-    return bool(re.fullmatch(r"\.([syzgh]\d+p|ts)", path.suffix, re.I))
 
 
 def read_table(path: Path, options: Record, variable: str | None = None) -> Table:
@@ -37,7 +29,7 @@ def read_table(path: Path, options: Record, variable: str | None = None) -> Tabl
         raise ValueError(f"{path} is not an NPZ or MAT file, so it has no variable {variable!r}")
     if suffix in _UNSUPPORTED.split():
         raise ValueError(f"{path}: {suffix} files are not read; save it as CSV, NPY, NPZ or MAT")
-    return _touchstone(path) if is_touchstone(path) else read_delimited(path, options)
+    return read_touchstone(path) if is_touchstone(path) else read_delimited(path, options)
 
 
 def _array_table(path: Path, variable: str | None, keep_rows: bool) -> Table:
@@ -87,38 +79,3 @@ def _column(array: np.ndarray, unit: str, subject: str) -> Column:
     # Single precision stays, so that the fit knows its rounding from components.
     single = values.dtype in (np.float32, np.complex64)
     return Column(values if single else arrays.as_numbers(values, subject), unit)
-
-
-def _touchstone(path: Path) -> Table:
-    """Frequency in hertz, then S11, S12, ... by rows."""
-    try:
-        # Not skrf.Network, which first tries to unpickle the file.
-        from skrf.io.touchstone import Touchstone
-    except ImportError:
-        raise ValueError(
-            f"{path}: reading Touchstone needs scikit-rf (pip install scikit-rf)"
-        ) from None
-    text = read_text(path)
-    if not re.search(r"^\s*#", text, re.M):
-        raise ValueError(f"{path} has no option line such as '# GHz S RI R 50' to give its units")
-    file = io.StringIO(text)
-    file.name = path.name
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            network = Touchstone(file)
-    except Exception as error:
-        for row, line in enumerate(text.split("\n"), 1):
-            words = [] if line.lstrip().startswith(("#", "[")) else line.split("!")[0].split()
-            if word := next((w for w in words if "," in w or not is_number(w)), None):
-                raise ValueError(f"{path}, row {row}: {word[:60]!r} is not a number") from error
-        detail = " ".join(str(error).split())[:120]
-        raise ValueError(
-            f"{path} is truncated, or is not a valid Touchstone file ({detail})"
-        ) from error
-    if not len(network.f):
-        raise ValueError(f"{path} has no rows of numbers")
-    ports = range(network.rank)
-    between = "_" if network.rank > 9 else ""
-    headings = [Heading(f"S{i + 1}{between}{j + 1}") for i in ports for j in ports]
-    columns = [Column(network.f, "Hz"), *(Column(network.s[:, i, j]) for i in ports for j in ports)]
-    return Table(path, [Heading("frequency", "Hz"), *headings], lambda at: [columns[i] for i in at])

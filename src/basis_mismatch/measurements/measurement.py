@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from basis_mismatch.files import arrays, limits
-from basis_mismatch.files.readers import is_touchstone, read_table
+from basis_mismatch.files.readers import read_table
 from basis_mismatch.files.table import Column, Table
 from basis_mismatch.files.text.dates import dates
+from basis_mismatch.files.touchstone import is_touchstone
 from basis_mismatch.files.units import spelled, split_unit
 from basis_mismatch.measurements.roles import Roles, assign_roles
 from basis_mismatch.measurements.settings import Record, listed
