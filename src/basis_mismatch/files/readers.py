@@ -7,24 +7,22 @@ from pathlib import Path
 import numpy as np
 
 from basis_mismatch.files import arrays
+from basis_mismatch.files.options import ReadOptions
 from basis_mismatch.files.table import Column, Heading, Table
 from basis_mismatch.files.text.dates import since_first
 from basis_mismatch.files.text.delimited import read_delimited
 from basis_mismatch.files.touchstone import is_touchstone, read_touchstone
-from basis_mismatch.measurements.settings import Record
 
 _UNSUPPORTED = ".xlsx .xls .ods .parquet .h5 .hdf5 .nc .json .zip .gz .pkl .pickle .wav .tdms"
 
 
-def read_table(path: Path, options: Record, variable: str | None = None) -> Table:
-    """Open one of a record's files. `skip` and `delimiter` describe its main file alone."""
+def read_table(path: Path, options: ReadOptions) -> Table:
+    """Open a file. Its columns are converted only when they are read."""
     if not path.is_file():
         raise ValueError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
-    if path != options.file:
-        options = options.model_copy(update={"skip": 0, "delimiter": None})
-    suffix = path.suffix.lower()
+    suffix, variable = path.suffix.lower(), options.variable
     if suffix in arrays.SUFFIXES:
-        return _array_table(path, variable, keep_rows=options.kernel == "array")
+        return _array_table(path, variable, options.keep_rows)
     if variable is not None:
         raise ValueError(f"{path} is not an NPZ or MAT file, so it has no variable {variable!r}")
     if suffix in _UNSUPPORTED.split():

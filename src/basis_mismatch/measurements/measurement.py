@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from basis_mismatch.files import arrays, limits
+from basis_mismatch.files.options import ReadOptions
 from basis_mismatch.files.readers import read_table
 from basis_mismatch.files.table import Column, Table
 from basis_mismatch.files.text.dates import dates
@@ -59,7 +60,7 @@ class Measurement:
 
 def load_measurement(record: Record) -> Measurement:
     """Read what a record names. `rows` tells where in the file each value stands."""
-    table = read_table(record.file, record, record.variable)
+    table = _table(record.file, record, record.variable)
     errors = [] if record.errors is None else [table.find_one(record.errors, "--errors")]
     background = [i for name in listed(record.background_column) for i in table.find(name)]
     roles = assign_roles(table, record, errors + background)
@@ -116,6 +117,23 @@ def load_measurement(record: Record) -> Measurement:
         outside=int(outside.sum()),
         notes=notes,
     )
+
+
+def _table(path: Path, record: Record, variable: str | None = None) -> Table:
+    """Open one of a record's files. `skip` and `delimiter` describe its main file alone."""
+    main = path == record.file
+    options = ReadOptions(
+        variable=variable,
+        skip=record.skip if main else 0,
+        delimiter=record.delimiter if main else None,
+        decimal=record.decimal,
+        date_order=record.date_order,
+        long=main,
+        keep_rows=record.kernel == "array",
+        has_axis=bool(record.x),
+        in_part=record.x_range is not None,
+    )
+    return read_table(path, options)
 
 
 def _checked(
@@ -204,7 +222,7 @@ def _axis(
             "sample; write NaN there, or delete the row"
         )
     if record.samples:
-        table = read_table(record.samples, record)
+        table = _table(record.samples, record)
         if len(table.numeric) != 1:
             raise ValueError(f"--samples takes one column; in {table.path}, {table.listing()}")
         index = table.numeric[0]
@@ -269,7 +287,7 @@ def _sensing(record: Record) -> np.ndarray:
     path = Path(str(record.sensing))
     if path.suffix.lower() in arrays.SUFFIXES:
         return arrays.read_matrix(path, record.sensing_variable)
-    table = read_table(path, record, record.sensing_variable)
+    table = _table(path, record, record.sensing_variable)
     indices = list(range(table.numeric[0], table.numeric[-1] + 1))
     if not table.headings[0].name and table.headings[indices[-1]].name and indices[0] == 0:
         del indices[0]  # Row labels, as pandas and R write them.

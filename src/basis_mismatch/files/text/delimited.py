@@ -10,6 +10,7 @@ import numpy as np
 from bs4.dammit import UnicodeDammit
 
 from basis_mismatch.files import limits
+from basis_mismatch.files.options import ReadOptions
 from basis_mismatch.files.table import Column, Table, is_ordered
 from basis_mismatch.files.text.cells import (
     decimal_mark,
@@ -27,7 +28,6 @@ from basis_mismatch.files.text.layout import (
     is_value,
     split,
 )
-from basis_mismatch.measurements.settings import Record
 
 # The decoder's own warning would come before our one line about the same fault.
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
@@ -48,7 +48,7 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_delimited(path: Path, options: Record) -> Table:
+def read_delimited(path: Path, options: ReadOptions) -> Table:
     """The table in a text file. Cells are converted only when their column is read."""
     lines = read_text(path).split("\n")
     if (longest := max(map(len, lines))) > limits.TEXT_LINE_LENGTH:
@@ -64,9 +64,9 @@ def read_delimited(path: Path, options: Record) -> Table:
     if delimiter is None and layout.delimiter == "," and not layout.headings[-1].name:
         layout = _one_column_or_two(path, lines, layout, options)
 
-    if path == options.file and len(layout.sample) <= 2 and len(layout.kinds) > 10:
+    if options.long and len(layout.sample) <= 2 and len(layout.kinds) > 10:
         raise ValueError(f"{path} has its values along the rows; save one sample to a line")
-    if len(lines) > limits.SAMPLES and options.x_range is None:
+    if len(lines) > limits.SAMPLES and not options.in_part:
         limits.check_rows(path, count_rows(lines[layout.first_line - 1 :]))
 
     def read(indices: Sequence[int]) -> list[Column]:
@@ -92,15 +92,15 @@ def read_delimited(path: Path, options: Record) -> Table:
     return table
 
 
-def _one_column_or_two(path: Path, lines: list[str], two: Layout, options: Record) -> Layout:
+def _one_column_or_two(path: Path, lines: list[str], two: Layout, options: ReadOptions) -> Layout:
     """Decide whether rows like 3,25 hold two integers, or one number with a decimal comma."""
     pairs = [row for row in two.sample if len(row) == 2]
     if options.decimal == "." or not all(is_number(",".join(row)) for row in two.sample):
         return two
     one = find_layout(path, lines, ";")
     if options.decimal or any(a == "-0" or re.match(r"0\d", b) for a, b in pairs):
-        return two if options.x else one
-    if not pairs or options.x or is_ordered(numbers([row[0] for row in pairs], ".", str)):
+        return two if options.has_axis else one
+    if not pairs or options.has_axis or is_ordered(numbers([row[0] for row in pairs], ".", str)):
         return two
     if one.headings[0].name:
         return one
@@ -151,7 +151,7 @@ def _with_neighbour(layout: Layout, index: int) -> list[int]:
 
 
 def _convert(
-    table: Table, layout: Layout, options: Record, index: int, sources: list[list[str]]
+    table: Table, layout: Layout, options: ReadOptions, index: int, sources: list[list[str]]
 ) -> Column:
     place, cells = partial(table.place, index=index), sources[0]
     if len(sources) == 2 and not any(":" in cell for cell in cells):
