@@ -1,7 +1,6 @@
 """The command: its errors, its outputs, and what a failure leaves behind."""
 
 import base64
-import inspect
 import os
 import re
 import subprocess
@@ -13,9 +12,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from measurements.helpers import recovered, run, write
+from typer.main import get_command
 
-from basis_mismatch.cli import measure as command
 from basis_mismatch.cli import terminal
+from basis_mismatch.cli.app import app
 from basis_mismatch.measurements import job
 from basis_mismatch.measurements.examples import tone
 from basis_mismatch.measurements.report.render import command_line
@@ -35,12 +35,13 @@ def here(tmp_path, monkeypatch):
 
 
 def test_the_command_has_every_setting_with_the_same_default():
-    parameters = dict(inspect.signature(command.recover).parameters)
-    del parameters["out"]
-    assert {name: parameter.default for name, parameter in parameters.items()} == {
-        name: inspect.Parameter.empty if field.is_required() else field.default
-        for name, field in Record.model_fields.items()
-    }
+    options = {option.name: option for option in get_command(app).commands["recover"].params}
+    assert options.pop("out").help.startswith("Folder for")
+    assert options.keys() == Record.model_fields.keys()
+    for name, field in Record.model_fields.items():
+        default = None if field.is_required() else field.default
+        assert (options[name].required, options[name].default) == (field.is_required(), default)
+        assert options[name].help == field.description
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,8 @@
 import numpy as np
 
 import basis_mismatch as bm
+from basis_mismatch.kernels.entry import POWERS
+from basis_mismatch.kernels.index import named_kernels
 
 K = bm.kernels
 _STEPS = np.arange(48)
@@ -25,6 +27,31 @@ KERNELS = {
     "template-free": (lambda t, u: K.Template(t, BURST, _STEPS * u, free_phase=True), 1),
     "custom": (lambda t, u: K.Custom(t, lambda x, p: 1 / (1 + ((x - p) / (4 * u)) ** 2)), 1),
 }
+
+
+def from_entry(entry, family, **switches):
+    """A kernel with the options that a study gives it, and `BURST` for a curve that it needs."""
+
+    def builder(samples, unit):
+        arguments = entry.study_options | switches
+        for name, option in entry.options.items():
+            if option.kind == "curve" and option.required:
+                arguments.update(zip(option.arguments, (_STEPS * unit, BURST), strict=True))
+            elif name in arguments and option.unit in POWERS:
+                arguments[name] = np.multiply(arguments[name], unit ** POWERS[option.unit])
+        return family(samples, **arguments)
+
+    return builder, POWERS.get(entry.position_unit, 0)
+
+
+# A kernel without a case above gets one from its entry, and one more for each of its switches.
+for _entry, _, _class in named_kernels().values():
+    if KERNELS.keys().isdisjoint([_entry.name, *_entry.aliases]):
+        KERNELS[_entry.name] = from_entry(_entry, getattr(K, _class))
+        for _name, _option in _entry.options.items():
+            if _option.kind == "switch":
+                _case = from_entry(_entry, getattr(K, _class), **{_name: True})
+                KERNELS[f"{_entry.name}-{_name}"] = _case
 
 
 def axis(kind, size=256):

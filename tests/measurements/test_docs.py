@@ -10,7 +10,8 @@ from measurements.helpers import run
 
 from basis_mismatch.files import limits
 from basis_mismatch.measurements.examples import EXAMPLES
-from basis_mismatch.measurements.settings import Record, flag
+from basis_mismatch.measurements.options import flag
+from basis_mismatch.measurements.settings import Record
 
 DOCS = Path(__file__).parents[2] / "docs"
 SECTIONS = (DOCS / "walkthrough.md").read_text(encoding="utf-8").split("\n## ")[1:]

@@ -2,4 +2,6 @@
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from basis_mismatch.kernels.index import exports
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submod_attrs=exports())

@@ -1,9 +1,1 @@
-from .base import Kernel as Kernel
-from .custom import Custom as Custom
-from .delay import Delay as Delay
-from .gaussian import Gaussian as Gaussian
-from .line_array import LineArray as LineArray
-from .sinc import Sinc as Sinc
-from .sinusoid import Sinusoid as Sinusoid
-from .template import Template as Template
-from .tone import Tone as Tone
+from .registry import *  # noqa: F403

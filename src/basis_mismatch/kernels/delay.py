@@ -2,6 +2,7 @@
 
 from numpy.typing import ArrayLike
 
+from basis_mismatch.kernels.entry import KernelEntry
 from basis_mismatch.kernels.fourier import Fourier
 
 
@@ -21,3 +22,6 @@ class Delay(Fourier):
         super().__init__(frequencies, "frequencies")
         lead = min(2 * self.resolution, 1 / (16 * self.step))
         self.limits = (-lead, 1 / self.step - lead)
+
+
+ENTRY = KernelEntry("delay", data="complex", position="delay", position_unit="time")

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from basis_mismatch.kernels.entry import KernelEntry, KernelOption
 from basis_mismatch.kernels.pulse import Pulse
 from basis_mismatch.kernels.sampling import positive
 
@@ -58,3 +59,17 @@ class Gaussian(Pulse):
 
     def cells(self, shapes: NDArray) -> NDArray:
         return _FULL_WIDTH * shapes
+
+
+ENTRY = KernelEntry(
+    "gaussian",
+    options={
+        "width": KernelOption(
+            "positive", "standard deviation of the pulse (default: fitted).", unit="x"
+        ),
+        "free_width": KernelOption(
+            "switch", "fit each pulse's width, starting from the given one."
+        ),
+    },
+    study_options={"width": 0.5},
+)

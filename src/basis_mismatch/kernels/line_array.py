@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.kernels.entry import KernelEntry, KernelOption
 from basis_mismatch.kernels.sampling import positive
 
 
@@ -53,3 +54,19 @@ class LineArray(Kernel):
         if order > 1:
             rows.append(rows[0] * (slope**2 - phase * degree**2))
         return np.array(rows)
+
+
+ENTRY = KernelEntry(
+    "array",
+    aliases=("line-array",),
+    options={
+        "wavelength": KernelOption(
+            "positive", "the wavelength, in units of x. Default: 1.", unit="x"
+        )
+    },
+    data="complex",
+    sensors=True,
+    position="angle",
+    position_unit="degrees",
+    study_step=0.5,
+)

@@ -5,6 +5,7 @@ from math import factorial
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from basis_mismatch.kernels.entry import KernelEntry, KernelOption
 from basis_mismatch.kernels.pulse import Pulse
 from basis_mismatch.kernels.sampling import positive
 
@@ -71,3 +72,17 @@ def _sine_and_cosine(u: NDArray) -> tuple[NDArray, NDArray]:
     angle = np.pi * (u - whole)
     sign = 1 - 2 * (whole % 2)
     return sign * np.sin(angle), sign * np.cos(angle)
+
+
+ENTRY = KernelEntry(
+    "sinc",
+    options={
+        "width": KernelOption(
+            "positive",
+            "distance from the peak to the first zero (default: the sample spacing). "
+            "In units of x.",
+            unit="x",
+            settled=True,
+        )
+    },
+)

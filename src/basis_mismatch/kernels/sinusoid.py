@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from basis_mismatch.kernels.entry import KernelEntry, KernelOption
 from basis_mismatch.kernels.tone import Tone
 
 
@@ -23,3 +24,15 @@ class Sinusoid(Tone):
         self.limits = (margin, self.limits[1] - margin)
         self.domain = (margin, np.inf)
         self.period = None
+
+
+ENTRY = KernelEntry(
+    "sinusoid",
+    options={"free_damping": KernelOption("switch", "fit each component's rate of decay.")},
+    data="real",
+    counterpart="tone",
+    position="frequency",
+    position_unit="cycles/x",
+    shape_unit="1/x",
+    periods=True,
+)

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.interpolate import make_interp_spline
 
 from basis_mismatch.kernels.base import ARC_PER_CELL
+from basis_mismatch.kernels.entry import KernelEntry, KernelOption
 from basis_mismatch.kernels.pulse import Pulse
 from basis_mismatch.kernels.sampling import real_vector, spacing
 
@@ -93,3 +94,16 @@ class Template(Pulse):
     def profile(self, lags: NDArray, shapes: NDArray, order: int) -> NDArray:
         steps = (lags - self._start) / self._unit
         return np.array([self._evaluate(steps, n) / (-self._unit) ** n for n in range(order + 1)])
+
+
+ENTRY = KernelEntry(
+    "template",
+    options={
+        "template": KernelOption(
+            "curve", "file with the pulse.", required=True, arguments=("times", "pulse")
+        ),
+        "free_phase": KernelOption("switch", "fit each echo's carrier phase too."),
+    },
+    position="delay",
+    amplitude_unit="times the template",
+)

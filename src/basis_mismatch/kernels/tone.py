@@ -2,6 +2,7 @@
 
 from numpy.typing import ArrayLike
 
+from basis_mismatch.kernels.entry import KernelEntry, KernelOption
 from basis_mismatch.kernels.fourier import Fourier
 
 
@@ -20,3 +21,14 @@ class Tone(Fourier):
 
     def __init__(self, times: ArrayLike, damping: float = 0.0, free_damping: bool = False) -> None:
         super().__init__(times, "times", damping, free_damping)
+
+
+ENTRY = KernelEntry(
+    "tone",
+    options={"free_damping": KernelOption("switch", "fit each component's rate of decay.")},
+    data="complex",
+    counterpart="sinusoid",
+    position="frequency",
+    position_unit="cycles/x",
+    shape_unit="1/x",
+)

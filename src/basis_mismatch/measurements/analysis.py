@@ -88,14 +88,15 @@ def _components(record: Record, data: Measurement, model: Model, fit: Recovery) 
     else:
         table["amplitude"], table["amplitude_std"] = _root_mean_square(fit)
         table["phase"] = table["phase_std"] = np.full(fit.count, np.nan)
-    units = {"position_unit": model.position.unit, "amplitude_unit": data.y_axis.unit}
-    if record.kernel == "template":
-        units["amplitude_unit"] = "times the template"
-    units["phase_unit"] = "rad"
+    units = {
+        "position_unit": model.position.unit,
+        "amplitude_unit": record.entry.amplitude_unit or data.y_axis.unit,
+        "phase_unit": "rad",
+    }
     if fit.shape_name:
         table |= {fit.shape_name: fit.shapes, f"{fit.shape_name}_std": fit.shape_std}
         units[f"{fit.shape_name}_unit"] = model.shape_unit
-    if record.kernel == "sinusoid":
+    if record.entry.periods:
         table |= {"period": 1 / fit.positions, "period_std": fit.position_std / fit.positions**2}
     if model.position.origin is not None:
         table["date"] = [model.position.spell(position) for position in fit.positions]

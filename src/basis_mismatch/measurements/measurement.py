@@ -129,7 +129,7 @@ def _table(path: Path, record: Record, variable: str | None = None) -> Table:
         decimal=record.decimal,
         date_order=record.date_order,
         long=main,
-        keep_rows=record.kernel == "array",
+        keep_rows=record.entry.sensors,
         has_axis=bool(record.x),
         in_part=record.x_range is not None,
     )
@@ -228,8 +228,10 @@ def _axis(
         index = table.numeric[0]
         columns = {index: table.read([index])[0]}
     if index is None:
-        if record.step is None and record.kernel == "array":
-            raise ValueError("the array kernel needs the sensors' positions: give --x or --step")
+        if record.step is None and record.entry.sensors:
+            raise ValueError(
+                f"the {record.kernel} kernel needs the sensors' positions: give --x or --step"
+            )
         unit = spelled(record.x_unit or "") if record.step else "sample"
         return np.arange(count) * (record.step or 1.0), Quantity("x", unit)
 

@@ -1,26 +1,20 @@
 """The kernel that a record asks for, and the words and units of its results."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from basis_mismatch.files.units import frequency_unit, reciprocal_unit
+from basis_mismatch.kernels import registry
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.kernels.delay import Delay
-from basis_mismatch.kernels.gaussian import Gaussian
-from basis_mismatch.kernels.line_array import LineArray
+from basis_mismatch.kernels.index import named_kernels
 from basis_mismatch.kernels.sampling import spacing
-from basis_mismatch.kernels.sinc import Sinc
-from basis_mismatch.kernels.sinusoid import Sinusoid
-from basis_mismatch.kernels.template import Template
-from basis_mismatch.kernels.tone import Tone
 from basis_mismatch.measurements.measurement import Measurement, Quantity, load_measurement
+from basis_mismatch.measurements.options import flag
 from basis_mismatch.measurements.settings import Record, listed
-
-_COMPLEX_KERNELS = ("tone", "delay", "array")
 
 
 @dataclass(frozen=True)
@@ -42,31 +36,39 @@ def build_model(record: Record, data: Measurement) -> Model:
     x, unit = data.x, data.x_axis.unit
     if not np.ptp(x):
         raise ValueError(f"{record.file}: x is {data.x_axis.spell(x[0])} in every row")
-    position = Quantity("position", unit or "unit of x", data.x_axis.origin)
-    shape_unit = position.unit
-    kernel_on: Callable[[np.ndarray], Kernel]
-    match record.kernel:
-        case "sinusoid" | "tone":
-            wave = Tone if record.kernel == "tone" else Sinusoid
-            kernel_on = partial(wave, free_damping=record.free_damping)
-            position = Quantity("frequency", frequency_unit(unit))
-            shape_unit = f"1/{unit}" if unit else "per unit of x"
-        case "delay":
-            kernel_on, position = Delay, Quantity("delay", reciprocal_unit(unit))
-        case "array":
-            if record.wavelength is None and unit.endswith("m"):
-                raise ValueError(f"the sensors' positions are in {unit}: give --wavelength too")
-            kernel_on = partial(LineArray, wavelength=record.wavelength or 1.0)
-            position = Quantity("angle", "degrees")
-        case "gaussian":
-            kernel_on = partial(Gaussian, width=record.width, free_width=record.free_width)
-        case "sinc":
-            kernel_on = partial(Sinc, width=record.width or spacing(x)[0])
-        case "template":
-            times, pulse = _template(record, data)
-            kernel_on = partial(Template, pulse=pulse, times=times, free_phase=record.free_phase)
-            position = replace(position, name="delay")
-    return Model(kernel_on(x), kernel_on, position, shape_unit)
+    entry = record.entry
+    arguments = _arguments(record, data)
+    if "wavelength" in entry.options and "wavelength" not in arguments and unit.endswith("m"):
+        raise ValueError(f"the sensors' positions are in {unit}: give --wavelength too")
+    family = getattr(registry, named_kernels()[record.kernel].class_name)
+    kernel = family(x, **arguments)
+    arguments |= {name: getattr(kernel, name) for name, o in entry.options.items() if o.settled}
+    origin = data.x_axis.origin if entry.position_unit == "x" else None
+    position = Quantity(entry.position, _unit(entry.position_unit, unit), origin)
+    return Model(kernel, partial(family, **arguments), position, _unit(entry.shape_unit, unit))
+
+
+def _arguments(record: Record, data: Measurement) -> dict[str, Any]:
+    """The kernel's arguments, from those of its options that are given."""
+    arguments: dict[str, Any] = {}
+    for name, option in record.entry.options.items():
+        if (value := getattr(record, name)) is None:
+            continue
+        if option.kind == "curve":
+            arguments.update(zip(option.arguments, _curve(name, record, data), strict=True))
+        else:
+            arguments[name] = value
+    return arguments
+
+
+def _unit(declared: str, x: str) -> str:
+    """A unit that a kernel's entry declares, where the samples have the unit `x`."""
+    return {
+        "x": x or "unit of x",
+        "1/x": f"1/{x}" if x else "per unit of x",
+        "cycles/x": frequency_unit(x),
+        "time": reciprocal_unit(x),
+    }.get(declared, declared)
 
 
 def background_columns(record: Record, data: Measurement) -> dict[str, np.ndarray]:
@@ -84,24 +86,25 @@ def _check_field(record: Record, data: Measurement) -> None:
     """Refuse the pairings of data and kernel whose answer would look right and be wrong."""
     if data.sensing is not None and np.iscomplexobj(data.sensing) and not np.iscomplexobj(data.y):
         raise ValueError("the sensing matrix is complex, and the values are real")
-    if record.kernel in _COMPLEX_KERNELS and not np.iscomplexobj(data.y):
-        other = ", or use --kernel sinusoid" if record.kernel == "tone" else ""
+    entry = record.entry
+    other = entry.counterpart and f"use --kernel {entry.counterpart}"
+    if entry.data == "complex" and not np.iscomplexobj(data.y):
         raise ValueError(
             f"the {record.kernel} kernel needs complex values, and those in {record.file} are "
-            f"real; give --imag or --phase{other}"
+            f"real; give --imag or --phase{other and f', or {other}'}"
         )
-    if record.kernel == "sinusoid" and np.iscomplexobj(data.y):
-        raise ValueError(f"the values in {record.file} are complex; use --kernel tone")
+    if entry.data == "real" and np.iscomplexobj(data.y):
+        advice = other or f"the {record.kernel} kernel needs real ones"
+        raise ValueError(f"the values in {record.file} are complex; {advice}")
 
 
-def _template(record: Record, data: Measurement) -> tuple[np.ndarray, np.ndarray]:
-    """The times and values of the pulse. Without times it has the record's spacing."""
-    path = Path(str(record.template))
-    x, y = record.template_x, record.template_y
+def _curve(name: str, record: Record, data: Measurement) -> tuple[np.ndarray, np.ndarray]:
+    """x and y from the file of a kernel's option. Without x it has the record's spacing."""
+    path, x, y = (getattr(record, name + suffix) for suffix in ("", "_x", "_y"))
     try:
         pulse = load_measurement(Record(file=path, kernel="sinc", x=x, y=y, decimal=record.decimal))
     except ValueError as error:
-        advice = str(error).replace(" --x", " --template-x").replace(" --y", " --template-y")
+        advice = str(error).replace(" --x", f" {flag(name)}-x").replace(" --y", f" {flag(name)}-y")
         raise ValueError(advice.replace(", or give --step for evenly spaced samples", "")) from None
     theirs, ours = pulse.x_axis.unit, data.x_axis.unit
     if theirs == "sample":
@@ -111,5 +114,5 @@ def _template(record: Record, data: Measurement) -> tuple[np.ndarray, np.ndarray
     else:
         times = pulse.x
     if pulse.y.ndim > 1:
-        raise ValueError(f"{path}: the template is one pulse, and there are {pulse.y.shape[1]}")
+        raise ValueError(f"{path}: the {name} is one pulse, and there are {pulse.y.shape[1]}")
     return times, pulse.y

@@ -147,8 +147,8 @@ def _cycles(analysis: Analysis) -> np.ndarray:
     kernel, fit = analysis.model.kernel, analysis.fit
     if kernel.origin is None:
         return 0.1 / kernel.cells(fit.shapes)
-    if analysis.record.kernel == "array":
-        return np.full(fit.count, 1 / (analysis.record.wavelength or 1))
+    if wavelength := getattr(kernel, "wavelength", None):
+        return np.full(fit.count, 1 / wavelength)
     return np.abs(fit.positions) + kernel.resolution
 
 

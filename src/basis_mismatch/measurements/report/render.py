@@ -14,10 +14,11 @@ from matplotlib.figure import Figure
 
 from basis_mismatch.measurements import wording
 from basis_mismatch.measurements.analysis import Analysis
+from basis_mismatch.measurements.options import flag
 from basis_mismatch.measurements.report import plots
 from basis_mismatch.measurements.report.comparison import Comparison, compare
 from basis_mismatch.measurements.report.page import PAGE
-from basis_mismatch.measurements.settings import Record, flag, listed
+from basis_mismatch.measurements.settings import Record, listed
 
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "font.size": 9.5}
 # These head the page. The rest qualify single components, and follow the table.

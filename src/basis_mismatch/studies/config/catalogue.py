@@ -1,4 +1,4 @@
-"""The estimators, bounds and kernels that a study can name.
+"""The estimators and bounds that a study can name.
 
 These are data. Each entry that a job uses is copied into its spec, so a new line here reruns
 nothing that does not use it.
@@ -128,14 +128,3 @@ BOUNDS = {
 
 # A gross failure is judged against the first of these that a study computes.
 REFERENCE_BOUNDS = ("joint-crb", "bcrb", "ecrb")
-
-# A kernel's class, the spacing of its default samples, and its default options.
-KERNELS: dict[str, tuple[str, float, dict[str, Any]]] = {
-    "sinc": ("sinc:Sinc", 1.0, {}),
-    "gaussian": ("gaussian:Gaussian", 1.0, {"width": 0.5}),
-    "template": ("template:Template", 1.0, {}),
-    "tone": ("tone:Tone", 1.0, {}),
-    "sinusoid": ("sinusoid:Sinusoid", 1.0, {}),
-    "delay": ("delay:Delay", 1.0, {}),
-    "line-array": ("line_array:LineArray", 0.5, {}),
-}

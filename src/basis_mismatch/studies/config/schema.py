@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from basis_mismatch.studies.config.catalogue import BOUNDS, KERNELS, SOLVERS
+from basis_mismatch.kernels.index import named_kernels
+from basis_mismatch.studies.config.catalogue import BOUNDS, SOLVERS
 from basis_mismatch.studies.config.model import Config
 from basis_mismatch.studies.config.reading import NAME
 
@@ -18,7 +19,7 @@ def schema() -> str:
     sections = root["$defs"]
     for section in ("Mismatch", "KernelChoice", "Estimator"):
         sections[section]["type"] = ["object", "string"]
-    sections["KernelChoice"]["examples"] = list(KERNELS)
+    sections["KernelChoice"]["examples"] = list(named_kernels())
     sections["Estimator"]["examples"] = [
         *SOLVERS,
         *(f"bice-{n}" for n in SOLVERS if "H" in SOLVERS[n].told),

@@ -6,7 +6,8 @@ import math
 from typing import Any
 
 from basis_mismatch.bounds.bernoulli import most_candidates
-from basis_mismatch.studies.config.catalogue import KERNELS
+from basis_mismatch.kernels.entry import KernelEntry
+from basis_mismatch.kernels.index import named_kernels
 from basis_mismatch.studies.config.model import (
     MOST_POINTS,
     Mismatch,
@@ -201,16 +202,19 @@ def _kernel(setting: Setting, count: int, sources: Sources) -> dict[str, Any] | 
     if given.range and given.range[0] >= given.range[1]:
         raise ValueError(f"range must run from low to high, not {list(given.range)}")
     function = sources.function(given.name) if ".py" in given.name else None
-    if not function and word(given.name) not in KERNELS:
-        raise ValueError(unknown("kernel", given.name, KERNELS))
-    name, spacing, options = ("custom:Custom", 1.0, {}) if function else KERNELS[word(given.name)]
+    if function:
+        entry, module, name = KernelEntry(given.name), "basis_mismatch.kernels.custom", "Custom"
+    elif word(given.name) in named_kernels():
+        entry, module, name = named_kernels()[word(given.name)]
+    else:
+        raise ValueError(unknown("kernel", given.name, named_kernels()))
     return {
-        "class": f"basis_mismatch.kernels.{name}",
+        "class": f"{module}:{name}",
         "function": function,
         "samples": given.samples or count,
-        "spacing": spacing,
+        "spacing": entry.study_step,
         "range": given.range,
-        "options": options | given.options,
+        "options": entry.study_options | given.options,
     }
 
 
