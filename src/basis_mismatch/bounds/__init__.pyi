@@ -20,6 +20,7 @@ from .grid import efficiency_gap as efficiency_gap
 from .grid import efficiency_gap_as_printed as efficiency_gap_as_printed
 from .grid import iecrb as iecrb
 from .grid import iecrb_as_printed as iecrb_as_printed
+from .joint import JointBound as JointBound
 from .joint import joint_crb as joint_crb
 from .moments import generalized_gaussian_moment as generalized_gaussian_moment
 from .moments import (
