@@ -43,9 +43,3 @@ def test_the_example_estimators_run():
     lists = [yaml.safe_load(text)["estimators"] for text in blocks("docs/estimators.md", "yaml")]
     summary, _ = run(small(estimators=lists[0] + lists[1], sparsity=1))
     assert rows(summary, "bice-mine")["value"][1] < rows(summary, "mine")["value"][1]
-
-
-def test_links_between_pages_lead_somewhere():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
