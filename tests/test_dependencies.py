@@ -39,7 +39,7 @@ def test_numba_is_no_newer_than_the_tested_release():
 
 def uv(folder, *arguments):
     done = subprocess.run(
-        [sys.executable, "-m", "uv", *arguments],
+        [sys.executable, "-m", "uv", *arguments, "--python", sys.executable],
         cwd=folder,
         env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": "13.0"},
         capture_output=True,
@@ -55,7 +55,7 @@ def locked(tmp_path_factory):
     folder = tmp_path_factory.mktemp("locked")
     shutil.copy(ROOT / "pyproject.toml", folder)
     options = "--group", "test", "--all-extras", "--no-emit-project", "--no-hashes"
-    uv(folder, "export", "--python", sys.executable, *options, "--output-file", "chosen.txt")
+    uv(folder, "export", *options, "--output-file", "chosen.txt")
     return folder
 
 
