@@ -3,13 +3,14 @@
 import re
 
 import pytest
-from checkout import ROOT, Checkout
+from checkout import Checkout
+from docs.blocks import PAGES
 
 import basis_mismatch as bm
 
 
 def test_links_lead_somewhere_in_the_repository_too():
-    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+    for page in PAGES:
         for target in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
