@@ -108,6 +108,18 @@ def test_a_broken_file_is_explained(text, message):
         make_plan(read_config(Path("c.yaml")))
 
 
+def test_json_may_be_indented_with_tabs_and_its_faults_are_explained():
+    path = Path("c.json")
+    path.write_text(json.dumps(small(), indent="\t"))
+    assert read_config(path) == small()
+    path.write_text('{\n\t"claims": true,\n\t"claims": false}')
+    with pytest.raises(ValueError, match=r"c\.json: 'claims' is given twice"):
+        read_config(path)
+    path.write_text('{\n\t"claims": true\n\t"studies": {}}')
+    with pytest.raises(ValueError, match=r"c\.json, line 3: Expecting ',' delimiter"):
+        read_config(path)
+
+
 def test_spelling_does_not_change_the_work():
     typed = {
         "Measurements": "3e1",

@@ -1,8 +1,10 @@
 """Reading a config. Every fault becomes one line that names the study and the key."""
 
 import difflib
+import json
 import re
 import typing
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -54,13 +56,27 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
+def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"{name!r} is given twice")
+    return dict(pairs)
+
+
 def read_config(path: Path) -> Any:
-    """Parse a YAML or JSON file."""
+    """Parse a file as Snakemake does: as JSON if it is that, and otherwise as YAML."""
     try:
-        return yaml.load(path.read_text(encoding="utf-8"), _Loader)
+        text = path.read_text(encoding="utf-8")
+        with about(str(path)):
+            try:
+                return json.loads(text, object_pairs_hook=_once_each)
+            except json.JSONDecodeError as error:
+                as_json = f"line {error.lineno}: {error.msg}"
+        return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ValueError(f"{path}, line {line}: {error.problem}") from None
+        fault = as_json if path.suffix.lower() == ".json" else f"line {line}: {error.problem}"
+        raise ValueError(f"{path}, {fault}") from None
     except (yaml.YAMLError, UnicodeDecodeError):
         raise ValueError(
             f"{path} is not plain UTF-8 text, which Snakemake needs; save it as UTF-8"
