@@ -1,39 +1,29 @@
-import sys
-
-from basis_mismatch.studies.config.reading import NAME
 from basis_mismatch.workflow.session import Session
 
 # A config given on the command line replaces the default one, and is not merged into it.
 if not workflow.overwrite_configfiles:
 
-    configfile: f"{workflow.basedir}/config/config.yaml"
+    configfile: f"{workflow.current_basedir}/config/config.yaml"
 
 
-session = Session(config, workflow.configfiles, workflow.is_main_process)
-JOB = [sys.executable, "-P", "-m", "basis_mismatch.workflow.execute"]
-
-# Snakemake applies this limit to the sum of the local jobs, and on a cluster to each submission.
-if workflow.is_main_process and "mem_mb" not in workflow.global_resources:
-    workflow.register_resource("mem_mb", session.plan.memory_limit)
+# This turns the config into jobs. Each is named by a hash of its settings, code and inputs, and has
+# a spec in results/.work/plan/ that holds them. docs/workflow.md says more.
+session = Session(workflow, config, rules)
 
 
 report: "workflow/report/workflow.rst"
 
 
 wildcard_constraints:
-    name=NAME,
     hash="[0-9a-f]+",
-
-
-onstart:
-    session.start()
 
 
 rule all:
     input:
-        session.results(),
+        session.results,
 
 
+include: "workflow/rules/publish.smk"
 include: "workflow/rules/dictionary.smk"
 include: "workflow/rules/mismatch.smk"
 include: "workflow/rules/solve.smk"
@@ -43,3 +33,4 @@ include: "workflow/rules/aggregate.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/claims.smk"
 include: "workflow/rules/measure.smk"
+include: "workflow/rules/gallery.smk"

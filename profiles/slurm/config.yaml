@@ -6,19 +6,11 @@ latency-wait: 60
 # The rules derive memory and run time from the problem's size, and double both at each attempt.
 retries: 2
 
-# A chain of short jobs is one submission.
-groups:
-  dictionary: draw
-  mismatch: draw
-  solve: estimate
-  correct: estimate
-  aggregate: summarise
-  figures: summarise
-group-components:
-  draw: 2
-
-# squeue works with or without an accounting database.
-slurm-status-command: squeue
+# sacct on a cluster with accounting, and otherwise squeue. Snakemake evaluates what follows `?`.
+__use_yte__: true
+__definitions__:
+  - from basis_mismatch.workflow.slurm import status_command
+slurm-status-command: ?status_command()
 
 # default-resources:
 #   slurm_account: my-account

@@ -20,30 +20,25 @@ def fingerprint(*modules: str) -> str:
     """Hash the named modules of this package and every one of its modules that they import."""
     files = [file for name in modules for file in _files(_ROOT.parent, name)]
     # Once installed, the package lies among the libraries, which count by their versions instead.
-    return _closure(_ROOT.parent, files, only=_ROOT.name)
+    return digest(*sorted(closure(_ROOT.parent, files, only=_ROOT.name).values()))
 
 
-def content_hash(path: Path) -> str:
-    """Hash a user's file. A Python file counts with every module beside it that it imports."""
-    if path.suffix != ".py":
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:20]
-    try:
-        return _closure(path.parent, [path])
-    except SyntaxError as error:
-        raise ValueError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
-
-
-def _closure(root: Path, files: list[Path], only: str | None = None) -> str:
+def closure(root: Path, files: list[Path], only: str | None = None) -> dict[Path, str]:
+    """The `syntax_hash` of `files`, and of each module below `root` that their imports name."""
     hashes: dict[Path, str] = {}
     while files:
         file = files.pop()
         if file not in hashes:
-            hashes[file], imports = _parse(file)
+            hashes[file], imports = _parse(file, file.read_bytes())
             for level, name in imports:
                 if level or only in (None, name.partition(".")[0]):
                     files += _files(file.parents[level - 1] if level else root, name)
-    return digest(*sorted(hashes.values()))
+    return hashes
+
+
+def syntax_hash(file: Path) -> str:
+    """Hash one Python file, without its comments and docstrings."""
+    return _parse(file, file.read_bytes())[0]
 
 
 def _files(root: Path, module: str) -> list[Path]:
@@ -58,9 +53,9 @@ def _files(root: Path, module: str) -> list[Path]:
 
 
 @cache
-def _parse(file: Path) -> tuple[str, list[tuple[int, str]]]:
+def _parse(file: Path, source: bytes) -> tuple[str, list[tuple[int, str]]]:
     """The hash of a file's syntax tree without docstrings, and its (level, module) imports."""
-    tree = ast.parse(file.read_bytes(), file.name)
+    tree = ast.parse(source, file.name)
     imports = []
     for node in _statements(tree):
         if isinstance(node, _DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:

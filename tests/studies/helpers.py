@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from basis_mismatch.workflow import execute as job
+from basis_mismatch.workflow.execute import execute
 from basis_mismatch.workflow.planning import make_plan
 
 ROOT = Path(__file__).parents[2]
+WORK = Path("results/.work")
 SMALL = {
     "measurements": 30,
     "atoms": 48,
@@ -30,14 +31,34 @@ def small(**changes):
 def run(config, figures=False):
     """Run in the working folder, and return the first study's summary and trials."""
     plan = make_plan(config)
-    for name, text in plan.texts.items():
-        Path(name).parent.mkdir(parents=True, exist_ok=True)
-        Path(name).write_text(text)
-    for one in plan.jobs.values():
-        if (figures or one.rule != "figures") and (one.final or not Path(one.result).exists()):
-            job.run(one.rule, one.spec)
+    WORK.mkdir(parents=True, exist_ok=True)
+    for known, text in plan.points.items():
+        (WORK / known).write_text(text)
+    for job in plan.jobs.values():
+        if (figures or job.rule != "figures") and not (WORK / job.hash).exists():
+            execute(job, **paths(job))
     folder = Path("results", next(iter(config["studies"])))
     return pd.read_parquet(folder / "summary.parquet"), pd.read_parquet(folder / "trials.parquet")
+
+
+def paths(job):
+    """A job's inputs and outputs, as its rule would hand them over."""
+    folder = Path("results", job.name)
+    if job.rule == "aggregate":
+        blocks = WORK / "blocks"
+        blocks.write_text("\n".join(str(WORK / known) for known in job.settings["blocks"].values()))
+        tables = {name: folder / f"{name}.parquet" for name in ("summary", "trials")}
+        return {"blocks": blocks, "csv": folder / "summary.csv", **tables}
+    if job.rule == "figures":
+        pictures = {kind: folder / f"figure.{kind}" for kind in ("png", "pdf")}
+        return {"summary": folder / "summary.parquet", **pictures}
+    if job.rule == "measure":
+        return {"folder": Path("results/records", job.name)}
+    if job.rule == "claims":
+        return {kind: Path(f"results/claims.{kind}") for kind in ("parquet", "md", "html")}
+    points = {"points": WORK / job.settings["points"]} if job.after else {}
+    earlier = {rule: WORK / known for rule, (known,) in job.after.items()}
+    return {**points, **earlier, "out": WORK / job.hash}
 
 
 def rows(table, series):

@@ -134,14 +134,14 @@ def test_spelling_does_not_change_the_work():
         "seed": 3,
     }
     plans = make_plan(small()), make_plan({"Studies": {"s": typed}})
-    first, second = ({key for key, job in p.jobs.items() if not job.final} for p in plans)
+    first, second = ({key for key, job in p.jobs.items() if not job.name} for p in plans)
     assert first == second
 
 
 def test_sections_may_be_empty_and_swept_by_their_main_key():
     config = small(sweep={"snr_db": 0, "mismatch": ["none", "grid"], "kernel": ["sinc", "tone"]})
     config["studies"]["s"] |= {"figure": None, "trials": None}
-    settings = make_plan(config).jobs["aggregate", "s"].spec.settings
+    settings = make_plan(config).results["aggregate", "s"].settings
     assert [name for name, _ in settings["sweep"]] == ["snr_db", "mismatch.model", "kernel.name"]
     assert settings["study"]["trials"] == 2000
 
@@ -174,7 +174,7 @@ JUNK = st.recursive(
 @given(st.sampled_from(sorted(Study.model_fields)), JUNK)
 def test_any_value_is_planned_or_refused_by_name(key, value):
     try:
-        assert ("figures", "s") in make_plan(small(**{key: value})).jobs
+        assert ("figures", "s") in make_plan(small(**{key: value})).results
     except ValueError as error:
         assert str(error).startswith("study 's': ")
 

@@ -14,7 +14,7 @@ def written(page, language):
 
 
 def test_the_example_study_is_valid():
-    assert make_plan(yaml.safe_load(written("docs/studies.md", "yaml")[0])).jobs[
+    assert make_plan(yaml.safe_load(written("docs/studies.md", "yaml")[0])).results[
         "figures", "my-study"
     ]
 

@@ -11,7 +11,7 @@ from basis_mismatch.workflow.rules.gallery import plain
 def drawn(**changes):
     config = small(**changes)
     summary, _ = run(config)
-    figure = draw(summary, make_plan(config).jobs["figures", "s"].spec.settings)
+    figure = draw(summary, make_plan(config).results["figures", "s"].settings)
     figure.draw_without_rendering()
     return figure, summary
 

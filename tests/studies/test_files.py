@@ -6,6 +6,7 @@ import pytest
 
 from basis_mismatch import fingerprint
 from basis_mismatch.atomic import atomic
+from basis_mismatch.studies.trials.watching import named_imports
 
 
 def test_a_failed_write_leaves_the_old_files_and_nothing_else():
@@ -22,8 +23,7 @@ def test_a_fingerprint_follows_imports_and_ignores_wording():
         Path("package").mkdir(exist_ok=True)
         Path("package/__init__.py").write_text(helper)
         Path("package/helper.py").touch()
-        fingerprint._parse.cache_clear()
-        return fingerprint.content_hash(Path("main.py"))
+        return named_imports(Path("main.py"))
 
     first = of("from package.helper import x\n", "x = 1\n")
     assert of('"""Words."""\nfrom package.helper import (x)  # more\n', "\nx=1") == first
@@ -39,7 +39,6 @@ def test_an_installed_packages_fingerprint_leaves_out_the_libraries_beside_it(mo
     def of(library, own):
         Path("library.py").write_text(library)
         (package / "b.py").write_text(own)
-        fingerprint._parse.cache_clear()
         return fingerprint.fingerprint.__wrapped__("ours.a")
 
     assert of("x = 1", "x = 1") == of("x = 2", "x = 1") != of("x = 2", "x = 2")

@@ -1,5 +1,6 @@
 """The user's own estimators and matrices."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ import scipy.io
 from studies.helpers import rows, run, small
 
 from basis_mismatch.kernels.sinc import Sinc
+from basis_mismatch.studies.trials.loading import run_file
+from basis_mismatch.studies.trials.watching import LateImports
 from basis_mismatch.workflow.planning import make_plan
 
 GREEDY = """
@@ -130,3 +133,55 @@ def test_own_matrices_are_used_as_they_are():
     for summary in (sensed, given):
         np.testing.assert_allclose(rows(summary, "ecrb")["value"], expected)
         assert rows(summary, "bice-oracle")["value"][1] < rows(summary, "oracle")["value"][1] / 50
+
+
+def solves(config):
+    """The hashes of the solves, as a new process would plan them."""
+    run_file.cache_clear()
+    return [known for known, job in make_plan(config).jobs.items() if job.rule == "solve"]
+
+
+@pytest.mark.parametrize("when", ["gain = {}\ndef f(H, y):\n", "def f(H, y):\n    gain = {}\n"])
+@pytest.mark.parametrize(
+    "how",
+    [
+        "sys.path.append(os.path.abspath('lib')) or __import__('tuning').gain",
+        "runpy.run_path('lib/tuning.py')['gain']",
+    ],
+)
+def test_a_module_counts_however_and_whenever_it_is_imported(when, how):
+    helper = Path("lib/tuning.py")
+    helper.parent.mkdir()
+    helper.write_text("gain = 1")
+    write(f"import os, runpy, sys\n{when.format(how)}    return gain * H.T @ y\n")
+    config = small(estimators=["omp", "mine.py:f"])
+    first = solves(config)
+    run(config)
+    sys.modules.pop("tuning", None)
+    helper.write_text("gain = 1  # as before")
+    assert solves(config) == first
+    helper.write_text("gain = 2")
+    assert [a == b for a, b in zip(solves(config), first, strict=True)] == [True, False]
+    helper.write_text("gain = 1")
+    assert solves(config) == first
+
+
+def test_a_helper_of_two_estimators_counts_for_both_and_in_any_order():
+    Path("lib").mkdir()
+    Path("lib/both.py").write_text("gain = 1")
+    head = "import os, sys\nsys.path.append(os.path.abspath('lib'))\nimport both\n"
+    for name in "ab":
+        Path(f"{name}.py").write_text(f"{head}def {name}(H, y): pass\n")
+    names = ["a.py:a", "b.py:b"]
+    first = solves(small(estimators=names))
+    assert solves(small(estimators=names[::-1])) == first[::-1]
+    Path("lib/both.py").write_text("gain = 2")
+    assert not set(solves(small(estimators=names))) & set(first)
+
+
+def test_a_late_import_that_changes_between_two_jobs_is_refused():
+    Path("late.txt").write_text("gain = 1")
+    imports = LateImports(Path("mine.py").resolve(), Path("notes"))
+    assert imports.note(Path("late.txt").resolve())
+    Path("late.txt").write_text("gain = 2")
+    assert not imports.note(Path("late.txt").resolve())

@@ -72,7 +72,22 @@ class Project:
         code, log = self.attempt(*arguments, prefix=prefix)
         assert code == 0, log
         rules = re.findall(r"^Finished jobid: \d+ \(Rule: (\w+)\)", log, re.MULTILINE)
-        return Counter(rule for rule in rules if rule != "all")
+        jobs = Counter(rule for rule in rules if rule != "all")
+        for rule in ("aggregate", "figures", "measure", "claims"):
+            assert jobs.pop(f"publish_{rule}", 0) == jobs[rule], log
+        return jobs
+
+    def cli(self, *arguments, prefix=(), **variables):
+        """`basis-mismatch` with these arguments and environment variables."""
+        command = [sys.executable, "-c", "from basis_mismatch.cli.app import main; main()"]
+        return subprocess.run(
+            [*prefix, *command, *arguments],
+            cwd=self.folder,
+            env=self.place["env"] | variables,
+            text=True,
+            capture_output=True,
+            timeout=600,
+        )
 
     def edit(self, name, old, new):
         path = self.folder / "src/basis_mismatch" / name

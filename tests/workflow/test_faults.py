@@ -57,12 +57,17 @@ def test_a_full_disk(unbroken, tmp_path, kilobytes):
     assert_same(project.results(), unbroken[0])
 
 
-def test_a_second_run_in_the_same_folder_is_refused(tmp_path):
+@pytest.mark.parametrize("arguments", [(), ("--delete-all-output",)])
+def test_a_second_run_in_the_same_folder_is_refused(tmp_path, arguments):
     project = Project(tmp_path)
-    (tmp_path / "results/.work").mkdir(parents=True)
+    for name in (".work/lock", "s/summary.csv"):
+        (tmp_path / "results" / name).parent.mkdir(parents=True)
+        (tmp_path / "results" / name).touch()
     with (tmp_path / "results/.work/lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        code, log = project.attempt()
+        code, log = project.attempt(*arguments)
+        assert project.attempt("--dry-run")[0] == 0
     assert code == 1
     assert "another run is at work" in log
     assert "Traceback" not in log
+    assert (tmp_path / "results/s/summary.csv").exists()

@@ -122,3 +122,69 @@ def test_a_failing_estimator_is_named_and_leaves_the_results_whole(project):
     assert "error: study 's': estimator 'mine.py:f': returned shape (24,) on trial 0" in log
     assert "Traceback" not in log
     assert_same(project.results(), original)
+
+
+def test_an_estimators_label_reruns_the_table_and_the_figure(project):
+    labelled = {"name": "mine.py:f", "label": """it's {mine} "$HOME" 100%s"""}
+    project.configure(estimators=[*ESTIMATORS[:2], labelled])
+    assert project.run() == TABLE
+    code, log = project.attempt("--dry-run", "--forceall")
+    assert code == 0
+    assert f"Solving study 's': estimator {labelled['label']!r}, block 1 of 1" in log
+
+
+def test_a_helper_in_a_subfolder_reruns_the_estimator_however_it_is_imported(project):
+    library = project.folder / "lib"
+    library.mkdir()
+    (project.folder / "mine.py").write_text(
+        "import pathlib, sys\n"
+        "sys.path.insert(0, str(pathlib.Path(__file__).parent / 'lib'))\n"
+        "import early\n"
+        "def f(H, y):\n"
+        "    import late\n"
+        "    return early.gain * late.gain * H.T @ y\n"
+    )
+    for name in ("early", "late"):
+        (library / f"{name}.py").write_text("gain = 1")
+    project.run()
+    assert project.run() == {}
+    for name in ("early", "late"):
+        before = project.results()[1][0]
+        (library / f"{name}.py").write_text("gain = 0.5")
+        assert project.run() == {"solve": 1, **TABLE}
+        assert project.results()[1][0] != before
+
+
+def test_damaged_files_are_made_again(project):
+    original = project.results()
+    results = project.folder / "results"
+    (results / "s/summary.csv").write_bytes(b"")
+    assert project.run() == TABLE
+
+    (results / "s/trials.parquet").write_bytes(b"PAR1")
+    (results / "s/figure.png").write_bytes(b"")
+    for path in (*results.glob(".work/plan/*"), *results.glob(".work/bounds/*.npz")):
+        path.write_bytes(b"")
+    (matrices,) = results.glob(".work/dictionary/*.npz")
+    with matrices.open("r+b") as file:
+        file.seek(1000)
+        file.write(b"flipped")
+    assert project.run() == {"dictionary": 1, "solve": 2, "correct": 1, "bounds": 1, **TABLE}
+    assert_same(project.results(), original)
+
+
+def test_a_forced_rule_reruns_what_follows_it(project):
+    assert project.run("--cores", "2", "--forcerun", "correct") == {"correct": 1, **TABLE}
+
+
+def test_stale_results_from_the_future_are_replaced_and_no_other_time_is_changed(project):
+    project.configure(estimators=ESTIMATORS, figure={"title": "New"})
+    shutil.rmtree(project.folder / ".snakemake")
+    figure, table = (project.folder / "results/s" / name for name in ("figure.png", "summary.csv"))
+    times = {figure: 2**32, table: 1}
+    for path, seconds in times.items():
+        os.utime(path, (seconds, seconds))
+    project.run("--dry-run")
+    assert {path: path.stat().st_mtime for path in times} == times
+    assert project.run("results/s/figure.png", "--cores", "1") == {"figures": 1}
+    assert table.stat().st_mtime == 1

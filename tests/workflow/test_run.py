@@ -2,8 +2,6 @@
 
 import base64
 import re
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -14,20 +12,15 @@ from workflow.project import STUDY, Project, assert_same
 CHAIN = ("dictionary", "mismatch", "solve", "correct", "bounds", "aggregate", "figures")
 
 
-def cli(folder, *arguments):
-    command = [sys.executable, "-c", "from basis_mismatch.cli.app import main; main()", *arguments]
-    return subprocess.run(command, cwd=folder, text=True, capture_output=True)
-
-
 def test_a_study_runs_alone_and_a_second_run_does_nothing(tmp_path):
     project = Project(tmp_path / "with a space")
     assert project.run() == dict.fromkeys(CHAIN, 1)
     assert {path.name for path in (project.folder / "results").glob("[!.]*/[!.]*")} == {
         *("summary.parquet", "summary.csv", "trials.parquet", "figure.png", "figure.pdf")
     }
-    again = cli(project.folder, "run", "--cores", "1", "study.yaml")
-    assert "Nothing to be done" in again.stdout + again.stderr
-    assert again.stdout.splitlines()[-1] == "results/s/figure.png"
+    assert project.run() == {}
+    again = project.cli("run", "--cores", "1", "study.yaml")
+    assert (again.stderr, again.stdout) == ("", "results/s/summary.csv\nresults/s/figure.png\n")
 
 
 def test_a_bad_config_stops_before_any_job(tmp_path):
@@ -38,16 +31,18 @@ def test_a_bad_config_stops_before_any_job(tmp_path):
     assert message in log
     assert "Traceback" not in log
     assert not (tmp_path / "results").exists()
-    done = cli(tmp_path, "run", "study.yaml")
+    done = project.cli("run", "study.yaml")
     assert (done.returncode, done.stderr) == (1, f"error: {message}\n")
 
 
 def test_init_writes_a_study_and_never_overwrites_one(tmp_path):
-    assert cli(tmp_path, "init").returncode == 0
+    project = Project(tmp_path)
+    (tmp_path / "study.yaml").unlink()
+    assert project.cli("init").returncode == 0
     schema = re.search(r"\$schema=(\S+)", (tmp_path / "study.yaml").read_text())[1]
     assert (tmp_path / schema).exists()
     (tmp_path / "study.yaml").write_text("mine")
-    assert cli(tmp_path, "init").returncode == 1
+    assert project.cli("init").returncode == 1
     assert (tmp_path / "study.yaml").read_text() == "mine"
 
 
@@ -91,7 +86,9 @@ def test_records_rerun_one_by_one_and_the_report_holds_everything(tmp_path):
 
     before = table.read_bytes()
     (tmp_path / "data/c.csv").write_text("t,v\n1,2\n")
-    assert "record 'c' is out of date" in project.attempt("--report", "report.html")[1]
+    done = project.cli("run", "study.yaml", "--report", "report.html")
+    message = "error: record 'c' is out of date; run the workflow, then --report\n"
+    assert (done.returncode, done.stderr) == (1, message)
     code, log = project.attempt()
     assert code == 1
     assert "error: record 'c': " in log

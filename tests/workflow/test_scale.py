@@ -20,8 +20,12 @@ def test_aggregation_of_ten_times_the_trials_takes_no_more_memory(tmp_path):
         changes = {"sweep": {"snr_db": list(range(200))}, "trials": trials, "realisations": 2}
         project = Project(tmp_path / str(trials), estimators=[], **changes)
         project.run("results/s/summary.csv", "--cores", "2")
-        (spec,) = project.folder.glob("results/.work/aggregate/*.json")
-        job = [sys.executable, "-m", "basis_mismatch.workflow.execute", "aggregate", spec]
+        work = project.folder / "results/.work"
+        (log,) = work.glob("aggregate/*.log")
+        (work / "blocks").write_text("\n".join(map(str, work.glob("bounds/*.npz"))))
+        paths = [f"{name}={work / name}" for name in ("blocks", "summary", "csv", "trials")]
+        spec = work / f"plan/{log.stem}.json"
+        job = [sys.executable, "-m", "basis_mismatch.workflow.execute", spec, *paths]
         peaks.append(
             int(subprocess.check_output([sys.executable, "-c", PEAK, *job], **project.place))
         )

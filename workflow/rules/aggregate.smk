@@ -1,15 +1,26 @@
 rule aggregate:
     """Gather a study's trials into its tables."""
     input:
-        unpack(session.inputs("aggregate")),
+        spec=session.spec,
+        solve=session.made_by("solve"),
+        correct=session.made_by("correct"),
+        bounds=session.made_by("bounds"),
     output:
-        summary=update("results/{name}/summary.parquet"),
-        csv=update("results/{name}/summary.csv"),
-        trials=update("results/{name}/trials.parquet"),
-        stamp="results/{name}/.aggregate.stamp",
-    priority: session.priority("aggregate")
+        summary=temp("results/.work/aggregate/{hash}/summary.parquet"),
+        csv=temp("results/.work/aggregate/{hash}/summary.csv"),
+        trials=temp("results/.work/aggregate/{hash}/trials.parquet"),
+    log:
+        "results/.work/aggregate/{hash}.log",
+    priority: session.priority
     resources:
-        mem_mb=session.memory("aggregate"),
-        runtime=session.minutes("aggregate"),
+        mem_mb=session.memory,
+        runtime=session.minutes,
+    params:
+        subject=session.subject,
+        execute=session.command("execute"),
+    message:
+        "Gathering the tables of {params.subject}"
     shell:
-        "{JOB:q} aggregate {input.spec:q}"
+        "printf '%s\\n' {input.solve:q} {input.correct:q} {input.bounds:q} |"
+        " {params.execute:q} {input.spec:q} blocks=/dev/stdin"
+        " summary={output.summary:q} csv={output.csv:q} trials={output.trials:q} > {log:q} 2>&1"

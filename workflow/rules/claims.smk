@@ -1,20 +1,22 @@
 rule claims:
     """Check each claim of the two papers against simulation."""
     input:
-        unpack(session.inputs("claims")),
+        spec=session.spec,
     output:
-        parquet=update("results/claims.parquet"),
-        md=update("results/claims.md"),
-        html=report(
-            update("results/claims.html"),
-            caption="../report/claims.rst",
-            category="Claims",
-            labels={"table": "claims"},
-        ),
-        stamp="results/.claims.stamp",
-    priority: session.priority("claims")
+        parquet=temp("results/.work/claims/{hash}/claims.parquet"),
+        md=temp("results/.work/claims/{hash}/claims.md"),
+        html=temp("results/.work/claims/{hash}/claims.html"),
+    log:
+        "results/.work/claims/{hash}.log",
+    priority: session.priority
     resources:
-        mem_mb=session.memory("claims"),
-        runtime=session.minutes("claims"),
+        mem_mb=session.memory,
+        runtime=session.minutes,
+    params:
+        subject=session.subject,
+        execute=session.command("execute"),
+    message:
+        "Checking the {params.subject}"
     shell:
-        "{JOB:q} claims {input.spec:q}"
+        "{params.execute:q} {input.spec:q}"
+        " parquet={output.parquet:q} md={output.md:q} html={output.html:q} > {log:q} 2>&1"

@@ -1,12 +1,25 @@
 rule correct:
     """Apply BiCE to the supports that one solver found."""
     input:
-        unpack(session.inputs("correct")),
+        spec=session.spec,
+        points=session.points,
+        dictionary=session.made_by("dictionary"),
+        mismatch=session.made_by("mismatch"),
+        solve=session.made_by("solve"),
     output:
-        "results/.work/correct/{hash}.npz",
-    priority: session.priority("correct")
+        scores="results/.work/correct/{hash}.npz",
+    log:
+        "results/.work/correct/{hash}.log",
+    priority: session.priority
     resources:
-        mem_mb=session.memory("correct"),
-        runtime=session.minutes("correct"),
+        mem_mb=session.memory,
+        runtime=session.minutes,
+    params:
+        subject=session.subject,
+        execute=session.command("execute"),
+    message:
+        "Correcting {params.subject}"
     shell:
-        "{JOB:q} correct {input.spec:q}"
+        "{params.execute:q} {input.spec:q} points={input.points:q}"
+        " dictionary={input.dictionary:q} mismatch={input.mismatch:q} solve={input.solve:q}"
+        " out={output.scores:q} > {log:q} 2>&1"

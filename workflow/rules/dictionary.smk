@@ -1,12 +1,19 @@
 rule dictionary:
     """Draw the sensing matrices of one block of trials."""
     input:
-        unpack(session.inputs("dictionary")),
+        spec=session.spec,
     output:
-        "results/.work/dictionary/{hash}.npz",
-    priority: session.priority("dictionary")
+        matrices="results/.work/dictionary/{hash}.npz",
+    log:
+        "results/.work/dictionary/{hash}.log",
+    priority: session.priority
     resources:
-        mem_mb=session.memory("dictionary"),
-        runtime=session.minutes("dictionary"),
+        mem_mb=session.memory,
+        runtime=session.minutes,
+    params:
+        subject=session.subject,
+        execute=session.command("execute"),
+    message:
+        "Drawing matrices for {params.subject}"
     shell:
-        "{JOB:q} dictionary {input.spec:q}"
+        "{params.execute:q} {input.spec:q} out={output.matrices:q} > {log:q} 2>&1"

@@ -1,37 +1,22 @@
-from pathlib import Path
-
-from basis_mismatch.workflow.rules.gallery import gallery, plain
-
-
 rule figures:
     """Draw a study's summary."""
     input:
-        unpack(session.inputs("figures")),
+        spec=session.spec,
+        summary=session.published(rules.publish_aggregate.output.summary),
     output:
-        png=report(
-            update("results/{name}/figure.png"),
-            caption="../report/figure.rst",
-            category="Studies",
-            labels={"study": "{name}"},
-        ),
-        pdf=update("results/{name}/figure.pdf"),
-        stamp="results/{name}/.figures.stamp",
-    priority: session.priority("figures")
+        png=temp("results/.work/figures/{hash}/figure.png"),
+        pdf=temp("results/.work/figures/{hash}/figure.pdf"),
+    log:
+        "results/.work/figures/{hash}.log",
+    priority: session.priority
     resources:
-        mem_mb=session.memory("figures"),
-        runtime=session.minutes("figures"),
+        mem_mb=session.memory,
+        runtime=session.minutes,
     params:
-        caption=lambda wildcards: plain(session.job("figures", wildcards).spec.settings["caption"]),
+        subject=session.subject,
+        execute=session.command("execute"),
+    message:
+        "Drawing the figure of {params.subject}"
     shell:
-        "{JOB:q} figures {input.spec:q}"
-
-
-rule gallery:
-    """Copy the figures and the claims table into the documentation."""
-    input:
-        figures=expand(rules.figures.output.png, name=session.names("figures")),
-        claims="results/claims.md",
-    localrule: True
-    run:
-        specs = {name: session.job("figures", [name]).spec for name in session.names("figures")}
-        gallery(specs, Path(input.claims), Path("docs"))
+        "{params.execute:q} {input.spec:q} summary={input.summary:q}"
+        " png={output.png:q} pdf={output.pdf:q} > {log:q} 2>&1"

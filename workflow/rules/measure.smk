@@ -1,20 +1,22 @@
 rule measure:
     """Recover the components of one measurement file."""
     input:
-        unpack(session.inputs("measure")),
+        spec=session.spec,
     output:
-        csv=update("results/records/{name}/components.csv"),
-        parquet=update("results/records/{name}/components.parquet"),
-        html=report(
-            update("results/records/{name}/report.html"),
-            caption="../report/record.rst",
-            category="Records",
-            labels={"record": "{name}"},
-        ),
-        stamp="results/records/{name}/.measure.stamp",
-    priority: session.priority("measure")
+        csv=temp("results/.work/measure/{hash}/components.csv"),
+        parquet=temp("results/.work/measure/{hash}/components.parquet"),
+        html=temp("results/.work/measure/{hash}/report.html"),
+    log:
+        "results/.work/measure/{hash}.log",
+    priority: session.priority
     resources:
-        mem_mb=session.memory("measure"),
-        runtime=session.minutes("measure"),
+        mem_mb=session.memory,
+        runtime=session.minutes,
+    params:
+        subject=session.subject,
+        execute=session.command("execute"),
+        folder=subpath(output.csv, parent=True),
+    message:
+        "Recovering the components of {params.subject}"
     shell:
-        "{JOB:q} measure {input.spec:q}"
+        "{params.execute:q} {input.spec:q} folder={params.folder:q} > {log:q} 2>&1"

@@ -1,12 +1,19 @@
 rule mismatch:
     """Draw the errors in the dictionaries of one block of trials."""
     input:
-        unpack(session.inputs("mismatch")),
+        spec=session.spec,
     output:
-        "results/.work/mismatch/{hash}.npz",
-    priority: session.priority("mismatch")
+        errors="results/.work/mismatch/{hash}.npz",
+    log:
+        "results/.work/mismatch/{hash}.log",
+    priority: session.priority
     resources:
-        mem_mb=session.memory("mismatch"),
-        runtime=session.minutes("mismatch"),
+        mem_mb=session.memory,
+        runtime=session.minutes,
+    params:
+        subject=session.subject,
+        execute=session.command("execute"),
+    message:
+        "Drawing errors for {params.subject}"
     shell:
-        "{JOB:q} mismatch {input.spec:q}"
+        "{params.execute:q} {input.spec:q} out={output.errors:q} > {log:q} 2>&1"

@@ -1,12 +1,24 @@
 rule solve:
     """Run one estimator on one block of trials, at every point of the sweep."""
     input:
-        unpack(session.inputs("solve")),
+        spec=session.spec,  # from the plan: the estimator, its options and the block
+        points=session.points,  # from the plan: the settings at each point of the sweep
+        dictionary=session.made_by("dictionary"),
+        mismatch=session.made_by("mismatch"),
     output:
-        "results/.work/solve/{hash}.npz",
-    priority: session.priority("solve")
+        scores="results/.work/solve/{hash}.npz",
+    log:
+        "results/.work/solve/{hash}.log",
+    priority: session.priority
     resources:
-        mem_mb=session.memory("solve"),
-        runtime=session.minutes("solve"),
+        mem_mb=session.memory,
+        runtime=session.minutes,
+    params:
+        subject=session.subject,
+        execute=session.command("execute"),
+    message:
+        "Solving {params.subject}"
     shell:
-        "{JOB:q} solve {input.spec:q}"
+        "{params.execute:q} {input.spec:q} points={input.points:q}"
+        " dictionary={input.dictionary:q} mismatch={input.mismatch:q}"
+        " out={output.scores:q} > {log:q} 2>&1"

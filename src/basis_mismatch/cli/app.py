@@ -4,8 +4,9 @@ import sys
 
 import typer
 
+from basis_mismatch.cli.init import init
 from basis_mismatch.cli.measure import example, recover
-from basis_mismatch.cli.run import init, run
+from basis_mismatch.cli.run import run
 
 app = typer.Typer(
     help="Sparse recovery when the dictionary is slightly wrong.",

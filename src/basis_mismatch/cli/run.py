@@ -1,24 +1,20 @@
-"""The commands `run` and `init`."""
+"""The command `run`."""
 
 import argparse
 import os
-import subprocess
 import sys
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from basis_mismatch.atomic import atomic
+from basis_mismatch.workflow.project import PROJECT, SNAKEFILE
 
 _SUFFIXES = (".yaml", ".yml", ".json")
-
-
-def project() -> Path:
-    """The folder with the Snakefile: the checkout that this code is in, or the wheel's copy."""
-    package = Path(__file__).resolve().parents[1]
-    return package / "project" if package.parent.name != "src" else package.parents[1]
+_TAKE_A_FILE = ("--configfile", "--configfiles", "--profile", "--workflow-profile")
+_SHOWN = (".csv", ".png", ".html")
 
 
 def run(
@@ -27,47 +23,50 @@ def run(
     slurm: Annotated[bool, typer.Option("--slurm", help="Submit the jobs to SLURM.")] = False,
 ) -> None:
     """Run a config's studies into ./results. Further options go to Snakemake, such as --cores 2."""
-    from basis_mismatch.studies.config.reading import read_config
-    from basis_mismatch.workflow.planning import make_plan
+    from basis_mismatch.cli.runner import run_snakemake
+    from basis_mismatch.studies.config.reading import load_config, read_config
 
-    options = [str(config), *context.args]
-    if options[0].startswith("-"):  # Snakemake's options came first.
-        config = next((Path(o) for o in options if o.lower().endswith(_SUFFIXES)), Path())
-        if not config.name:
-            raise ValueError("name the config file: basis-mismatch run FILE [OPTIONS]")
-    options = [option for option in options if Path(option) != config]
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--directory", "-d", type=Path, default=Path())
-    parser.add_argument("--profile", default=os.environ.get("SNAKEMAKE_PROFILE"))
-    parser.add_argument("--jobs", "-j", nargs="?")
-    parser.add_argument("--dry-run", "--dryrun", "-n", nargs="?", const=True)
-    known = parser.parse_known_args(options)[0]
-    plan = make_plan(read_config(config), [config.parent, known.directory])
-
-    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(project() / "Snakefile")]
-    if slurm:
-        if not find_spec("snakemake_executor_plugin_slurm"):
-            raise ValueError("--slurm needs the extra: pip install snakemake-executor-plugin-slurm")
-        command += ["--profile", str(project() / "profiles" / "slurm")]
-    elif not (known.profile or known.jobs):
-        command += ["--cores", "all"]
-    if code := subprocess.call([*command, *options, "--configfile", config.resolve()]):
-        raise typer.Exit(code)
-    outputs = [path for job in plan.jobs.values() for path in job.spec.outputs.values()]
-    for path in (known.directory / name for name in outputs if name.endswith((".png", ".html"))):
-        if path.exists() and not known.dry_run:
+    if slurm and not find_spec("snakemake_executor_plugin_slurm"):
+        raise ValueError("--slurm needs the extra: pip install snakemake-executor-plugin-slurm")
+    configs, profiles, options = _sorted_out([str(config), *context.args], slurm)
+    for path in configs:  # Snakemake reads them first, and does not say what is wrong with one.
+        if not isinstance(content := read_config(path), dict):
+            load_config(content)
+    outcome = run_snakemake(
+        [
+            *options,
+            *("--snakefile", SNAKEFILE),
+            *(f"--profile={profile}" for profile in profiles),
+            *("--configfile", *(str(path.resolve()) for path in configs)),
+        ]
+    )
+    for fault in outcome.faults:
+        print(f"error: {fault}", file=sys.stderr)
+    for path in outcome.results:
+        if path.suffix in _SHOWN:
             print(path)
+    if not outcome.success:
+        raise typer.Exit(1)
 
 
-def init(
-    config: Annotated[Path, typer.Argument(help="The file to write.")] = Path("study.yaml"),
-) -> None:
-    """Write a commented starter study, and beside it the schema that editors check it with."""
-    if config.exists():
-        raise ValueError(f"{config} exists already; name another file")
-    schema = config.with_name("basis-mismatch.schema.json")
-    starter = (project() / "config" / "starter.yaml").read_text(encoding="utf-8")
-    with atomic(schema, config) as (new_schema, new_config):
-        new_schema.write_bytes((project() / "config" / "schema.json").read_bytes())
-        new_config.write_text(starter.replace("schema.json", schema.name), encoding="utf-8")
-    print(f"Wrote {config}. Edit it, then give it to `basis-mismatch run`.")
+def _sorted_out(words: list[str], slurm: bool) -> tuple[list[Path], list[str], list[str]]:
+    """The config files and the profiles, each overriding those before it, and the other options."""
+    place = _place_of_config(words)
+    parser = argparse.ArgumentParser("basis-mismatch run", add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", nargs="+", action="extend", default=[])
+    parser.add_argument("--profile", action="append", default=[])
+    given, options = parser.parse_known_args(words[:place] + words[place + 1 :])
+    ours = [str(PROJECT / "profiles" / name) for name in ("default", "slurm")[: 1 + slurm]]
+    theirs = given.profile or ([] if slurm else [os.environ.get("SNAKEMAKE_PROFILE")])
+    profiles = ours + [profile for profile in theirs if profile and profile != "none"]
+    return [Path(name) for name in (words[place], *given.configfile)], profiles, options
+
+
+def _place_of_config(words: list[str]) -> int:
+    """The config comes first, or else among Snakemake's options, where its suffix shows it."""
+    if not words[0].startswith("-"):
+        return 0
+    for place, (before, word) in enumerate(pairwise(words), 1):
+        if word.lower().endswith(_SUFFIXES) and word[0] != "-" and before not in _TAKE_A_FILE:
+            return place
+    raise ValueError("name the config file: basis-mismatch run FILE [OPTIONS]")

@@ -1,35 +1,58 @@
-"""`python -m basis_mismatch.workflow.execute RULE SPEC`: how a rule calls its one function."""
+"""How a rule calls the function of its name, in `basis_mismatch.workflow.rules`."""
 
+import argparse
+import importlib
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
-from basis_mismatch.atomic import atomic
-from basis_mismatch.fingerprint import content_hash, fingerprint
-from basis_mismatch.studies.trials.loading import load
+from basis_mismatch.fingerprint import fingerprint
+from basis_mismatch.studies.trials.watching import LateImports, content_hash, watching
 from basis_mismatch.workflow.spec import Spec
 
-_RULES = ("dictionary", "mismatch", "solve", "correct", "bounds", "aggregate", "figures")
-FUNCTIONS = {
-    rule: f"basis_mismatch.workflow.rules.{rule}:{rule}" for rule in (*_RULES, "measure", "claims")
-}
+
+def module_of(rule: str) -> str:
+    """The module with a rule's function."""
+    return f"basis_mismatch.workflow.rules.{rule}"
 
 
-def run(rule: str, spec: Spec) -> None:
+def execute(spec: Spec, **paths: Path) -> None:
     """Run one job. Work done by other code or data than was planned would carry the wrong hash."""
-    changed = [path for known, path in spec.files.items() if content_hash(Path(path)) != known]
-    if changed or fingerprint(*spec.modules) != spec.code:
-        raise ValueError(
-            f"{changed[0] if changed else 'the source'} changed during the run; start it again"
-        )
-    load(FUNCTIONS[rule])(spec)
-    if "stamp" in spec.outputs:
-        with atomic(spec.output("stamp")) as (temporary,):
-            temporary.write_text(spec.hash)
+    files = spec.user_files.values()
+    planned = {Path(path): known for file in files for path, known in file.watched.items()}
+    late = [LateImports(Path(file.path), Path(file.notes)) for file in files if file.notes]
+
+    def check(path: Path) -> None:
+        if path in planned:
+            same = content_hash(path) == planned[path]
+        else:
+            same = all(imports.note(path) for imports in late)
+        if not same:
+            raise ValueError(f"{path} changed during the run; start it again")
+
+    for path in planned:
+        check(path)
+    if fingerprint(*spec.modules) != spec.code:
+        raise ValueError("the source changed during the run; start it again")
+    function = getattr(importlib.import_module(module_of(spec.rule)), spec.rule)
+    with watching(check) if late else nullcontext():
+        function(spec, **paths)
+
+
+def main() -> None:
+    """Run the job of a spec; a fault ends in one line that names the job."""
+    parser = argparse.ArgumentParser(description=main.__doc__)
+    parser.add_argument("spec", type=Path)
+    parser.add_argument("paths", nargs="*", metavar="NAME=PATH", help="its inputs and outputs")
+    arguments = parser.parse_args()
+    spec = Spec.read(arguments.spec)
+    pairs = (text.split("=", 1) for text in arguments.paths)
+    try:
+        execute(spec, **{name: Path(path) for name, path in pairs})
+    except (ValueError, TypeError, OSError, MemoryError) as error:
+        sys.stdout.flush()  # so that the log ends with the reason
+        sys.exit(f"error: {spec.subject}: {str(error) or 'out of memory'}")
 
 
 if __name__ == "__main__":
-    job = Spec.read(Path(sys.argv[2]))
-    try:
-        run(sys.argv[1], job)
-    except (ValueError, TypeError, OSError, MemoryError) as error:
-        sys.exit(f"error: {job.subject}: {str(error) or 'out of memory'}")
+    main()

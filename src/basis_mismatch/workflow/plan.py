@@ -2,59 +2,44 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from basis_mismatch.fingerprint import digest, fingerprint
 from basis_mismatch.workflow.costs import Cost
-from basis_mismatch.workflow.execute import FUNCTIONS
-from basis_mismatch.workflow.spec import Spec
+from basis_mismatch.workflow.execute import module_of
+from basis_mismatch.workflow.spec import Spec, UserFile
 
-RESULTS = Path("results")
-WORK = RESULTS / ".work"
 MOST_JOBS = 100_000
 
 _NUMERICS = ("numpy", "scipy", "numba")
 _LIBRARIES = {"figures": ("matplotlib",), "aggregate": ("pandas", "pyarrow")}
 
 
-@dataclass(frozen=True)
-class Job:
-    """One run of a rule. A `final` job's outputs have fixed names, and a stamp with its hash."""
-
-    rule: str
-    spec: Spec
-    cost: Cost
-    final: bool
-
-    @property
-    def spec_path(self) -> str:
-        """Where the spec is stored."""
-        return f"{WORK}/{self.rule}/{self.spec.hash}.json"
-
-    @property
-    def result(self) -> str:
-        """The one output of a job that is not final."""
-        return self.spec.outputs["result"]
-
-
 @dataclass
 class Plan:
-    """Jobs by rule and wildcard, each after those that it reads from, and the files they need."""
+    """What a config asks for.
 
-    memory_limit: int
-    jobs: dict[tuple[str, str], Job] = field(default_factory=dict)
-    texts: dict[str, str] = field(default_factory=dict)
+    Attributes:
+        memory_limit: The most MB that a job may need, if there is a limit.
+        jobs: Every job by its hash, each after those that it reads from.
+        results: The jobs that make results, by their rule and the study's or record's name.
+        points: The points of each sweep as JSON, by its hash.
+    """
 
-    def store(self, kind: str, content: Any) -> str:
-        """The path at which `content` will be, as JSON."""
-        text = json.dumps(content)
-        path = f"{WORK}/{kind}/{digest(text)}.json"
-        self.texts[path] = text
-        return path
+    memory_limit: int | None
+    jobs: dict[str, Spec] = field(default_factory=dict)
+    results: dict[tuple[str, str], Spec] = field(default_factory=dict)
+    points: dict[str, str] = field(default_factory=dict)
+
+    def add_points(self, points: list[dict[str, Any]]) -> str:
+        """Add the points of a sweep, and return their hash."""
+        text = json.dumps(points)
+        self.points[digest(text)] = text
+        return digest(text)
 
     def add(
         self,
@@ -63,33 +48,41 @@ class Plan:
         settings: dict[str, Any],
         cost: Cost,
         *,
-        inputs: dict[str, str] | None = None,
-        modules: tuple[str, ...] = (),
-        files: dict[str, str] | None = None,
         name: str = "",
-        outputs: dict[str, Path] | None = None,
-    ) -> Job:
-        """Add a job, unless another study has the very same one.
-
-        A final job has `outputs`, and the `name` by which its rule finds it.
-        """
-        if cost.memory > self.memory_limit:
+        part: str = "",
+        after: Iterable[Spec] = (),
+        modules: tuple[str, ...] = (),
+        files: dict[str, UserFile] | None = None,
+    ) -> Spec:
+        """Add a job, unless another study has the very same one. `Spec` explains the arguments."""
+        if self.memory_limit and cost.memory > self.memory_limit:
             raise ValueError(
                 f"a `{rule}` job would need about {cost.memory:,} MB of memory, and the limit is "
-                f"{self.memory_limit:,} MB; make it smaller, or set memory_limit_mb for a cluster"
+                f"{self.memory_limit:,} MB; make it smaller, or raise memory_limit_mb"
             )
-        modules = (FUNCTIONS[rule].partition(":")[0], *modules)
+        earlier: dict[str, list[str]] = {}
+        for job in {job.hash: job for job in after}.values():
+            earlier.setdefault(job.rule, []).append(job.hash)
+        modules = (module_of(rule), *modules)
         code = fingerprint(*modules)
-        content = json.dumps([settings, inputs], default=str)
-        key = digest(rule, content, code, _versions(rule))
-        if outputs:
-            stamp = next(iter(outputs.values())).parent / f".{rule}.stamp"
-            paths = {label: str(path) for label, path in {**outputs, "stamp": stamp}.items()}
-            key = digest(key, name)
-        else:
-            paths = {"result": f"{WORK}/{rule}/{key}.npz"}
-        spec = Spec(key, settings, inputs or {}, paths, list(modules), code, files or {}, subject)
-        return self.jobs.setdefault((rule, name or key), Job(rule, spec, cost, bool(outputs)))
+        content = json.dumps([settings, earlier], default=str)
+        spec = Spec(
+            hash=digest(rule, name, content, code, _versions(rule)),
+            rule=rule,
+            name=name,
+            settings=settings,
+            after=earlier,
+            modules=list(modules),
+            code=code,
+            user_files=files or {},
+            subject=subject,
+            part=part,
+            memory=cost.memory,
+            minutes=cost.minutes,
+        )
+        if name:
+            self.results[rule, name] = spec
+        return self.jobs.setdefault(spec.hash, spec)
 
 
 @cache

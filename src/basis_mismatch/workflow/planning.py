@@ -7,8 +7,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import psutil
-
+from basis_mismatch.measurements.job import OUTPUTS
 from basis_mismatch.measurements.settings import Record
 from basis_mismatch.studies.config.catalogue import REFERENCE_BOUNDS
 from basis_mismatch.studies.config.drawing import figure_settings
@@ -24,30 +23,39 @@ from basis_mismatch.studies.config.sources import Sources
 from basis_mismatch.studies.config.sweep import expand
 from basis_mismatch.studies.trials.point import Block, Point
 from basis_mismatch.workflow import costs
-from basis_mismatch.workflow.plan import MOST_JOBS, RESULTS, Job, Plan
+from basis_mismatch.workflow.memory import usable_memory
+from basis_mismatch.workflow.plan import MOST_JOBS, Plan
+from basis_mismatch.workflow.spec import Spec, UserFile
 
 BLOCK_TRIALS = 2000
 
 
-def make_plan(raw: Any, folders: Iterable[Path] = ()) -> Plan:
-    """Plan a config, whose files lie in one of `folders` or in the working folder."""
+def make_plan(
+    raw: Any,
+    folders: Iterable[Path] = (),
+    results: Path = Path("results"),
+    local: bool = True,
+) -> Plan:
+    """Plan a config, whose files lie in one of `folders` or in the working folder.
+
+    Jobs that are not `local` run on other machines, so this one's memory does not limit them.
+    """
     config = load_config(raw)
-    plan = Plan(config.memory_limit_mb or psutil.virtual_memory().total // 10**6)
+    plan = Plan(config.memory_limit_mb or (usable_memory() if local else None))
     places = [*folders, Path()]
     for name, study in config.studies.items():
         with about(f"study {name!r}"):
-            _add_study(plan, name, study, Sources(places))
+            _add_study(plan, name, study, Sources(places, results))
     for name, record in config.records.items():
-        with about(f"record {name!r}"):
-            _add_record(plan, name, record, Sources(places))
+        _add_record(plan, name, record, Sources(places, results))
     if config.claims:
-        outputs = {kind: RESULTS / f"claims.{kind}" for kind in ("parquet", "md", "html")}
-        plan.add("claims", "claims", {}, costs.Cost.of(3e8, 300), name="claims", outputs=outputs)
+        plan.add("claims", "claims", {}, costs.Cost.of(3e8, 300), name="claims")
     return plan
 
 
 def _add_study(plan: Plan, name: str, study: Study, sources: Sources) -> None:
     sweep, points = expand(study, sources)
+    common = list(sources.paths)  # Matrices and the kernel; the estimators' files come later.
     with about("estimators"):
         series = resolve_estimators(study, points, sources)
     check_sparsity(series, points, sources)
@@ -63,11 +71,11 @@ def _add_study(plan: Plan, name: str, study: Study, sources: Sources) -> None:
     blocks = math.ceil(study.trials / size)
     if len(plan.jobs) + blocks * (3 + len(series)) > MOST_JOBS:
         raise ValueError(f"trials: the plan would pass the limit of {MOST_JOBS:,} jobs")
-    stages = _Stages(plan, f"study {name!r}", points, sources)
-    inputs: dict[str, str] = {}
+    stages = _Stages(plan, f"study {name!r}", points, blocks, sources, common)
+    scored: dict[str, Spec] = {}
     for index in range(blocks):
         block = Block(index, min(size, study.trials - index * size), size, study.realisations)
-        inputs |= stages.add_block(block, series, study.bounds)
+        scored |= stages.add_block(block, series, study.bounds)
 
     entries = [
         {"name": one.name, "kind": "estimator", "source": str(number), "trials": one.trials}
@@ -81,42 +89,38 @@ def _add_study(plan: Plan, name: str, study: Study, sources: Sources) -> None:
         "study": {"name": name, **json.loads(study.model_dump_json(exclude={"figure"}))},
         "sweep": list(sweep.items()),
         "series": entries,
+        "blocks": {role: job.hash for role, job in scored.items()},
         "size": size,
         "width": study.realisations,
         "reference": next((bound for bound in REFERENCE_BOUNDS if bound in study.bounds), None),
     }
-    folder = RESULTS / name
     whole = Block(0, min(size, study.trials), size, study.realisations)
     table = plan.add(
         "aggregate",
         stages.subject,
         settings,
         costs.table_cost(len(points), whole, study.trials, len(entries)),
-        inputs=inputs,
+        after=scored.values(),
         name=name,
-        outputs={
-            "summary": folder / "summary.parquet",
-            "csv": folder / "summary.csv",
-            "trials": folder / "trials.parquet",
-        },
     )
-    plan.add(
-        "figures",
-        stages.subject,
-        {**drawing, "table": table.spec.hash},
-        costs.Cost.of(0, 60),
-        inputs={"summary": table.spec.outputs["summary"]},
-        name=name,
-        outputs={"png": folder / "figure.png", "pdf": folder / "figure.pdf"},
-    )
+    plan.add("figures", stages.subject, drawing, costs.Cost.of(0, 60), after=[table], name=name)
 
 
 class _Stages:
     """Adds the jobs of one study that work on blocks of trials."""
 
-    def __init__(self, plan: Plan, subject: str, points: list[Point], sources: Sources) -> None:
-        self.plan, self.subject, self.points, self.files = plan, subject, points, sources.paths
-        self.points_path = plan.store("points", [asdict(point) for point in points])
+    def __init__(
+        self,
+        plan: Plan,
+        subject: str,
+        points: list[Point],
+        blocks: int,
+        sources: Sources,
+        files: list[str],
+    ) -> None:
+        self.plan, self.subject, self.points, self.blocks = plan, subject, points, blocks
+        self.sources, self.files = sources, files
+        self.points_hash = plan.add_points([asdict(point) for point in points])
         self.kernels = tuple(
             sorted({p.kernel["class"].partition(":")[0] for p in points if p.kernel})
         )
@@ -129,39 +133,41 @@ class _Stages:
         }
         self._costs: dict[tuple[int, bool | None], costs.Cost] = {}
 
-    def add_block(self, block: Block, series: list[Series], bounds: list[str]) -> dict[str, str]:
-        """Add one block's jobs, and return the files that aggregation reads."""
-        inputs = {"points": self.points_path}
+    def add_block(self, block: Block, series: list[Series], bounds: list[str]) -> dict[str, Spec]:
+        """Add one block's jobs, and return those that aggregation reads from."""
         span = [block.realisations.start, block.realisations.stop]
-        for rule, draws in self.draws.items():
-            settings = {**draws, "realisations": span}
-            job = self.plan.add(
-                rule, self.subject, settings, self._cost(block, None), files=self.files
+        draws = [
+            self.plan.add(
+                rule,
+                self.subject,
+                {**settings, "realisations": span},
+                self._cost(block, None),
+                part=self._part(block),
+                files=_user_files(self.sources, self.files),
             )
-            inputs[rule] = job.result
-        results = {}
+            for rule, settings in self.draws.items()
+        ]
+        scored = {}
         for number, one in enumerate(series):
             if (count := min(block.count, one.trials - block.index * block.size)) > 0:
-                job = self._add_estimator(one, replace(block, count=count), inputs)
-                results[f"{number}/{block.index}"] = job.result
+                job = self._add_estimator(one, replace(block, count=count), draws)
+                scored[f"{number}/{block.index}"] = job
         if bounds:
-            job = self._add(
-                "bounds", self.subject, {"bounds": sorted(bounds)}, block, inputs, slow=True
-            )
-            results[f"bounds/{block.index}"] = job.result
-        return results
+            settings = {"bounds": sorted(bounds)}
+            job = self._add("bounds", self.subject, settings, block, draws, slow=True)
+            scored[f"bounds/{block.index}"] = job
+        return scored
 
-    def _add_estimator(self, one: Series, block: Block, inputs: dict[str, str]) -> Job:
+    def _add_estimator(self, one: Series, block: Block, draws: list[Spec]) -> Spec:
         solver = one.solver
         settings = {"function": solver.function, "told": solver.told, "call": solver.call}
         settings["options"] = dict(sorted(one.options.items()))
         source = solver.function.partition(":")[0]
-        modules = () if source in self.files else (source,)
         subject = f"{self.subject}: estimator {one.family!r}"
-        job = self._add("solve", subject, settings, block, inputs, modules, solver.slow)
+        job = self._add("solve", subject, settings, block, draws, (source,), solver.slow)
         if one.corrected:
             subject = f"{self.subject}: estimator {one.name!r}"
-            return self._add("correct", subject, {}, block, {**inputs, "solve": job.result})
+            return self._add("correct", subject, {}, block, [*draws, job])
         return job
 
     def _add(
@@ -170,19 +176,25 @@ class _Stages:
         subject: str,
         settings: dict[str, Any],
         block: Block,
-        inputs: dict[str, str],
-        modules: tuple[str, ...] = (),
+        after: list[Spec],
+        code: tuple[str, ...] = (),
         slow: bool = False,
-    ) -> Job:
+    ) -> Spec:
+        """`code` holds the names of our modules, and the hashes of the user's files."""
+        own = [source for source in code if source in self.sources.paths]
         return self.plan.add(
             rule,
             subject,
-            {**settings, "block": asdict(block)},
+            {**settings, "block": asdict(block), "points": self.points_hash},
             self._cost(block, slow),
-            inputs=inputs,
-            modules=self.kernels + modules,
-            files=self.files,
+            part=self._part(block),
+            after=after,
+            modules=(*self.kernels, *(source for source in code if source not in own)),
+            files=_user_files(self.sources, self.files + own),
         )
+
+    def _part(self, block: Block) -> str:
+        return f"block {block.index + 1} of {self.blocks}"
 
     def _cost(self, block: Block, slow: bool | None) -> costs.Cost:
         """The cost of solving a block or, where `slow` is None, of drawing it."""
@@ -200,21 +212,31 @@ def _distinct(draws: Iterable[dict[str, Any] | None]) -> list[dict[str, Any]]:
     return [by_text[text] for text in sorted(by_text)]
 
 
+def _user_files(sources: Sources, hashes: Iterable[str]) -> dict[str, UserFile]:
+    return {
+        known: UserFile(sources.paths[known], sources.watched[known], sources.notes.get(known))
+        for known in hashes
+    }
+
+
 def _add_record(plan: Plan, name: str, record: Record, sources: Sources) -> None:
-    given = record.model_dump(mode="json")
-    hashes = {key: sources.add(value) for key, value in record if isinstance(value, Path)}
-    size = sum(Path(path).stat().st_size for path in sources.paths.values())
-    folder = RESULTS / "records" / name
-    plan.add(
-        "measure",
-        f"record {name!r}",
-        {"record": given, "files": hashes},
-        costs.Cost.of(3e8 + 40 * size, 300 + size / 1e4),
-        files=sources.paths,
-        name=name,
-        outputs={
-            "csv": folder / "components.csv",
-            "parquet": folder / "components.parquet",
-            "report": folder / "report.html",
-        },
-    )
+    """A record whose files cannot be used becomes a job that fails, so that the others run."""
+    subject, folder = f"record {name!r}", sources.results / "records" / name
+    try:
+        hashes = {key: sources.add(value) for key, value in record if isinstance(value, Path)}
+        paths = [Path(path) for path in sources.paths.values()]
+        for output in OUTPUTS:
+            if (folder / output).resolve() in paths:
+                raise ValueError(f"the results would overwrite the input {folder / output}")
+        size = sum(path.stat().st_size for path in paths)
+        plan.add(
+            "measure",
+            subject,
+            {"record": record.model_dump(mode="json"), "files": hashes},
+            costs.Cost.of(3e8 + 40 * size, 300 + size / 1e4),
+            files=_user_files(sources, sources.paths),
+            name=name,
+        )
+    except (ValueError, OSError) as error:
+        with about(subject):
+            plan.add("measure", subject, {"fault": str(error)}, costs.Cost.of(0, 0), name=name)

@@ -1,148 +1,211 @@
-"""The plan as Snakemake sees it: what is out of date, and what each rule takes as input.
+"""The plan as the rules see it: each job's inputs, message and resources."""
 
-Intermediate files are named by their job's hash, so one that exists is right. Results have fixed
-names, so a stamp beside them holds the hash that made them. File times decide nothing: they are
-set here so that Snakemake reaches the same verdict as the hashes.
-"""
-
-import fcntl
-import json
-import os
+import re
 import sys
-import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from snakemake.exceptions import WorkflowError
-from snakemake.io import ancient
+from snakemake.io import checkpoint_target
+from snakemake.logging import logger
 
-from basis_mismatch.atomic import atomic, remove_partial_files
-from basis_mismatch.studies.config.reading import read_config
-from basis_mismatch.workflow.plan import RESULTS, WORK, Job
-from basis_mismatch.workflow.planning import make_plan
+from basis_mismatch.atomic import atomic
+from basis_mismatch.workflow.lock import lock
+from basis_mismatch.workflow.outdated import is_published, outdated_files
+from basis_mismatch.workflow.overrides import with_types
+from basis_mismatch.workflow.plan import Plan
+from basis_mismatch.workflow.spec import Spec
+
+PLAN = "results/.work/plan/{}.json"
+InputFunction = Callable[[Any], Any]
 
 
 class Session:
-    """One reading of the Snakefile. Only the `main` process writes; cluster jobs read it too."""
+    """One reading of the Snakefile.
 
-    def __init__(self, config: dict[str, Any], config_files: Sequence[str], main: bool) -> None:
-        self._lock: IO[str] | None = None
+    The main process plans, and writes a spec for each job. A job on a cluster reads the Snakefile
+    again, but takes all that it needs from its spec.
+    """
+
+    def __init__(self, workflow: Any, config: dict[str, Any], rules: Any) -> None:
+        self._workflow, self._config, self._rules = workflow, config, rules
+        self._prefixed = workflow.modifier.modify_path  # A module may have a `prefix`.
+        self._results = Path(self._prefixed("results/"))
+        if not workflow.is_main_process:
+            return
         try:
-            for path in config_files:
-                read_config(Path(path))
-            self.plan = make_plan(config, [Path(path).absolute().parent for path in config_files])
-            if main:
-                self._check_report()
-                self._write_plan()
-                self._settle_times()
+            plan = self.plan
+            if not workflow.output_settings.dryrun:
+                lock(self._results.resolve())
+            self._write_plan()
         except (ValueError, OSError) as error:
             raise WorkflowError(str(error)) from None
+        # Snakemake applies this to the sum of the local jobs, and on a cluster to each submission.
+        if plan.memory_limit and "mem_mb" not in workflow.global_resources:
+            workflow.register_resource("mem_mb", plan.memory_limit)
+        logger.info(f"Planned {len(plan.jobs):,} jobs.", extra={"session": self})
+
+    @cached_property
+    def plan(self) -> Plan:
+        """The jobs that the config asks for."""
+        from basis_mismatch.studies.config.reading import read_config
+        from basis_mismatch.workflow.planning import make_plan
+
+        files = [Path(path).absolute() for path in self._workflow.configfiles]
+        for path in files:
+            read_config(path)  # Snakemake lets a key that is given twice pass.
+        config = with_types(self._config, self._workflow.config_settings.config_args)
+        folders = [path.parent for path in files]
+        return make_plan(config, folders, self._results, self._runs_jobs_here())
 
     def names(self, rule: str) -> list[str]:
-        """The studies or records that a rule has a job for."""
-        return [name for job_rule, name in self.plan.jobs if job_rule == rule]
+        """The studies or records that `rule` makes results for."""
+        return [name for made_by, name in self.plan.results if made_by == rule]
 
-    def results(self) -> list[str]:
+    def any_name(self, rule: str) -> str:
+        """A pattern for those names. Only the main process publishes, so others need none."""
+        names = self.names(rule) if self._workflow.is_main_process else []
+        return "|".join(map(re.escape, names)) or "(?!)"
+
+    def results(self, wildcards: Any) -> list[str]:
         """Every file that the config asks for."""
-        finals = [job for job in self.plan.jobs.values() if job.final]
-        return [path for job in finals for path in job.spec.outputs.values()]
+        return [path for job in self.plan.results.values() for path in self._published(job)]
 
-    def job(self, rule: str, wildcards: Any) -> Job:
-        """The job that a rule's one wildcard stands for."""
-        name = next(iter(wildcards), rule)
-        if (rule, name) not in self.plan.jobs:
-            raise WorkflowError(f"the config has no `{rule}` job for {name!r}")
-        return self.plan.jobs[rule, name]
+    def finished(self) -> list[str]:
+        """The files of those results that are up to date."""
+        jobs = [job for job in self.plan.results.values() if is_published(job, self._published)]
+        return [str(path) for job in jobs for path in self._published(job)[:-1]]
 
-    def inputs(self, rule: str) -> Callable[[Any], dict[str, Any]]:
-        """A rule's input function: `spec`, and all that the job comes `after`."""
+    def job(self, wildcards: Any) -> Spec:
+        """The job with the wildcard `hash`."""
+        if not self._workflow.is_main_process:
+            return Spec.read(Path(self._prefixed(PLAN.format(wildcards.hash))))
+        if wildcards.hash not in self.plan.jobs:
+            raise WorkflowError(f"the config has no job with the hash {wildcards.hash}")
+        return self.plan.jobs[wildcards.hash]
 
-        def inputs(wildcards: Any) -> dict[str, Any]:
-            job = self.job(rule, wildcards)
-            return {"spec": ancient(job.spec_path), "after": self._after(job)}
+    def result(self, rule: str, wildcards: Any) -> Spec:
+        """The job of `rule` for the study or record with the wildcard `name`."""
+        return self.plan.results[rule, wildcards.name]
+
+    def spec(self, wildcards: Any) -> str:
+        """The input with a job's settings."""
+        return _spec_input(wildcards.hash)
+
+    def spec_of(self, rule: str) -> InputFunction:
+        """The spec of the job of `rule` whose outputs are to be published."""
+        return lambda wildcards: _spec_input(self.result(rule, wildcards).hash)
+
+    def points(self, wildcards: Any) -> str:
+        """The input with the points of a job's sweep."""
+        return PLAN.format(self.job(wildcards).settings["points"])
+
+    def made_by(self, rule: str) -> InputFunction:
+        """The outputs of those jobs of `rule` that a job reads from."""
+
+        def inputs(wildcards: Any) -> list[str]:
+            hashes = self.job(wildcards).after.get(rule, [])
+            return self._checked([p for known in hashes for p in self._outputs(rule, hash=known)])
 
         return inputs
 
-    def priority(self, rule: str) -> Callable[[Any], int]:
-        """A rule's priority, by which studies finish in the order of the config."""
-        ranks = {job.spec.hash: rank for rank, job in enumerate(reversed(self.plan.jobs.values()))}
-        return lambda wildcards: ranks[self.job(rule, wildcards).spec.hash]
+    def published(self, output: Any) -> InputFunction:
+        """An output of a rule `publish_…`, for the study that a job belongs to."""
+        return lambda wildcards: output.apply_wildcards({"name": self.job(wildcards).name})
 
-    def memory(self, rule: str) -> Callable[[Any, int], int]:
-        """A rule's memory in MB, doubled at each new attempt up to the config's limit."""
-        return lambda wildcards, attempt: min(
-            self.job(rule, wildcards).cost.memory * 2 ** (attempt - 1), self.plan.memory_limit
-        )
+    def to_publish(self, rule: str) -> InputFunction:
+        """The outputs of the job of `rule` for the study or record with the wildcard `name`."""
 
-    def minutes(self, rule: str) -> Callable[[Any, int], int]:
-        """A rule's run time in minutes, doubled at each new attempt."""
-        return lambda wildcards, attempt: (
-            self.job(rule, wildcards).cost.minutes * 2 ** (attempt - 1)
-        )
+        def inputs(wildcards: Any) -> list[str]:
+            job = self.result(rule, wildcards)
+            self._checked(self._published(job))
+            return self._checked(self._outputs(rule, hash=job.hash))
 
-    def start(self) -> None:
-        """Lock the results. Unlike Snakemake's lock, this one ends with its process."""
-        self._lock = (WORK / "lock").open("a")
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise WorkflowError(f"another run is at work in {RESULTS.resolve()}") from None
-        remove_partial_files(RESULTS)
+        return inputs
 
-    def _check_report(self) -> None:
-        """Snakemake would put outdated results into a report, beside today's captions."""
-        if (
-            "--report" in (a.partition("=")[0] for a in sys.argv)
-            and "--report-after-run" not in sys.argv
-        ):
-            for job in self.plan.jobs.values():
-                if not _is_current(job):
-                    raise ValueError(
-                        f"{job.spec.subject} is out of date; run the workflow, then --report"
-                    )
+    def subject(self, wildcards: Any) -> str:
+        """A job's study, estimator and block, or its record."""
+        job = self.job(wildcards)
+        return ", ".join(filter(None, (job.subject, job.part)))
 
-    def _after(self, job: Job) -> list[str]:
-        made = {path: None for path in job.spec.inputs.values() if path not in self.plan.texts}
-        return [*made, _trigger(job)] if job.final else [*made]
+    def command(self, module: str) -> Callable[[Any], list[str]]:
+        """The command that runs a module of `basis_mismatch.workflow` in this environment."""
+        return lambda _: [sys.executable, "-P", "-m", f"basis_mismatch.workflow.{module}"]
+
+    def labels(self, rule: str, label: str) -> Callable[[Any], dict[str, str]]:
+        """A result's labels in the report, which must not show old results with new captions."""
+
+        def labels(wildcards: Any) -> dict[str, str]:
+            job = self.result(rule, wildcards)
+            if not is_published(job, self._published):
+                logger.error(f"{job.subject} is out of date; run the workflow, then --report")
+                raise SystemExit(1)  # Snakemake would show an exception with its traceback.
+            return {label: job.name}
+
+        return labels
+
+    def priority(self, wildcards: Any) -> int:
+        """A job's priority, by which studies finish in the order of the config."""
+        return self._ranks[wildcards.hash] if self._workflow.is_main_process else 0
+
+    def memory(self, wildcards: Any, attempt: int) -> int:
+        """A job's memory in MB, doubled at each new attempt up to the limit."""
+        wanted = self.job(wildcards).memory * 2 ** (attempt - 1)
+        limit = self.plan.memory_limit if self._workflow.is_main_process else None
+        return min(wanted, limit or wanted)
+
+    def minutes(self, wildcards: Any, attempt: int) -> int:
+        """A job's run time in minutes, doubled at each new attempt."""
+        return self.job(wildcards).minutes * 2 ** (attempt - 1)
+
+    def _runs_jobs_here(self) -> bool:
+        """The executor is not known yet, but only a remote one leaves `--jobs` without cores."""
+        given, dry = self._workflow.resource_settings, self._workflow.output_settings.dryrun
+        remote = given.nodes is not None and (given.cores is None or dry)
+        return self._workflow.is_main_process and not remote
 
     def _write_plan(self) -> None:
-        texts = dict(self.plan.texts)
-        for job in self.plan.jobs.values():
-            texts[job.spec_path] = json.dumps(vars(job.spec), default=str)
-            if job.final:  # New content and a new time make Snakemake run the job again.
-                fresh = _is_current(job) and Path(_trigger(job)).exists()
-                texts |= {} if fresh else {_trigger(job): uuid.uuid4().hex}
-        for name, text in texts.items():
-            if _text(name) != text:
-                with atomic(Path(name)) as (temporary,):
+        texts = self.plan.points | {known: job.text() for known, job in self.plan.jobs.items()}
+        for known, text in texts.items():
+            path = Path(self._prefixed(PLAN.format(known)))
+            if not path.exists() or path.read_bytes() != text.encode():
+                with atomic(path) as (temporary,):
                     temporary.write_text(text)
 
-    def _settle_times(self) -> None:
-        """Make current outputs no older than their inputs, and outdated ones older."""
-        for job in self.plan.jobs.values():
-            outputs = _times(list(job.spec.outputs.values()))
-            newest = max(_times(self._after(job)).values(), default=0)
-            current = _is_current(job)
-            for path, time in outputs.items():
-                if current and time < newest:
-                    os.utime(path, ns=(newest, newest))
-                elif not current and time >= newest:
-                    os.utime(path, ns=(newest - 2 * 10**9,) * 2)
+    def _outputs(self, rule: str, **wildcards: str) -> list[str]:
+        return [path.apply_wildcards(wildcards) for path in getattr(self._rules, rule).output]
+
+    def _published(self, job: Spec) -> list[str]:
+        return self._outputs(f"publish_{job.rule}", name=job.name)
+
+    def _checked(self, paths: list[str]) -> list[str]:
+        """Have Snakemake make the stale or damaged ones again, as it does with incomplete ones."""
+        if self._workflow.is_main_process:
+            self._workflow.dag.forcefiles.update(self._outdated.intersection(paths))
+        return paths
+
+    @cached_property
+    def _outdated(self) -> set[str]:
+        asked = self._workflow.dag_settings
+        return outdated_files(
+            self.plan,
+            lambda job: self._outputs(job.rule, hash=job.hash),
+            self._published,
+            forced=bool(asked.forcerun or asked.forcetargets),
+        )
+
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        return {known: -rank for rank, known in enumerate(self.plan.jobs)}
 
 
-def _trigger(job: Job) -> str:
-    return f"{WORK}/{job.rule}/{job.spec.hash}.trigger"
+def _spec_input(job: str) -> str:
+    """A spec as an input, marked so that hashes decide whether its job runs, and not file times.
 
-
-def _is_current(job: Job) -> bool:
-    return not job.final or _text(job.spec.outputs["stamp"]) == job.spec.hash
-
-
-def _text(name: str) -> str | None:
-    path = Path(name)
-    return path.read_text(errors="replace") if path.exists() else None
-
-
-def _times(names: list[str]) -> dict[str, int]:
-    return {name: Path(name).stat().st_mtime_ns for name in names if Path(name).exists()}
+    For a job with such an input, Snakemake compares neither times nor its own records, but still
+    runs it after any job that it reads from. (Its log shows the input as <TBD>.) `ancient` would
+    not do: behind an ancient input, Snakemake overlooks even a job that is forced.
+    """
+    return checkpoint_target(PLAN.format(job))

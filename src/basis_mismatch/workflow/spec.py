@@ -7,34 +7,65 @@ from typing import Any
 
 
 @dataclass(frozen=True)
+class UserFile:
+    """A file that the config names.
+
+    Attributes:
+        path: Where it is.
+        watched: Its content hash and, for code, those of the modules that it imports, by path.
+        notes: For code, the folder with the notes on what it imports late.
+    """
+
+    path: str
+    watched: dict[str, str]
+    notes: str | None
+
+
+@dataclass(frozen=True)
 class Spec:
     """What one job is to do.
 
     Attributes:
-        hash: Covers `settings`, `inputs`, `code` and the versions of the libraries.
+        hash: Covers `rule`, `name`, `settings`, `after`, `code` and the libraries' versions.
+        rule: The rule that runs it.
+        name: For a job that makes results, the study or record under which they are published.
         settings: The job's slice of the config.
-        inputs: Files from the plan and from earlier jobs. Their names hold their hashes.
-        outputs: The files to write.
+        after: The hashes of the jobs that it reads from, by their rule.
         modules: The modules that the job runs.
         code: Their fingerprint when the job was planned.
-        files: Where each of the user's files is, by the hash of its content.
+        user_files: The user's files that it reads, by the hash that `settings` knows them by.
         subject: What to call the job in a message.
+        part: Which block of trials it covers, in words.
+        memory: Its peak memory in MB, estimated from above.
+        minutes: Its run time, likewise.
     """
 
     hash: str
+    rule: str
+    name: str
     settings: dict[str, Any]
-    inputs: dict[str, str]
-    outputs: dict[str, str]
+    after: dict[str, list[str]]
     modules: list[str]
     code: str
-    files: dict[str, str]
+    user_files: dict[str, UserFile]
     subject: str
+    part: str
+    memory: int
+    minutes: int
 
     @classmethod
     def read(cls, path: Path) -> "Spec":
         """Load a spec."""
-        return cls(**json.loads(path.read_bytes()))
+        fields = json.loads(path.read_bytes())
+        files = {known: UserFile(**file) for known, file in fields["user_files"].items()}
+        return cls(**fields | {"user_files": files})
 
-    def output(self, name: str = "result") -> Path:
-        """The path of one output."""
-        return Path(self.outputs[name])
+    def text(self) -> str:
+        """What `read` reads."""
+        files = {known: vars(file) for known, file in self.user_files.items()}
+        return json.dumps(vars(self) | {"user_files": files}, default=str)
+
+    @property
+    def files(self) -> dict[str, str]:
+        """Where each of the user's files is, by its hash."""
+        return {known: file.path for known, file in self.user_files.items()}

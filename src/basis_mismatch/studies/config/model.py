@@ -247,5 +247,7 @@ class Config(Section):
     )
     claims: bool = Field(False, description="Also check the papers' claims against simulation.")
     memory_limit_mb: Count | None = Field(
-        None, description="Refuse a job that needs more. Default: this machine's memory."
+        None,
+        description="Refuse a job that needs more. Default: what this machine allows; on a "
+        "cluster, no limit.",
     )

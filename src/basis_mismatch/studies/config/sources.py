@@ -4,7 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from basis_mismatch.files.arrays import SUFFIXES, read_matrix
-from basis_mismatch.fingerprint import content_hash
+from basis_mismatch.fingerprint import digest
+from basis_mismatch.studies.trials.loading import run_file
+from basis_mismatch.studies.trials.watching import (
+    LateImports,
+    content_hash,
+    named_imports,
+)
 
 
 @dataclass(frozen=True)
@@ -18,10 +24,21 @@ class MatrixFile:
 
 @dataclass
 class Sources:
-    """Finds files beside the config or in the working folder, and remembers them by hash."""
+    """Finds files beside the config or in the working folder, and remembers them by hash.
+
+    Attributes:
+        folders: Where to look.
+        results: The folder of results, where jobs note what they import.
+        paths: Where each file is, by its hash.
+        watched: By a file's hash, the content hash of each file that went into it.
+        notes: By a Python file's hash, the folder with the notes on its late imports.
+    """
 
     folders: list[Path]
+    results: Path = Path("results")
     paths: dict[str, str] = field(default_factory=dict)
+    watched: dict[str, dict[str, str]] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)
     _hashes: dict[Path, str] = field(default_factory=dict)
     _matrices: dict[str, MatrixFile] = field(default_factory=dict)
 
@@ -36,23 +53,38 @@ class Sources:
         return found[0]
 
     def add(self, name: str | Path) -> str:
-        """Remember a file, and return its hash."""
+        """Remember a file of data, and return its hash."""
         path = self.find(name)
         if path not in self._hashes:
-            self._hashes[path] = content_hash(path)
-            twin = self.paths.setdefault(self._hashes[path], str(path))
-            if path.suffix == ".py" and twin != str(path):
-                raise ValueError(
-                    f"{twin} holds the same code; use one file, with different options"
-                )
+            known = content_hash(path)
+            self._remember(path, known, {path: known})
         return self._hashes[path]
 
     def function(self, text: str) -> str:
-        """`hash:function` for `file.py:function`."""
+        """`hash:function` for `file.py:function`. The hash covers the modules that it imports."""
         file, _, function = text.rpartition(":")
         if not file.endswith(".py") or not function.isidentifier():
             raise ValueError(f"write your own function as file.py:function, not {text!r}")
-        return f"{self.add(file)}:{function}"
+        path = self.find(file)
+        if path not in self._hashes:
+            hashes = named_imports(path)
+            hashes |= {helper: content_hash(helper) for helper in run_file(path)[1]}
+            code = digest(*sorted(hashes.values()))
+            notes = self.results / ".imports" / code
+            late, edits = LateImports(path, notes).read()
+            known = digest(code, *edits)
+            if known in self.paths:
+                raise ValueError(
+                    f"{self.paths[known]} holds the same code; use one file, with different options"
+                )
+            self._remember(path, known, hashes | late)
+            self.notes[known] = str(notes)
+        return f"{self._hashes[path]}:{function}"
+
+    def _remember(self, path: Path, known: str, parts: dict[Path, str]) -> None:
+        self._hashes[path] = known
+        self.paths.setdefault(known, str(path))
+        self.watched.setdefault(known, {str(file): part for file, part in parts.items()})
 
     def matrix(self, text: str) -> MatrixFile:
         """The matrix `FILE` or `FILE:VARIABLE`, checked in full."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -168,8 +169,8 @@ class Work:
 
     points: list[Point]
     block: Block
-    dictionary: str
-    mismatch: str
+    dictionary: Path
+    mismatch: Path
     files: dict[str, str]
 
     def table(self, *more: int, fill: float = np.nan) -> np.ndarray:

@@ -4,21 +4,27 @@ import importlib
 import importlib.util
 import sys
 import traceback
+from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from basis_mismatch.fingerprint import digest
+from basis_mismatch.studies.trials.watching import watching
 
-_folders: set[Path] = set()
+# What the user's last file has added to the search path, its own folder first, and has imported.
+_folders: list[str] = []
+_helpers: set[Path] = set()
 
 
 def load(reference: str) -> Any:
     """The function or class `module:name`, or `file.py:name`."""
     source, _, name = reference.rpartition(":")
-    module = _run_file(Path(source)) if source.endswith(".py") else importlib.import_module(source)
+    is_file = source.endswith(".py")
+    module = run_file(Path(source))[0] if is_file else importlib.import_module(source)
     if not callable(getattr(module, name, None)):
         raise ValueError(f"{Path(source).name} has no function {name!r}")
     return getattr(module, name)
@@ -45,31 +51,35 @@ def call(function: Callable[..., Any], where: str, /, *arguments: Any, **options
 
 def _import_from(folder: Path) -> None:
     """Let modules in `folder` be imported, as for a script, and no longer those of another file."""
-    for other in _folders - {folder}:
-        sys.path.remove(str(other))
-        for name, module in list(sys.modules.items()):
-            own, file = (
-                other / name.partition(".")[0],
-                Path(getattr(module, "__file__", None) or ""),
-            )
-            if own in file.parents or file == own.with_suffix(".py"):
-                del sys.modules[name]
-    if folder not in _folders:
+    for name, module in list(sys.modules.items()):
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if file and _helpers and Path(file).resolve() in _helpers:
+            del sys.modules[name]
+    _helpers.clear()
+    if _folders[:1] != [str(folder)]:
+        for entry in _folders:
+            with suppress(ValueError):  # The last copy is the one that was added.
+                del sys.path[-1 - sys.path[::-1].index(entry)]
+        _folders[:] = [str(folder)]
         sys.path.append(str(folder))
-    _folders.clear()
-    _folders.add(folder)
 
 
 @cache
-def _run_file(path: Path) -> ModuleType:
+def run_file(path: Path) -> tuple[ModuleType, set[Path]]:
+    """A user's file as a module, and their other files that loading it has run."""
     spec = importlib.util.spec_from_file_location(f"user_{digest(str(path))}", path)
     assert spec and spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     _import_from(path.parent)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     # Bytecode would go stale on an edit that keeps the file's size and the second of its change.
     sys.dont_write_bytecode = True
+    searched = Counter(sys.path)
     try:
-        spec.loader.exec_module(module)
+        with watching(_helpers.add):
+            spec.loader.exec_module(module)
     except (Exception, SystemExit) as error:
         raise ValueError(f"{path.name} cannot be loaded: {type(error).__name__}: {error}") from None
-    return module
+    finally:
+        _helpers.discard(path)
+        _folders.extend((Counter(sys.path) - searched).elements())
+    return module, set(_helpers)

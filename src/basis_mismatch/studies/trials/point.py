@@ -71,9 +71,9 @@ class Point:
         return None
 
 
-def read_points(path: str) -> list[Point]:
+def read_points(path: Path) -> list[Point]:
     """The points that the plan stored."""
-    return [Point(**entry) for entry in json.loads(Path(path).read_bytes())]
+    return [Point(**entry) for entry in json.loads(path.read_bytes())]
 
 
 def member(draw: dict[str, Any] | str, realisation: int = 0) -> str:

@@ -3,6 +3,7 @@
 import itertools
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,27 +22,31 @@ _SCORES = ("value", "position_error", "support_found", "failed", "gross_failure"
 _POINTS_A_GROUP = 32
 
 
-def aggregate(spec: Spec) -> None:
-    """Write `trials.parquet` block by block, then `summary.parquet` and `summary.csv`."""
+def aggregate(spec: Spec, blocks: Path, trials: Path, summary: Path, csv: Path) -> None:
+    """Write `trials.parquet` block by block, then `summary.parquet` and `summary.csv`.
+
+    `blocks` lists the files of scores, one to a line: they can be too many for a command.
+    """
+    by_hash = {Path(line).stem: Path(line) for line in blocks.read_text().splitlines()}
+    files = {role: by_hash[job] for role, job in spec.settings["blocks"].items()}
     settings = spec.settings
     points = _points(settings["sweep"])
     count = max(len(points), 1)
     fields = [("series", pa.string()), ("trial", pa.int64()), ("realisation", pa.int64())]
     fields += [(name, pa.bool_() if name == "failed" else pa.float64()) for name in _SCORES]
     schema = describe(pa.schema([*points.schema, *fields]), settings["study"])
-    targets = [spec.output(name) for name in ("trials", "summary", "csv")]
     summaries = []
-    with atomic(*targets) as (trials_path, summary_path, csv_path):
+    with atomic(trials, summary, csv) as (trials_path, summary_path, csv_path):
         with pq.ParquetWriter(trials_path, schema, compression="zstd") as writer:
             for series in settings["series"]:
                 with tempfile.TemporaryFile(dir=trials_path.parent) as scratch:
-                    summary = Summary(count, series["trials"], scratch)
-                    for block, scores in _blocks(spec, series):
-                        summary.add(block.trials, block.owners, scores)
+                    totals = Summary(count, series["trials"], scratch)
+                    for block, scores in _blocks(settings, series, files):
+                        totals.add(block.trials, block.owners, scores)
                         for rows in _rows(points, series["name"], block, scores):
                             writer.write_table(pa.table(rows, schema=schema))
                     labels = {"series": series["name"], "kind": series["kind"]}
-                    summaries.append(pd.DataFrame(points.to_pydict() | labels | summary.columns()))
+                    summaries.append(pd.DataFrame(points.to_pydict() | labels | totals.columns()))
         table = pd.concat(summaries, ignore_index=True)
         write_table(table, summary_path, settings["study"])
         write_csv(table, csv_path)
@@ -53,20 +58,22 @@ def _points(sweep: list[tuple[str, list[Any]]]) -> pa.Table:
     return pa.table({name: list(column) for (name, _), column in zip(sweep, columns, strict=True)})
 
 
-def _blocks(spec: Spec, series: dict[str, Any]) -> Iterator[tuple[Block, dict[str, np.ndarray]]]:
+def _blocks(
+    settings: dict[str, Any], series: dict[str, Any], files: dict[str, Path]
+) -> Iterator[tuple[Block, dict[str, np.ndarray]]]:
     """The scores of one series, each (points, trials) and NaN where it does not apply."""
-    size, width, reference = (spec.settings[name] for name in ("size", "width", "reference"))
+    size, width, reference = (settings[name] for name in ("size", "width", "reference"))
     prefix = f"{series['name']}." if series["kind"] == "bound" else ""
     for index, start in enumerate(range(0, series["trials"], size)):
         block = Block(index, min(size, series["trials"] - start), size, width)
-        with np.load(spec.inputs[f"{series['source']}/{index}"]) as stored:
+        with np.load(files[f"{series['source']}/{index}"]) as stored:
             scores = {
                 name: stored[prefix + name][:, : block.count]
                 for name in _SCORES
                 if prefix + name in stored
             }
         if reference and series["kind"] == "estimator":
-            with np.load(spec.inputs[f"bounds/{index}"]) as stored:
+            with np.load(files[f"bounds/{index}"]) as stored:
                 bound = stored[f"{reference}.value"][:, : block.count]
             # A trial with an empty support has the bound zero, and an error of zero meets it.
             with np.errstate(divide="ignore", invalid="ignore"):

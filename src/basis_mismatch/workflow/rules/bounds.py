@@ -1,5 +1,6 @@
 """The rule `bounds`: every bound of a study, for each trial's own dictionary and signal."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,9 @@ from basis_mismatch.workflow.spec import Spec
 from basis_mismatch.workflow.work import work_of
 
 
-def bounds(spec: Spec) -> None:
+def bounds(spec: Spec, points: Path, dictionary: Path, mismatch: Path, out: Path) -> None:
     """Store a table for each bound, and for the joint CRB one of position errors too."""
-    work = work_of(spec)
+    work = work_of(spec, points, dictionary, mismatch)
     tables: dict[str, np.ndarray] = {}
     closed_forms: dict[tuple[str, int], Any] = {}
     for batch in work.batches():
@@ -32,4 +33,4 @@ def bounds(spec: Spec) -> None:
                 shape = (len(batch.noise), len(batch.trials) * batch.vectors)
                 by_column = np.broadcast_to(values.reshape(len(values), -1), shape)
                 batch.enter(tables[f"{name}.{part}"], by_column)
-    write_arrays(spec.output(), tables.items())
+    write_arrays(out, tables.items())

@@ -13,9 +13,9 @@ from basis_mismatch.studies.trials.store import write_arrays
 from basis_mismatch.workflow.spec import Spec
 
 
-def dictionary(spec: Spec) -> None:
+def dictionary(spec: Spec, out: Path) -> None:
     """Draw Ψ for every realisation of a block."""
-    write_arrays(spec.output(), _arrays(spec))
+    write_arrays(out, _arrays(spec))
 
 
 def _arrays(spec: Spec) -> Iterator[tuple[str, np.ndarray]]:

@@ -1,5 +1,6 @@
 """The rule `mismatch`: the errors that set the estimator's dictionary apart from the true one."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,10 @@ from basis_mismatch.studies.trials.store import write_arrays
 from basis_mismatch.workflow.spec import Spec
 
 
-def mismatch(spec: Spec) -> None:
+def mismatch(spec: Spec, out: Path) -> None:
     """Draw e or E for every realisation of a block, at unit variance: one draw serves every σe²."""
     write_arrays(
-        spec.output(),
+        out,
         (
             (member(draw, realisation), _errors(draw, realisation))
             for draw in spec.settings["draws"]

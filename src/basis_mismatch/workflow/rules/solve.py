@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,9 @@ from basis_mismatch.workflow.spec import Spec
 from basis_mismatch.workflow.work import work_of
 
 
-def solve(spec: Spec) -> None:
+def solve(spec: Spec, points: Path, dictionary: Path, mismatch: Path, out: Path) -> None:
     """Store the estimator's scores and, for BiCE, the support of its L largest entries."""
-    work, settings = work_of(spec), spec.settings
+    work, settings = work_of(spec, points, dictionary, mismatch), spec.settings
     function = load(located(settings["function"], spec.files))
     scores, supports = Scores(work), []
     # Unsolved trials are counted in the tables.
@@ -42,7 +43,7 @@ def solve(spec: Spec) -> None:
         largest = scores.on_grid(batch, fit)
         if batch.point.kernel or batch.point.derivative:
             supports.append((support_name(batch), largest.astype(np.int32)))
-    write_arrays(spec.output(), [*scores.tables.items(), *supports])
+    write_arrays(out, [*scores.tables.items(), *supports])
 
 
 def support_name(batch: Batch) -> str:

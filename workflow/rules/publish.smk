@@ -1,0 +1,118 @@
+# These rules alone write results. Snakemake deletes the outputs of a job that fails on a cluster, so
+# jobs write into results/.work/, and a local rule moves their files here once they are whole.
+# A stamp holds the job's hash and the files' checksums.
+
+from basis_mismatch.workflow.rules.gallery import plain
+
+PUBLISH = "{params.publish:q} {input.spec:q} --from {input.made:q} --to {output:q} > {log:q} 2>&1"
+
+
+rule publish_aggregate:
+    """A study's tables."""
+    input:
+        spec=session.spec_of("aggregate"),
+        made=session.to_publish("aggregate"),
+    output:
+        summary=update("results/{name}/summary.parquet"),
+        csv=update("results/{name}/summary.csv"),
+        trials=update("results/{name}/trials.parquet"),
+        stamp="results/{name}/.aggregate.stamp",
+    log:
+        "results/.work/publish/aggregate-{name}.log",
+    wildcard_constraints:
+        name=session.any_name("aggregate"),
+    priority: 1
+    localrule: True
+    params:
+        publish=session.command("publish"),
+    message:
+        "Publishing the tables of study '{wildcards.name}'"
+    shell:
+        PUBLISH
+
+
+rule publish_figures:
+    """A study's figure."""
+    input:
+        spec=session.spec_of("figures"),
+        made=session.to_publish("figures"),
+    output:
+        png=report(
+            update("results/{name}/figure.png"),
+            caption="../report/figure.rst",
+            category="Studies",
+            labels=session.labels("figures", "study"),
+        ),
+        pdf=update("results/{name}/figure.pdf"),
+        stamp="results/{name}/.figures.stamp",
+    log:
+        "results/.work/publish/figures-{name}.log",
+    wildcard_constraints:
+        name=session.any_name("figures"),
+    priority: 1
+    localrule: True
+    params:
+        publish=session.command("publish"),
+        caption=lambda wildcards: plain(session.result("figures", wildcards).settings["caption"]),
+    message:
+        "Publishing the figure of study '{wildcards.name}'"
+    shell:
+        PUBLISH
+
+
+rule publish_measure:
+    """A record's components and report."""
+    input:
+        spec=session.spec_of("measure"),
+        made=session.to_publish("measure"),
+    output:
+        csv=update("results/records/{name}/components.csv"),
+        parquet=update("results/records/{name}/components.parquet"),
+        html=report(
+            update("results/records/{name}/report.html"),
+            caption="../report/record.rst",
+            category="Records",
+            labels=session.labels("measure", "record"),
+        ),
+        stamp="results/records/{name}/.measure.stamp",
+    log:
+        "results/.work/publish/measure-{name}.log",
+    wildcard_constraints:
+        name=session.any_name("measure"),
+    priority: 1
+    localrule: True
+    params:
+        publish=session.command("publish"),
+    message:
+        "Publishing the results of record '{wildcards.name}'"
+    shell:
+        PUBLISH
+
+
+rule publish_claims:
+    """The verdicts on the papers' claims."""
+    input:
+        spec=session.spec_of("claims"),
+        made=session.to_publish("claims"),
+    output:
+        parquet=update("results/{name}.parquet"),
+        md=update("results/{name}.md"),
+        html=report(
+            update("results/{name}.html"),
+            caption="../report/claims.rst",
+            category="Claims",
+            labels=session.labels("claims", "table"),
+        ),
+        stamp="results/.{name}.stamp",
+    log:
+        "results/.work/publish/claims-{name}.log",
+    wildcard_constraints:
+        name=session.any_name("claims"),
+    priority: 1
+    localrule: True
+    params:
+        publish=session.command("publish"),
+    message:
+        "Publishing the claims"
+    shell:
+        PUBLISH
