@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 import matplotlib.style
 import numpy as np
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from basis_mismatch.measurements import wording
@@ -17,7 +17,6 @@ from basis_mismatch.measurements.analysis import Analysis
 from basis_mismatch.measurements.options import flag
 from basis_mismatch.measurements.report import plots
 from basis_mismatch.measurements.report.comparison import Comparison, compare
-from basis_mismatch.measurements.report.page import PAGE
 from basis_mismatch.measurements.settings import Record, listed
 
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "font.size": 9.5}
@@ -34,8 +33,13 @@ def render_report(analysis: Analysis) -> str:
         if comparison:
             figures["components"] = plots.components(analysis, comparison)
         images = {name: _data_url(figure) for name, figure in figures.items()}
-    environment = Environment(autoescape=True, trim_blocks=True, undefined=StrictUndefined)
-    return environment.from_string(PAGE, globals={"zip": zip}).render(
+    environment = Environment(
+        loader=PackageLoader("basis_mismatch.measurements.report"),
+        autoescape=True,
+        trim_blocks=True,
+        undefined=StrictUndefined,
+    )
+    return environment.get_template("page.html.jinja", globals={"zip": zip}).render(
         file=analysis.record.file.name,
         headline=wording.headline(analysis),
         verdicts=[note.text for note in analysis.notes if note.kind in _VERDICTS],
