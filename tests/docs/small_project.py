@@ -54,7 +54,8 @@ def _cut_configs(copy, code):
         copy.write(name, yaml.safe_dump(config))
     name = "profiles/slurm/config.yaml"
     waits = {"slurm-init-seconds-before-status-checks": 2, "seconds-between-status-checks": 2}
-    copy.write(name, yaml.safe_dump(yaml.safe_load((copy.folder / name).read_bytes()) | waits))
+    profile = yaml.safe_load((copy.folder / name).read_bytes())
+    copy.write(name, yaml.safe_dump(profile | waits, sort_keys=False))
 
 
 def _own_environment(copy, code, place):
