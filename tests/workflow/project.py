@@ -86,6 +86,7 @@ class Project:
             env=self.place["env"] | variables,
             text=True,
             capture_output=True,
+            start_new_session=True,  # A signal to its process group reaches nothing else.
             timeout=600,
         )
 

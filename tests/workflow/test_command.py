@@ -111,12 +111,24 @@ def test_a_terminal_gets_a_bar_in_which_labels_stay_text(tmp_path):
     assert re.search(r"2/3.*Solving study 's': estimator '\[/b\] \{x\}', block 1", shown.decode())
 
 
+def test_an_interrupt_is_not_blamed_on_the_estimator(tmp_path):
+    project = Project(tmp_path, estimators="mine.py:f", bounds=[])
+    (tmp_path / "mine.py").write_text(
+        "import os, signal\ndef f(H, y):\n    os.killpg(0, signal.SIGINT)\n"
+    )
+    done = project.cli("run", "study.yaml")
+    assert done.returncode == 1
+    assert done.stderr.endswith("error: the run was stopped; the same command resumes it\n")
+    assert "mine.py" not in done.stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["study.yaml", "--cors", "2"], "unrecognized arguments: --cors"),
         (["study.yaml", "--configfile", "absent.yaml"], "absent.yaml"),
         (["--configfile", "study.yaml"], "name the config file"),
+        (["study.yaml", "--dry-run", "--config", "clames=True"], "did you mean 'claims'"),
         (["study.yaml", "results/t/figure.png"], "No rule to produce results/t/figure.png"),
     ],
 )

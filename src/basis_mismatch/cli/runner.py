@@ -37,9 +37,9 @@ def run_snakemake(arguments: list[str]) -> Outcome:
     """Run Snakemake with these arguments. Its log is shown if they ask for more than a run."""
     parser, args = _parsed(arguments)
     shown = args.dryrun or args.verbose or args.printshellcmds or args.logger
-    held = io.StringIO()
+    held, folder = io.StringIO(), args.directory or Path()
     with Bar(hidden=bool(shown) or args.quiet is not None) as bar:
-        events = _Events(bar)
+        events = _Events(bar, folder)
         logger.addFilter(events)
         success = False
         with redirect_stderr(sys.stderr if shown else held), suppress(SystemExit):
@@ -47,11 +47,11 @@ def run_snakemake(arguments: list[str]) -> Outcome:
         logger.removeFilter(events)
     if success and not events.started:  # such as --report or --delete-all-output
         print(held.getvalue(), end="", file=sys.stderr)
-    results, folder = [], args.directory or Path()
+    results = []
     if events.session and events.started and not args.dryrun:
         with chdir(folder):
             results = [Path(folder, path) for path in events.session.finished()]
-    return Outcome(success, [] if success or args.dryrun else events.faults(), results)
+    return Outcome(success, [] if success else events.faults(), results)
 
 
 def _parsed(arguments: list[str]) -> tuple[Any, Any]:
@@ -74,11 +74,12 @@ def _parsed(arguments: list[str]) -> tuple[Any, Any]:
 class _Events(logging.Filter):
     """Follows a run in Snakemake's log. It is a filter because Snakemake removes other handlers."""
 
-    def __init__(self, bar: Bar) -> None:
+    def __init__(self, bar: Bar, folder: Path) -> None:
         super().__init__()
         self.session: Session | None = None
         self.started = False
-        self._bar = bar
+        self._bar, self._folder = bar, folder
+        self._stopped = False
         self._subjects: dict[int, str] = {}
         self._running: dict[int, str] = {}
         self._failed: dict[int, str] = {}
@@ -100,7 +101,10 @@ class _Events(logging.Filter):
                 self._bar.advance()
             case LogEvent.JOB_ERROR:
                 self._running.pop(record.jobid, None)
-                self._failed[record.jobid] = _reason(record, self._subjects[record.jobid])
+                subject = self._subjects[record.jobid]
+                self._failed[record.jobid] = _reason(record, subject, self._folder)
+            case None if str(record.msg).startswith("Terminating processes on user request"):
+                self._stopped = True
             case _ if record.levelno >= logging.ERROR:
                 self._errors.append(_WHERE.sub("", str(record.msg)).strip())
         self._bar.describe(next(iter(self._running.values()), ""), len(self._failed))
@@ -111,14 +115,12 @@ class _Events(logging.Filter):
         by_subject: dict[str, list[str]] = {}
         for job, reason in self._failed.items():
             by_subject.setdefault(self._subjects[job], []).append(reason)
-        return (
-            [
-                f"{subject}: {first}" + (f"\n  and {len(more):,} more of its jobs" if more else "")
-                for subject, (first, *more) in by_subject.items()
-            ]
-            or self._errors[:1]
-            or ["the run was stopped; the same command resumes it"]
-        )
+        failures = [
+            f"{subject}: {first}" + (f"\n  and {len(more):,} more of its jobs" if more else "")
+            for subject, (first, *more) in by_subject.items()
+        ]
+        faults = [] if self._stopped else failures or self._errors[:1]
+        return faults or ["the run was stopped; the same command resumes it"]
 
     def _subject(self, record: Any) -> str:
         if self.session and "hash" in record.wildcards:
@@ -126,7 +128,7 @@ class _Events(logging.Filter):
         return record.rule_msg or f"rule {record.rule_name}"
 
 
-def _reason(record: Any, subject: str) -> str:
+def _reason(record: Any, subject: str, folder: Path) -> str:
     """What the job's log ends with, and what a cluster said about the job."""
     said = (record.rule_msg or "").partition("\n    sbatch call:")[0].strip()
     # A cluster adds its own log to those of a job that it took. Any other log is an earlier run's.
@@ -136,4 +138,4 @@ def _reason(record: Any, subject: str) -> str:
     if not explained:
         last = text.rpartition("\n")[2]
         ending = " ".join(filter(None, (said, last))) or _SILENT
-    return ending + "".join(f"\n  log: {path}" for path in logs if path.exists())
+    return ending + "".join(f"\n  log: {folder / path}" for path in logs if path.exists())
