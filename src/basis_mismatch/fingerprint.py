@@ -17,10 +17,14 @@ def digest(*parts: str) -> str:
 
 @cache
 def fingerprint(*modules: str) -> str:
-    """Hash the named modules of this package and every one of its modules that they import."""
+    """Hash the named modules of this package, those that they import, and their templates."""
     files = [file for name in modules for file in _files(_ROOT.parent, name)]
     # Once installed, the package lies among the libraries, which count by their versions instead.
-    return digest(*sorted(closure(_ROOT.parent, files, only=_ROOT.name).values()))
+    hashes = closure(_ROOT.parent, files, only=_ROOT.name)
+    for package in [file.parent for file in hashes if file.name == "__init__.py"]:
+        for template in package.glob("templates/*.*"):
+            hashes[template] = digest(template.name, template.read_bytes().hex())
+    return digest(*sorted(hashes.values()))
 
 
 def closure(root: Path, files: list[Path], only: str | None = None) -> dict[Path, str]:

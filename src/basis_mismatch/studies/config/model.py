@@ -123,9 +123,7 @@ class Mismatch(Section):
 class KernelChoice(Section):
     """The shape of an atom."""
 
-    name: str = Field(
-        description="sinc, gaussian, template, tone, sinusoid, delay, line-array, file.py:name."
-    )
+    name: str = Field(description="A kernel's name, or file.py:name.")
     samples: Count | list[Number] | None = Field(
         None, description="How many samples an atom has (default: atoms), or where they lie."
     )
