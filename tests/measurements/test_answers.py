@@ -147,8 +147,8 @@ def test_amplitudes_over_snapshots_are_free_of_the_noise(tmp_path):
     ("y", "options", "words"),
     [
         (np.cos(0.7 * T), {"search": (0.01, 0.99)}, "alias"),
-        (np.sign(np.cos(0.002 * T**2)), {"sparsity": 1}, "fits poorly"),
-        (np.cos(0.7 * T) + 2 * (T == 40), {}, "row 42"),
+        (np.sign(np.cos(0.002 * T**2)), {"sparsity": 1, "noise": "white"}, "fits poorly"),
+        (np.cos(0.7 * T) + 2 * (T == 40), {}, "Row 42 is an outlier"),
     ],
 )
 def test_the_report_gives_the_reasons_for_doubt(tmp_path, y, options, words):

@@ -6,6 +6,7 @@ from kernels.cases import K, noise_like
 from numpy.testing import assert_allclose
 
 import basis_mismatch as bm
+from basis_mismatch.pursuit import search
 
 T = np.arange(400.0)
 either_noise = pytest.mark.parametrize("noise", ["white", "local"])
@@ -53,8 +54,12 @@ def test_a_drift_under_a_tone_gives_no_huge_component(drift, background, noise):
     fit = bm.recover(y, K.Sinusoid(T), background=background, noise=noise)
     tone = np.abs(fit.positions - 0.0731).argmin()
     assert np.abs(fit.amplitudes).max() < np.ptp(y)
-    assert abs(fit.positions[tone] - 0.0731) < 4 * fit.position_std[tone] < 1e-4
-    assert abs(fit.amplitudes[tone]) == pytest.approx(1, abs=0.03)
+    assert abs(fit.positions[tone] - 0.0731) < 4 * fit.position_std[tone]
+    # Noise that is asserted to be white may be left with the drift, but then a note says so.
+    if "poor fit" not in kinds(fit):
+        assert 4 * fit.position_std[tone] < 1e-4
+        assert abs(fit.amplitudes[tone]) == pytest.approx(1, abs=0.03)
+    assert noise == "white" or "poor fit" not in kinds(fit)
     assert_allclose(
         fit.baseline + (K.Sinusoid(T).atoms(fit.positions) @ fit.amplitudes).real, fit.fitted
     )
@@ -79,8 +84,9 @@ def test_a_true_pair_far_inside_one_bin_is_resolved_when_the_data_allow():
 def test_an_imperfect_line_is_not_split_and_a_note_says_so():
     y = noisy(np.exp(-T / 1500) * np.cos(2 * np.pi * 0.2 * T + 2e-6 * (T - 200) ** 2), 1e-4)
     fit = bm.recover(y, K.Sinusoid(T), noise="local")
-    assert fit.count == 1 and abs(fit.amplitudes[0]) == pytest.approx(np.exp(-200 / 1500), rel=0.01)
-    assert [note.component for note in fit.notes if note.kind == "pair"] == [0]
+    assert fit.count == 1
+    assert abs(abs(fit.amplitudes[0]) - np.exp(-200 / 1500)) < 2 * fit.amplitude_std[0]
+    assert [note.component for note in fit.notes if note.kind == "envelope"] == [0]
 
 
 def test_a_convincing_close_pair_stays_apart_under_local_noise():
@@ -126,18 +132,61 @@ def test_more_sources_than_sensors_is_refused_with_the_numbers():
         )
 
 
-@either_noise
-def test_a_wrong_model_is_called_a_poor_fit(noise):
+@pytest.mark.parametrize(("noise", "kind"), [("white", "poor fit"), ("local", "coloured noise")])
+def test_a_wrong_model_gets_a_note(noise, kind):
     chirp = noisy(np.cos(2 * np.pi * (0.05 * T + 2e-4 * T**2)), 0.01)
-    assert "poor fit" in kinds(bm.recover(chirp, K.Sinusoid(T), sparsity=2, noise=noise))
+    assert kind in kinds(bm.recover(chirp, K.Sinusoid(T), sparsity=2, noise=noise))
 
 
-def test_an_outlier_and_understated_errors_are_named():
+@either_noise
+def test_an_outlier_and_understated_errors_are_named(noise):
     y = noisy(np.cos(T), 0.01)
-    assert not bm.recover(y, K.Sinusoid(T), errors=0.1).notes
-    assert kinds(bm.recover(y, K.Sinusoid(T), errors=0.03)) == {"poor fit"}
+    assert not bm.recover(y, K.Sinusoid(T), errors=0.1, noise=noise).notes
+    assert kinds(bm.recover(y, K.Sinusoid(T), errors=0.03, noise=noise)) == {"scatter"}
     y[17] += 1.5
-    assert [note.sample for note in bm.recover(y, K.Sinusoid(T)).notes] == [17]
+    fit = bm.recover(y, K.Sinusoid(T), noise=noise)
+    assert [note.sample for note in fit.notes] == [17]
+    assert fit.outliers.tolist() == ([17] if noise == "local" else [])
+
+
+def test_an_outlier_changes_the_fit_no_more_than_leaving_it_out():
+    y = noisy(np.cos(T), 0.01)
+    without = bm.recover(np.delete(y, 90), K.Sinusoid(np.delete(T, 90)))
+    y[90] = -999
+    fit = bm.recover(y, K.Sinusoid(T))
+    assert_allclose(fit.positions, without.positions, atol=0.01 * without.position_std[0])
+    assert_allclose(fit.position_std, without.position_std, rtol=0.01)
+    assert fit.noise_variance == pytest.approx(without.noise_variance, rel=0.01)
+
+
+def test_an_echo_just_before_zero_is_not_reported_a_period_later():
+    frequencies = 1e9 + 1e6 * T
+    fit = bm.recover(noisy(np.exp(2j * np.pi * frequencies * 13.5e-9), 1e-4), K.Delay(frequencies))
+    assert_allclose(fit.positions, [-13.5e-9], rtol=1e-3)
+    assert_allclose(fit.search, (-50e-9, 950e-9))
+
+
+def test_a_rounded_clock_is_read_as_regular_and_true_times_are_not():
+    regular = np.arange(1000) / 44100
+    for times, noted in (regular, {"clock"}), (regular.round(5), set()):
+        y = noisy(np.cos(2 * np.pi * 9000 * times), 1e-4)
+        fit = bm.recover(y, K.Sinusoid(regular.round(5)))
+        assert (fit.count, kinds(fit)) == (1, noted)
+        assert_allclose(fit.samples, times, atol=1e-7)
+
+
+def test_a_strong_line_outside_the_search_gets_a_note():
+    fit = bm.recover(noisy(np.cos(2 * np.pi * 0.3 * T), 0.01), K.Sinusoid(T), search=(0.05, 0.2))
+    (position,) = [note.position for note in fit.notes if note.kind == "incomplete"]
+    assert position == pytest.approx(0.3, abs=1 / 400)
+
+
+def test_a_search_that_runs_out_of_work_says_so(monkeypatch):
+    y = noisy(np.exp(-(((T - 200) / 5) ** 2)) + np.tanh(T / 100 - 2), 1e-4)
+    assert "limit" not in kinds(bm.recover(y, K.Gaussian(T)))
+    monkeypatch.setattr(search, "_BUDGET", 0)
+    monkeypatch.setattr(search, "MOVES", [search.moves.flatten] + 200 * [search.moves.relearn])
+    assert "limit" in kinds(bm.recover(y, K.Gaussian(T)))
 
 
 def test_too_few_too_many_and_out_of_range_components_are_noted():
@@ -155,7 +204,7 @@ def test_a_transient_at_the_start_draws_no_broad_lines():
     y = noisy(kernel.atoms([0.1], [0.01])[:, 0], 1e-4)
     y[:3] += [3, 1.5j, -0.7]
     fit = bm.recover(y, kernel, noise="local")
-    assert fit.count == 1 and "transient" in kinds(fit)
+    assert fit.count == 1 and fit.outliers.tolist() == [0, 1, 2]
     assert_allclose([abs(fit.amplitudes[0]), fit.shapes[0]], [1, 0.01], rtol=0.01)
 
 

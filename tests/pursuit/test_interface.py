@@ -60,14 +60,14 @@ def test_a_batch_equals_its_vectors_and_pads_with_nan():
 
 
 def test_a_breakdown_in_one_vector_leaves_the_others(monkeypatch):
-    pursuit = module.Pursuit
+    pursue = module.pursue
 
-    def fragile(start, selectors, sparsity, limit):
-        if sparsity == 2:
+    def fragile(start):
+        if start.problem.sparsity == 2:
             raise np.linalg.LinAlgError
-        return pursuit(start, selectors, sparsity, limit)
+        return pursue(start)
 
-    monkeypatch.setattr(module, "Pursuit", fragile)
+    monkeypatch.setattr(module, "pursue", fragile)
     fit = bm.recover(TONE.atoms([0.1, 0.2, 0.3]), TONE, sparsity=[1, 2, 1])
     assert fit.stop_reason.tolist() == ["sparsity", "failed", "sparsity"]
     assert_allclose(fit.positions, [[0.1, np.nan, 0.3]])
@@ -199,7 +199,8 @@ def test_any_data_give_a_finite_fit_without_huge_components(
     assert fit.stop_reason != "failed"
     assert np.isfinite(np.r_[fit.positions, fit.position_std, fit.amplitude_std]).all()
     assert_allclose(fit.fitted + fit.residual, y, atol=1e-9 * np.abs(y).max())
-    assert np.linalg.norm(fit.residual) <= np.linalg.norm(y - y.mean()) * (1 + 1e-9)
+    if noise == "white":  # Only then is the plain sum of squares what the fit lowers.
+        assert np.linalg.norm(fit.residual) <= np.linalg.norm(y - y.mean()) * (1 + 1e-9)
     parts = np.abs(kernel.atoms(fit.positions, fit.shapes) * fit.amplitudes)
     assert parts.max(initial=0) <= 10 * np.ptp(y)
 

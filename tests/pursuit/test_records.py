@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from kernels.cases import K
 from numpy.testing import assert_allclose
@@ -33,8 +34,13 @@ def constituents(days, level):
     return errors, fit.position_std[nearest] / BIN, abs(fit.amplitudes[nearest[0]])
 
 
+@pytest.fixture(scope="module")
+def whole(tide):
+    return constituents(*tide)
+
+
 @pytest.mark.slow
-def test_tide_from_a_tenth_of_the_rows(tide, record_property):
+def test_tide_from_a_tenth_of_the_rows(tide, whole, record_property):
     rng = np.random.default_rng(0)
     trials = [constituents(*tide[:, rng.choice(8760, 876, replace=False)]) for _ in range(40)]
     errors, deviations, amplitudes = map(np.array, zip(*trials, strict=True))
@@ -45,33 +51,49 @@ def test_tide_from_a_tenth_of_the_rows(tide, record_property):
     assert (coverage[1:] >= 0.85).all()
     # M2's error is one bias that all subsets share, not scatter that the intervals understate.
     assert errors[:, 0].std() < deviations[:, 0].min()
-    assert errors[:, 0].mean() == pytest.approx(constituents(*tide)[0][0], abs=0.005)
+    assert errors[:, 0].mean() == pytest.approx(whole[0][0], abs=0.005)
 
 
-def test_whole_tide_record(tide):
-    errors, deviations, amplitude = constituents(*tide)
+@pytest.mark.slow
+def test_whole_tide_record(whole):
+    errors, deviations, amplitude = whole
     assert (np.abs(errors) < 0.05).all() and (np.abs(errors) < 3 * deviations).all()
     assert amplitude == pytest.approx(175.7, rel=0.005)
 
 
-def test_lines_beside_m2_account_for_most_of_its_bias(tide):
+@pytest.mark.slow
+def test_lines_beside_m2_account_for_most_of_its_bias(tide, whole):
     """M2 changes over the year, which puts lines within three bins of it."""
     days, level = tide
     kernel = K.Sinusoid(days)
     atoms = kernel.atoms(np.r_[TIDES, TIDES[0] + BIN * np.array([-3, -2, -1, 1, 2, 3])])
     columns = np.c_[atoms.real, atoms.imag, np.ones(len(days))]
     parts = (columns * np.linalg.lstsq(columns, level)[0])[:, :-1].reshape(-1, 2, 11).sum(1)
-    bias = constituents(days, level)[0][0]
-    lines_alone = bm.recover(parts[:, 0] + parts[:, 5:].sum(1), kernel, sparsity=1)
+    bias = whole[0][0]
+    lines_alone = bm.recover(parts[:, 0] + parts[:, 5:].sum(1), kernel, sparsity=1, noise="white")
     assert bias < -0.015
     assert 0.7 < (lines_alone.positions[0] - TIDES[0]) / BIN / bias < 1.3
     assert abs(constituents(days, level - parts[:, 5:].sum(1))[0][0]) < 0.3 * abs(bias)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("weighted", [False, True])
+def test_periods_of_variable_stars_without_a_range(weighted, record_property):
+    curves = pd.read_csv(DATA / "stars/light-curves.csv").groupby("id")
+    right = 0
+    for star in pd.read_csv(DATA / "stars/periods.csv").itertuples():
+        curve = curves.get_group(star.id)
+        errors = curve.err if weighted else None
+        fit = bm.recover(curve.mag, K.Sinusoid(curve.time_d), errors=errors)
+        right += np.any(np.abs(fit.positions[:1] - 1 / star.period_d) < 1 / np.ptp(curve.time_d))
+    record_property("figure", str(right))
+    assert right >= 48
+
+
 def test_enso_has_the_certified_periods_and_deviations():
     y, months = np.loadtxt(DATA / "nist/ENSO.dat", skiprows=60).T
     annual = np.c_[np.cos(months * np.pi / 6), np.sin(months * np.pi / 6)]
-    fit = bm.recover(y, K.Sinusoid(months), background=["offset", annual])
+    fit = bm.recover(y, K.Sinusoid(months), background=["offset", annual], noise="white")
     assert_allclose(1 / fit.positions, [44.3110887, 26.8876144], rtol=1e-7)
     assert_allclose(fit.position_std / fit.positions**2, [0.9440803, 0.4161294], rtol=1e-5)
 

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.sampling import positive
+from basis_mismatch.observation.noise.covariance import Noise, Samples
 from basis_mismatch.observation.observation import Background, Observation
+from basis_mismatch.observation.whitening import Whitening
 
 # With columns of unit norm, a singular value below the first number is rounding error, and a
 # parameter that takes more than the second of its direction is undetermined.
@@ -93,7 +95,7 @@ def joint_crb(
     count = len(positions)
     if len(a) != count or not a.size:
         raise ValueError(f"amplitudes has shape {a.shape}, but there are {count} positions")
-    level = checks.positive("noise_variance", noise_variance) / (2 if model.is_complex else 1)
+    level = checks.positive("noise_variance", noise_variance) * model.unit**2 / model.width
     known = grid_std is not None and np.ndim(grid_std) == 0 and grid_std == 0
 
     atoms, moves, scales = _jacobian(model, positions, shapes, a.reshape(count, -1))
@@ -147,18 +149,14 @@ def _jacobian(
     They are (linear, N) and (nonlinear, T, N), without the background. Their norms with the
     background follow.
     """
-    rows = np.concatenate(model.rows(positions, shapes), axis=-1)
+    whitening = Whitening(model, Noise(Samples(model)))
+    rows = np.concatenate(whitening.rows(positions, shapes), axis=-1)
     count, length = len(a), rows.shape[-1]
     coefficients = np.stack([a.real, a.imag], axis=1) if model.parts == 2 else a[:, None]
     slopes = rows[1:].reshape(model.free, count, model.parts, length)
     moves = (coefficients.swapaxes(1, 2) @ slopes).reshape(model.free * count, -1, length)
-    atoms = rows[0]
-    if model.is_complex:
-        atoms = np.stack([atoms, 1j * atoms], axis=1).reshape(2 * count, length)
-    norms = np.linalg.norm(atoms, axis=1), np.linalg.norm(moves, axis=(1, 2))
-    atoms, moves = (
-        np.ascontiguousarray(part[..., : model.size]).view(float) for part in (atoms, moves)
-    )
+    norms = np.linalg.norm(rows[0], axis=1), np.linalg.norm(moves, axis=(1, 2))
+    atoms, moves = rows[0, :, : model.length], moves[..., : model.length]
     return atoms, moves, (np.where(norms[0], norms[0], 1), norms[1])
 
 
@@ -178,7 +176,7 @@ def _inverse(jacobian: NDArray, scale: NDArray) -> tuple[NDArray, NDArray, NDArr
 
 
 def _labels(model: Observation, shape: tuple[int, ...]) -> tuple[str, ...]:
-    parts = [".real", ".imag"] if model.is_complex or model.parts == 2 else [""]
+    parts = [".real", ".imag"] if model.parts == 2 else [""]
     columns = [f", {t}" for t in range(shape[1])] if len(shape) == 2 else [""]
     names = ["position", model.kernel.shape_name][: model.free]
     return (

@@ -1,6 +1,9 @@
 """The interface that every kernel shares."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from inspect import signature
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,7 +27,7 @@ class Kernel(ABC):
         samples: The M sample positions, in the caller's order. They may repeat.
         step: The samples' spacing: the lattice step, or the typical gap if they have none.
         resolution: One bin or cell, in units of position.
-        limits: The default search range, which holds no two positions with the same atom.
+        limits: The range that the samples resolve, which holds no two positions with the same atom.
         domain: The positions that may be searched at all.
         period: The period of the position axis, or None.
         origin: The point of the sample axis that phases refer to, or None.
@@ -47,6 +50,13 @@ class Kernel(ABC):
     shape_name: str | None = None
     shape = 0.0
     shape_limits = (-np.inf, np.inf)
+
+    _arguments: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        kernel = super().__new__(cls)
+        kernel._arguments = arguments, options
+        return kernel
 
     def __init__(self, samples: ArrayLike, name: str = "samples") -> None:
         self.samples = real_vector(name, samples)
@@ -115,6 +125,16 @@ class Kernel(ABC):
         """The resolution for atoms of each shape."""
         return np.full(len(shapes), self.resolution)
 
+    def on(self, samples: NDArray) -> Self:
+        """The kernel that the same arguments give on other samples."""
+        given = signature(self.__init__).bind(*self._arguments[0], **self._arguments[1])  # type: ignore[misc]
+        given.arguments[next(iter(given.arguments))] = samples
+        return type(self)(*given.args, **given.kwargs)
+
+    def reach(self) -> tuple[float, float]:
+        """The range that `recover` searches by default."""
+        return self.limits
+
     def over(self, limits: tuple[float, float]) -> "Kernel":
         """The kernel to use when the caller searches `limits`."""
         return self
@@ -139,6 +159,12 @@ class Kernel(ABC):
                 for block in blocks
             ]
         )
+
+    def correlator(
+        self, start: float, step: float, count: int, shape: float, power: int = 1
+    ) -> Callable[[NDArray], NDArray]:
+        """`correlate` as a function of the values. Override it to prepare an FFT once."""
+        return lambda values: self.correlate(values, start, step, count, shape, power)
 
 
 def raised(atoms: NDArray, power: int) -> NDArray:

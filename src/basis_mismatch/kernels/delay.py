@@ -10,7 +10,8 @@ class Delay(Fourier):
     """An echo in a frequency response: φₘ(τ) = exp(−2πi·(fₘ − origin)·τ).
 
     `origin` is the middle of the band. Delays are in the inverse unit of the frequencies. The
-    default range starts just below zero, so that an echo at the reference plane does not wrap.
+    default range starts a twentieth of a period below zero, so that an echo just before the
+    reference plane does not wrap.
 
     Args:
         frequencies: The frequencies f at which the response was measured.
@@ -20,7 +21,7 @@ class Delay(Fourier):
 
     def __init__(self, frequencies: ArrayLike) -> None:
         super().__init__(frequencies, "frequencies")
-        lead = min(2 * self.resolution, 1 / (16 * self.step))
+        lead = 1 / (20 * self.step)
         self.limits = (-lead, 1 / self.step - lead)
 
 

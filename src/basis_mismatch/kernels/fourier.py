@@ -1,10 +1,16 @@
 """What kernels of the form exp(±2πi·p·x) share."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel
+
+# The budget of the default search on scattered samples, in cells. Sixty nights of a survey over
+# ten years then reach eight cycles a day, and a long record four times its mean rate.
+_CELLS_A_SAMPLE, _FEW_CELLS, _MOST_CELLS = 512, 2**15, 2**20
 
 
 class Fourier(Kernel):
@@ -35,13 +41,23 @@ class Fourier(Kernel):
                 max(max(len(self.samples) / 8, 8) / self.span, damping),
             )
 
+    def reach(self) -> tuple[float, float]:
+        """Scattered samples have no aliases at their mean rate, so the search goes far beyond."""
+        low, high = self.limits
+        count = len(self.samples)
+        steady = np.abs(np.exp(2j * np.pi * self._offsets / self.step).mean()) > 0.95
+        # A clock that jitters is not scattered. Some nights of a year, each at its own hour, are.
+        if self.on_lattice or (steady and count > 0.8 * self.span / self.step):
+            return low, high
+        cells = min(max(min(_CELLS_A_SAMPLE * count, _FEW_CELLS), 4 * count), _MOST_CELLS)
+        more = max(cells * self.resolution - (high - low), 0)
+        return (low - more / 2, high + more / 2) if low == -high else (low, high + more)
+
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
+        from basis_mismatch.kernels.waves import waves
+
         rows = np.empty((order + 1, len(positions), len(self.samples)), complex)
-        turns = np.outer(self.sign * positions, self._offsets)
-        turns -= np.rint(turns)
-        turns *= 2 * np.pi
-        np.cos(turns, out=rows[0].real)
-        np.sin(turns, out=rows[0].imag)
+        waves(self.sign * np.asarray(positions, float), self._offsets, rows[0].view(float))
         if shapes.any():
             rows[0] *= _decay(np.outer(shapes, self._offsets))
         for n in range(order):
@@ -66,18 +82,22 @@ class Fourier(Kernel):
     def correlate(
         self, values: NDArray, start: float, step: float, count: int, shape: float, power: int = 1
     ) -> NDArray:
+        return self.correlator(start, step, count, shape, power)(values)
+
+    def correlator(
+        self, start: float, step: float, count: int, shape: float, power: int = 1
+    ) -> Callable[[NDArray], NDArray]:
         """A non-uniform FFT (Barnett, Magland and af Klinteberg, 2019)."""
         import finufft
 
-        if shape:
-            values = values * _decay((power or 2) * shape * self._offsets)
+        weights = _decay((power or 2) * shape * self._offsets)
         if not power:
-            return np.repeat(values.sum(axis=1, keepdims=True), count, axis=1)
+            return lambda values: np.repeat(values @ weights[:, None], count, axis=1)
         turns = -power * self.sign * self._offsets
-        middle = start + step * (count // 2)
-        shifted = np.ascontiguousarray(values * np.exp(2j * np.pi * middle * turns))
-        angles = 2 * np.pi * (step * turns % 1)
-        return finufft.nufft1d1(angles, shifted, count, eps=1e-8, isign=1, nthreads=1)
+        weights = weights * np.exp(2j * np.pi * (start + step * (count // 2)) * turns)
+        plan = finufft.Plan(1, (count,), eps=1e-8, isign=1, nthreads=1)
+        plan.setpts(2 * np.pi * (step * turns % 1))
+        return lambda values: np.array([plan.execute(row * weights) for row in values])
 
 
 def _decay(exponents: NDArray) -> NDArray:

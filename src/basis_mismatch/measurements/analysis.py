@@ -1,23 +1,22 @@
 """A record fitted: the components as a table, and what the user should know about them."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from basis_mismatch.measurements.measurement import Measurement, load_measurement
 from basis_mismatch.measurements.model import Model, background_columns, build_model
+from basis_mismatch.measurements.options import flag
 from basis_mismatch.measurements.settings import Record
 from basis_mismatch.pursuit.recover import recover
 from basis_mismatch.pursuit.result import Note, Recovery
 
 Progress = Callable[[str], object]
 
-_STOPS = {
-    "limit": "The search ended at its limit on components, so weaker ones may remain.",
-    "unresolved": "Further components would only cancel or split those found.",
-}
+_LISTED_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -64,20 +63,33 @@ def analyse(record: Record, progress: Progress) -> Analysis:
         raise ValueError(
             f"{record.file}: the fit broke down; try --sparsity or a narrower --search"
         )
+    if not np.array_equal(fit.samples, data.x):  # They were read as a regular clock.
+        data = replace(data, x=fit.samples)
+        model = build_model(record, data)
     names = [*fit.background_names[: len(fit.background_names) - len(columns)], *columns]
-    notes = [Note("input", text) for text in data.notes] + [_in_file(n, data) for n in fit.notes]
-    if fit.stop_reason in _STOPS:
-        notes.append(Note(fit.stop_reason, _STOPS[fit.stop_reason]))
+    notes = [Note("input", text) for text in data.notes]
+    notes += [_for_the_command(note, data) for note in fit.notes if note.kind != "outlier"]
+    if len(fit.outliers):
+        notes.append(_on_outliers(data.rows[fit.outliers]))
     components = _components(record, data, model, fit)
     return Analysis(record, data, model, background, names, fit, components, notes)
 
 
-def _in_file(note: Note, data: Measurement) -> Note:
-    """A note on one sample, with that sample's row in the file."""
-    if note.sample is None:
-        return note
-    text = f"The model fits poorly at row {data.rows[note.sample]}: check that value."
-    return Note(note.kind, text)
+def _for_the_command(note: Note, data: Measurement) -> Note:
+    """A note in terms of the command's options, and of the file's rows."""
+    text = re.sub(r"\b(sparsity|max_components)\b", lambda name: flag(name[0]), note.text)
+    if note.sample is not None:
+        text += f" Check row {data.rows[note.sample]}."
+    return replace(note, text=text)
+
+
+def _on_outliers(rows: np.ndarray) -> Note:
+    listed = ", ".join(map(str, np.sort(rows)[:_LISTED_ROWS]))
+    if len(rows) == 1:
+        return Note("outlier", f"Row {listed} is an outlier, and was set aside.")
+    if len(rows) > _LISTED_ROWS:
+        listed += f" and {len(rows) - _LISTED_ROWS:,} more"
+    return Note("outlier", f"Rows {listed} are outliers, and were set aside.")
 
 
 def _components(record: Record, data: Measurement, model: Model, fit: Recovery) -> pd.DataFrame:

@@ -64,6 +64,8 @@ def _settings(analysis: Analysis) -> dict[str, object]:
             "missing": data.missing,
             "noise_variance": fit.noise_variance,
             "degrees_of_freedom": float(fit.degrees_of_freedom),
+            "search": list(fit.search),
+            "outlier_rows": sorted(data.rows[fit.outliers].tolist()),
             "stop_reason": fit.stop_reason,
             "notes": [note.text for note in analysis.notes],
         },

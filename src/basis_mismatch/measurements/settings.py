@@ -104,8 +104,7 @@ class Record(BaseModel):
     )
     noise: Annotated[Noise, Shown(MODEL)] = Field(
         default="local",
-        description="Take the noise level from the residual near each component, or assume that "
-        "it is white.",
+        description="Learn the noise, with any drift and outliers, or assert that it is white.",
     )
     background: Annotated[Background | None, Shown(MODEL)] = Field(
         default=None,

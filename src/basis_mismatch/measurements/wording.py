@@ -63,9 +63,13 @@ def headline(analysis: Analysis) -> str:
 def explanations(analysis: Analysis) -> list[str]:
     """What the numbers in the table mean, and the rest of the model."""
     fit, data = analysis.fit, analysis.data
-    lines = []
+    position = analysis.model.position
+    dated = position.origin is not None
+    low, high = (position.spell(end) if dated else f"{end:.6g}" for end in fit.search)
+    unit = "" if dated else f" {position.unit}".rstrip()
+    lines = [f"Searched: {position.name} from {low} to {high}{unit}."]
     if fit.count:
-        source = "the noise near each component" if fit.noise == "local" else "white noise"
+        source = "the noise that the residual shows" if fit.noise == "local" else "white noise"
         lines.append(f"± is one standard error, from {source}.")
         if data.y.ndim == 2:
             lines.append("Amplitudes are root mean squares over the snapshots.")

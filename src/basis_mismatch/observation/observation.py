@@ -1,7 +1,6 @@
-"""How a kernel's atoms appear in the data: through sensing, weights and a background."""
+"""How a kernel's atoms appear in the data: through sensing, and beside a background."""
 
 from collections.abc import Sequence
-from copy import copy
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,20 +14,21 @@ _POLYNOMIALS = {"none": 0, "offset": 1, "trend": 2}
 
 
 class Observation:
-    """The model y = Ψ·Σₖ aₖφ(pₖ) + B·c + noise, divided by the per-sample errors.
+    """The model y = Ψ·Σₖ aₖφ(θₖ) + B·c + noise, in real numbers.
 
-    Vectors are rows here. A component is linear in `parts` of them: φ, or Re φ and −Im φ for a
-    kernel whose data are the real part.
+    Vectors are real rows, in which a complex measurement takes two neighbouring places. A complex
+    amplitude has two real coefficients, whose rows are φ and iφ, or the real parts of those for a
+    kernel that models real data. `parameters` are (free, L): the positions, then any free shapes.
 
     Attributes:
         size: The number of measurements, N.
-        is_complex: Whether data and coefficients are complex.
-        parts: The number of coefficients in an amplitude, 1 or 2.
-        free: The number of nonlinear parameters a component, 1 or 2.
-        weights: The reciprocal errors, (N,).
-        basis: Orthonormal rows that span the weighted background.
-        to_background: The matrix from coefficients on `basis` to those of the columns of B.
-        background_names: A name for each column of B.
+        is_complex: Whether the data are complex.
+        width: The real values in one measurement, 1 or 2.
+        length: The length of a row, N·width.
+        parts: The real coefficients in one amplitude, 1 or 2.
+        free: The parameters of one component.
+        errors, unit: The stated standard deviations (N,) over their median, and that median.
+        background: The rows of B, `width` of them for each of `background_names`.
     """
 
     def __init__(
@@ -51,11 +51,11 @@ class Observation:
                     f"and not be zero, but has shape {self.sensing.shape}"
                 )
             self.size = len(self.sensing)
-        self.weighted = errors is not None
-        self.weights = 1 / checks.positive("errors", 1.0 if errors is None else errors, (0, 1))
-        if self.weights.ndim and len(self.weights) != self.size:
-            raise ValueError(f"errors has {len(self.weights)} values for {self.size} measurements")
-        self.weights = np.broadcast_to(self.weights, self.size)
+        stated = checks.positive("errors", 1.0 if errors is None else errors, (0, 1))
+        if stated.ndim and len(stated) != self.size:
+            raise ValueError(f"errors has {len(stated)} values for {self.size} measurements")
+        self.has_errors, self.unit = errors is not None, float(np.median(stated))
+        self.errors = np.broadcast_to(stated / self.unit, self.size)
 
         self.background_names, columns = self._background(background)
         self.is_complex = complex_data or np.iscomplexobj(columns)
@@ -66,13 +66,14 @@ class Observation:
                 "complex; use Tone, or a Template of a complex pulse"
             )
         self.is_complex |= kernel.is_complex and not kernel.real_part
-        self.dtype = np.dtype(complex if self.is_complex else float)
-        self.parts = 2 if kernel.real_part else 1
+        self.width = 2 if self.is_complex else 1
+        self.length = self.size * self.width
+        self.parts = 2 if kernel.real_part or self.is_complex else 1
         self.free = 2 if kernel.shape_name else 1
-        self.basis, self.to_background = _orthonormal(columns.astype(self.dtype))
+        self.background = self.to_rows(columns, self.width)
 
     def _background(self, background: Background) -> tuple[list[str], NDArray]:
-        """The names of the background's columns, and the columns as weighted rows."""
+        """The names of the background's columns, and the columns as (count, N)."""
         mixed = isinstance(background, list | tuple) and any(isinstance(b, str) for b in background)
         names: list[str] = []
         blocks = [np.empty((0, self.size))]
@@ -86,74 +87,62 @@ class Observation:
             columns = checks.finite("background", term, (1, 2))  # type: ignore[arg-type]
             if len(columns) != self.size:
                 raise ValueError(f"background has {len(columns)} rows for {self.size} measurements")
-            blocks.append(np.atleast_2d(columns.T) * self.weights)
+            blocks.append(np.atleast_2d(columns.T))
             first = sum(name.startswith("column") for name in names)
             names += [f"column {first + index}" for index in range(len(blocks[-1]))]
-        return names, np.vstack(blocks)
-
-    def widened(self, drift: int, lead: int) -> "Observation":
-        """A copy whose basis also spans polynomials up to `drift`, and the `lead` first samples."""
-        samples, wider = self.kernel.samples, self
-        if drift:
-            axis = (samples - self.kernel.centre) * (2 / self.kernel.span)
-            wider = wider.with_rows(self.measure(np.polynomial.legendre.legvander(axis, drift).T))
-        if lead:
-            first = np.argsort(samples, kind="stable")[:lead, None] == np.arange(len(samples))
-            wider = wider.with_rows(self.measure(first.astype(float)))
-        return wider
-
-    def with_rows(self, rows: NDArray) -> "Observation":
-        """A copy whose basis goes on to span some weighted measurements as well."""
-        rows = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300)
-        _, values, rows = np.linalg.svd(self.split(rows)[0], full_matrices=False)
-        wider = copy(self)
-        wider.basis = np.vstack([self.basis, self.split(rows[values > 1e-6])[0]], dtype=self.dtype)
-        return wider
+        rows = np.vstack(blocks)
+        if len(rows) and not _independent(rows):
+            raise ValueError(
+                f"the {len(rows)} columns of background must be linearly independent, and fewer "
+                f"than the {self.size} measurements"
+            )
+        return names, rows
 
     def measure(self, signals: NDArray) -> NDArray:
-        """Signals (..., M) on the kernel's samples as weighted measurements (..., N)."""
-        if self.sensing is not None:
-            flat = signals.reshape(-1, signals.shape[-1]) @ self.sensing.T
-            signals = flat.reshape(*signals.shape[:-1], self.size)
-        return signals * self.weights if self.weighted else signals
+        """Signals (..., M) on the kernel's samples as measurements (..., N)."""
+        if self.sensing is None:
+            return signals
+        flat = signals.reshape(-1, signals.shape[-1]) @ self.sensing.T
+        return flat.reshape(*signals.shape[:-1], self.size)
 
-    def adjoint(self, measurements: NDArray) -> NDArray:
-        """The adjoint of `measure`."""
-        weighted = measurements * self.weights
-        return weighted if self.sensing is None else weighted @ self.sensing.conj()
+    def to_rows(self, values: NDArray, parts: int = 1) -> NDArray:
+        """Measurements (..., P, N) as rows (..., P·parts, length): each v, and perhaps iv."""
+        if parts == 1 and not self.is_complex:
+            return np.ascontiguousarray(values.real)
+        rows = np.empty((*values.shape[:-1], parts, self.length))
+        if self.is_complex:
+            np.multiply(values[..., None, :], np.array([[1], [1j]])[:parts], out=rows.view(complex))
+        else:
+            rows[..., 0, :] = values.real
+            np.negative(values.imag, out=rows[..., 1, :])
+        return rows.reshape(*values.shape[:-2], values.shape[-2] * parts, self.length)
 
-    def split(self, rows: NDArray) -> tuple[NDArray, NDArray]:
-        """`rows` without their projection on the background, and its coefficients on `basis`."""
-        if not len(self.basis):
-            return rows, rows[..., :0]
-        overlap = rows @ self.basis.conj().T
-        projection = overlap @ self.basis
-        return np.subtract(rows, projection, out=projection), overlap
+    def from_rows(self, rows: NDArray) -> NDArray:
+        """Rows (..., length) as measurements (..., N)."""
+        return np.ascontiguousarray(rows).view(complex) if self.is_complex else rows
 
-    def rows(self, positions: NDArray, shapes: NDArray) -> tuple[NDArray, NDArray]:
-        """Measured atoms, then their derivatives in each parameter, `split` from the background.
+    def shapes(self, parameters: NDArray) -> NDArray:
+        """The shape of each component, free or not."""
+        return parameters[1] if self.free == 2 else np.full(parameters.shape[1], self.kernel.shape)
 
-        The first array is (1 + free, P·parts, N).
-        """
-        rows = self.kernel.rows(positions, shapes, 1)
-        if self.free == 2:
-            rows = np.concatenate([rows, self.kernel.shape_rows(positions, shapes, rows[0])[None]])
-        if self.parts == 2:
-            rows = np.stack([rows.real, rows.imag], axis=2).reshape(len(rows), -1, rows.shape[-1])
-            rows[:, 1::2] *= -1
-        return self.split(self.measure(rows).astype(self.dtype, copy=False))
+    def units(self, parameters: NDArray) -> NDArray:
+        """For each parameter, the change that moves its atom by about one cell."""
+        kernel, shapes = self.kernel, self.shapes(parameters)
+        if self.free == 1:
+            return kernel.cells(shapes)[None]
+        return np.array([kernel.cells(shapes), kernel.shape_scale(shapes)])
+
+    def rows(self, positions: NDArray, shapes: NDArray, order: int = 1) -> NDArray:
+        """The atoms, then for `order` 1 their derivatives, as (kinds, L·parts, length)."""
+        values = self.kernel.rows(positions, shapes, order)
+        if order and self.free == 2:
+            slopes = self.kernel.shape_rows(positions, shapes, values[0])
+            values = np.concatenate([values, slopes[None]])
+        return self.to_rows(self.measure(values), self.parts)
 
 
-def _orthonormal(rows: NDArray) -> tuple[NDArray, NDArray]:
-    """An orthonormal basis of independent `rows`, and the map from its coefficients to theirs."""
-    if not len(rows):
-        return rows, np.empty((0, 0))
+def _independent(rows: NDArray) -> bool:
     norms = np.linalg.norm(rows, axis=1)
-    if len(rows) < rows.shape[1] and norms.all():
-        basis, triangle = np.linalg.qr(rows.T / norms)
-        if np.abs(triangle.diagonal()).min() > 1e-12:
-            return np.ascontiguousarray(basis.T), np.linalg.inv(triangle) / norms[:, None]
-    raise ValueError(
-        f"the {len(rows)} columns of background must be linearly independent, and fewer than the "
-        f"{rows.shape[1]} measurements"
-    )
+    if len(rows) >= rows.shape[1] or not norms.all():
+        return False
+    return bool(np.abs(np.diagonal(np.linalg.qr(rows.T / norms, mode="r"))).min() > 1e-12)

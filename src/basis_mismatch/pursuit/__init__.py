@@ -1,1 +1,1 @@
-"""The refined pursuit: positions and amplitudes off any grid."""
+"""`recover`. The module `search` opens with the method."""

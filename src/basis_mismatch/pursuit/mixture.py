@@ -1,300 +1,345 @@
-"""A set of components fitted to the data, and the Gauss-Newton step from it."""
+"""A set of components fitted to the data, and its score."""
 
-from contextlib import suppress
 from functools import cached_property
+from math import inf, log
 
 import numpy as np
-from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
-from basis_mismatch.pursuit.algebra import (
-    boxed_step,
-    gram_of,
-    inner,
-    invert,
-    invert_damped,
-)
-from basis_mismatch.pursuit.record import Record
+from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.observation.noise.prices import noise_price
+from basis_mismatch.pursuit.problem import Problem
 
-# The longest step, in cells, of a component that has no close neighbour.
-STEP = 0.3
-# Atoms whose variance inflation passes the first value stop moving, and the second is singular.
-_FROZEN, _SINGULAR = 1e6, 1e9
-# The energy that a linear model misses when a unit tone moves by δ cells is this times δ⁴.
-_CURVATURE = 5.0
+# Atoms whose variance inflation passes this are dependent, as far as a Gram matrix can tell.
+_SINGULAR = 1e11
+# A component cancels if it has this many times the energy of the data, and an amplitude within so
+# many standard errors of zero. A tone that grows linearly is fitted by two such, without bound.
+_HUGE, _UNSURE = 4.0, 4.0
+# The price of what must not be kept. It is finite, so that each step away from it is a gain.
+FORBIDDEN = 1e9
+# Beside a line with an envelope, a component within this many cells cannot be told from that.
+ENVELOPE_CELLS = 1.2
+# The price of a component that is larger than the data, and whose size they leave open.
+_IMPLAUSIBLE = 10
 
 
 class Mixture:
-    """Components at given positions and shapes, with least-squares amplitudes.
+    """Components with given parameters (free, L) and least-squares amplitudes.
 
     The amplitudes are eliminated (variable projection; Golub and Pereyra, 1973), which leaves a
-    Gauss-Newton system in the positions and shapes. Its unknowns are in `units`, all positions
-    first. Raises LinAlgError if the atoms are dependent.
+    Gauss-Newton system in the parameters. Its unknowns are in `units`, all positions first.
 
     Attributes:
+        valid: Whether the atoms are independent. If not, there is nothing but an infinite `score`.
         amplitudes: (L·parts, T).
-        cost: The residual's energy, raised by the prior: rss·exp(Σz²/dof) for positions z
-            standard deviations off the grid. Minimising it weighs the prior by the residual's
-            variance, which is all that is known of the noise.
-        strain: Those z, if there is a prior.
-        inflation: The factor by which other atoms and the background raise the variance of each
-            amplitude.
+        residual, rss: The whitened residual (T, length), and its energy.
+        dof: The real values that are left to measure the noise with.
+        inflation: The factor by which the other atoms raise the variance of each amplitude.
     """
 
     def __init__(
-        self,
-        record: Record,
-        positions: NDArray,
-        shapes: NDArray,
-        rows: tuple[NDArray, NDArray] | None = None,
+        self, problem: Problem, parameters: NDArray, rows: tuple[NDArray, NDArray] | None = None
     ) -> None:
-        model, region = record.model, record.region
-        self.record, self.positions, self.shapes = record, positions, shapes
-        self.rows, self.overlap = rows or model.rows(positions, shapes)
-        self.count = len(positions)
-        self.dof = record.dof - self.count * (record.linear + model.free)
-        size = self.count * model.parts
-        self._flat = self.rows.reshape(-1, model.size)
-        self._gram = gram_of(self._flat)
+        model, prices = problem.model, problem.prices
+        self.problem, self.parameters, self.positions = problem, parameters, parameters[0]
+        self.noise, self.count = problem.noise, len(self.positions)
+        self.dof = prices.dof - self.count * (prices.linear + model.free)
+        self.rows, self.overlap = rows or problem.rows(parameters)
+        self.cost = self.rows.size * (self.count * model.parts + 50 + problem.noise.cost)
+        problem.effort.spend(self.cost)
+        atoms, size = self.rows[0], self.count * model.parts
+        self._flat = self.rows.reshape(-1, model.length)
+        self._gram = self._flat @ self._flat.T
         self.gram = self._gram[:size, :size]
-        self.inverse = invert(self.gram)
-        self.norms = self.gram.diagonal().real
-        if len(model.basis):
-            self.norms = self.norms + (np.abs(self.overlap[0]) ** 2).sum(1)
-        self.inflation = self.inverse.diagonal().real * self.norms
-        if model.parts == 2:
-            # Phase is arbitrary, so a sine that nearly vanishes counts against the pair.
-            pairs = self.inverse.diagonal().reshape(-1, 2).max(1)
-            self.inflation = pairs * self.norms.reshape(-1, 2).mean(1)
+        self.inverse, self._log_volume = invert(self.gram)
+        self.inflation = self.fold(self.inverse.diagonal() * self.gram.diagonal()) / model.parts
         self._worst = self.inflation.max(initial=1.0)
-        if not self._worst < _SINGULAR:
-            raise LinAlgError("the atoms are dependent")
-
-        self.amplitudes = self.inverse @ inner(self.rows[0], record.data)
-        self.residual = record.data - self.amplitudes.T @ self.rows[0]
-        if self._worst > 100:
-            self.amplitudes += self.inverse @ inner(self.rows[0], self.residual)
-            self.residual = record.data - self.amplitudes.T @ self.rows[0]
-        self._pull = inner(self._flat[size:], self.residual)
-        self.rss = self.cost = np.vdot(self.residual, self.residual).real
-        if region.grid_std:
-            self.strain = (positions - region.nearest(positions)) / region.grid_std
-            self.cost = self.rss * np.exp(min(self.strain @ self.strain / self.dof, 200))
+        self.valid = self._worst < _SINGULAR and self.dof > 0
+        if not self.valid:
+            self.score = self.rss = inf
+            return
+        self.amplitudes = self.inverse @ (atoms @ problem.data.T)
+        self.residual = problem.data - self.amplitudes.T @ atoms
+        for _ in range(int(self._worst > 1e2) + int(self._worst > 1e7)):
+            self.amplitudes += self.inverse @ (atoms @ self.residual.T)
+            self.residual = problem.data - self.amplitudes.T @ atoms
+        self.rss = float(np.vdot(self.residual, self.residual))
 
     @classmethod
-    def at(cls, record: Record, positions: NDArray) -> "Mixture":
-        """Components of the kernel's own shape at `positions`, or none if they are dependent."""
-        model = record.model
-        if len(positions):
-            with suppress(LinAlgError):
-                return cls(record, positions, np.full(len(positions), model.kernel.shape))
-        rows = np.empty((1 + model.free, 0, model.size), model.dtype)
-        return cls(record, np.empty(0), np.empty(0), model.split(rows))
+    def empty(cls, problem: Problem) -> "Mixture":
+        return cls(problem, np.empty((problem.model.free, 0)))
 
-    def plus(
-        self, positions: NDArray, shapes: NDArray, rows: tuple[NDArray, NDArray] | None = None
-    ) -> "Mixture":
+    def plus(self, parameters: NDArray) -> "Mixture":
         """This mixture with more components."""
-        new, overlap = rows or self.record.model.rows(positions, shapes)
-        return Mixture(
-            self.record,
-            np.concatenate([self.positions, positions]),
-            np.concatenate([self.shapes, shapes]),
-            (np.concatenate([self.rows, new], 1), np.concatenate([self.overlap, overlap], 1)),
-        )
+        new, overlap = self.problem.rows(parameters)
+        rows = np.concatenate([self.rows, new], 1), np.concatenate([self.overlap, overlap], 1)
+        return Mixture(self.problem, np.concatenate([self.parameters, parameters], 1), rows)
 
-    def minus(self, indices: int | np.integer | NDArray) -> "Mixture":
+    def minus(self, indices: int | np.integer | NDArray | list[int]) -> "Mixture":
         """This mixture without some components."""
         kept = np.ones(self.count, bool)
         kept[indices] = False
-        lines = kept.repeat(self.record.model.parts)
+        if (noise := self.noise.keeping(kept)) is not self.noise:
+            return Mixture(self.problem.under(noise), self.parameters[:, kept])
+        lines = kept.repeat(self.problem.model.parts)
         rows = self.rows.compress(lines, 1), self.overlap.compress(lines, 1)
-        return Mixture(self.record, self.positions[kept], self.shapes[kept], rows)
+        return Mixture(self.problem, self.parameters[:, kept], rows)
+
+    def under(self, noise: Noise) -> "Mixture":
+        """The same components under another covariance."""
+        same = noise is self.noise
+        return self if same else Mixture(self.problem.under(noise), self.parameters)
 
     def fold(self, values: NDArray) -> NDArray:
         """Sum a vector, or both axes of a matrix, over the parts of each amplitude."""
-        if self.record.model.parts == 1:
+        if self.problem.model.parts == 1:
             return values
         values = values[::2] + values[1::2]
         return values if values.ndim == 1 else values[:, ::2] + values[:, 1::2]
 
+    @property
+    def is_exact(self) -> bool:
+        return self.rss <= self.problem.floor
+
     @cached_property
-    def energies(self) -> NDArray:
-        """The energy of each component on its own."""
-        return self.fold(self.norms * (np.abs(self.amplitudes) ** 2).sum(1))
+    def background(self) -> NDArray:
+        """The coefficients (T, rows) of the background's rows."""
+        on_basis = self.problem.overlap - self.amplitudes.T @ self.overlap[0]
+        return np.linalg.solve(self.problem.whitening.triangle, on_basis.T).T
+
+    @cached_property
+    def misfit(self) -> NDArray:
+        """The residual (T, length) before whitening."""
+        problem, model = self.problem, self.problem.model
+        if problem.noise.is_identity:
+            return self.residual
+        return problem.snapshots - self.background @ model.background - self.signal(slice(None))
+
+    def signal(self, chosen: NDArray | slice) -> NDArray:
+        """The sum (T, length) of some components, before whitening."""
+        model, total = self.problem.model, np.zeros(self.residual.shape)
+        positions, shapes = self.positions[chosen], model.shapes(self.parameters)[chosen]
+        amplitudes = self.amplitudes.reshape(-1, model.parts, len(total))[chosen]
+        size = max(1, 2**18 // model.length)
+        for block in (slice(k, k + size) for k in range(0, len(positions), size)):
+            atoms = model.rows(positions[block], shapes[block], 0)[0]
+            total += amplitudes[block].reshape(-1, len(total)).T @ atoms
+        return total
 
     @cached_property
     def units(self) -> NDArray:
-        """One cell for each position, then the like for each free shape."""
-        kernel = self.record.model.kernel
-        cells = kernel.cells(self.shapes)
-        return np.r_[cells, kernel.shape_scale(self.shapes)] if kernel.shape_name else cells
+        return self.problem.model.units(self.parameters).ravel()
 
     @cached_property
-    def _system(self) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-        """The inverse Hessian and the gradient, then two factors of `response`."""
-        size, region = len(self.gram), self.record.region
+    def _linearised(self) -> tuple[NDArray, NDArray, NDArray, NDArray]:
+        """The Hessian and the gradient of −rss/2, then two factors of `response`."""
+        model, size = self.problem.model, len(self.gram)
         cross, own = self._gram[:size, size:], self._gram[size:, size:]
-        leak = self.inverse @ cross
-        gains, units = self.amplitudes, self.units
-        if self.record.model.free == 2:
-            gains = np.concatenate([gains, gains])
-        gains = gains * units.repeat(self.record.model.parts)[:, None]
-        products = gains.conj() @ gains.T
-        hessian = self.fold(((own - cross.conj().T @ leak) * products).real)
-        gradient = self.fold((gains.conj() * self._pull).real.sum(1))
-        ridge = 1e-14 * self.fold((own.diagonal() * products.diagonal()).real) + self.record.floor
+        leak, slopes = self.inverse @ cross, self._flat[size:]
+        sizes = np.concatenate([self.amplitudes] * model.free)
+        sizes *= self.units.repeat(model.parts)[:, None]
+        products = sizes @ sizes.T
+        ridge = self.fold(own.diagonal() * products.diagonal()) * 1e-15
+        if self._worst > 1e4:  # The difference of two Gram matrices would lose too many digits.
+            slopes = slopes - leak.T @ self.rows[0]
+            hessian, ridge = self.fold(slopes @ slopes.T * products), ridge / self._worst
+        else:
+            hessian = self.fold((own - cross.T @ leak) * products)
+        hessian.flat[:: len(hessian) + 1] += ridge + 1e-14 * hessian.diagonal() + self.problem.floor
+        return hessian, self.fold(np.vecdot(sizes, slopes @ self.residual.T)), leak, sizes
+
+    @cached_property
+    def strain(self) -> NDArray:
+        """How many of the prior's standard deviations each position lies off the grid."""
+        region = self.problem.region
         if not region.grid_std:
-            return invert_damped(hessian, ridge), gradient, leak, gains
-        return *self._with_prior(hessian, gradient, ridge), leak, gains
+            return np.zeros(self.count)
+        return (self.positions - region.nearest(self.positions)) / region.grid_std
 
-    def _with_prior(
-        self, hessian: NDArray, gradient: NDArray, ridge: NDArray
-    ) -> tuple[NDArray, NDArray]:
-        """The inverse Hessian and the gradient, with the prior weighed by the residual to come.
+    @cached_property
+    def level(self) -> float:
+        """The noise variance of one whitened value.
 
-        That residual depends on the weight in turn. A large one can be self-consistent, since it
-        holds the positions to the grid, so the search starts from the smallest.
+        A prior is weighed by it. It is measured with the positions set free, or else a prior that
+        holds them in the wrong place would keep itself strong.
         """
-        record, count = self.record, self.count
-        stiffness, strain = np.zeros((2, len(gradient)))
-        stiffness[:count] = self.units[:count] / record.region.grid_std
-        strain[:count] = self.strain
+        rss = self.rss
+        if self.problem.region.grid_std and self.count:
+            rss = max(rss - self._linearised[1] @ self.free_step, 1e-12 * rss)
+        return max(rss, self.problem.floor) / self.dof
 
-        def solve(rss: float) -> tuple[NDArray, NDArray, NDArray, float]:
-            force = stiffness * (max(rss, record.floor) / self.dof)
-            pulled = gradient - force * strain
-            covariance = invert_damped(hessian, ridge + force * stiffness)
-            step = covariance @ pulled
-            return covariance, pulled, step, self.rss - step @ (2 * gradient - hessian @ step)
+    @cached_property
+    def free_step(self) -> NDArray:
+        """The Gauss-Newton step that the data alone ask for."""
+        return solve(*self._linearised[:2])
 
-        left = self._unheld = max(solve(1e-12 * self.rss)[3], 1e-12 * self.rss)
-        while left < 0.7 * self.rss:
-            rss = left
-            covariance, pulled, step, left = solve(rss)
-            if left < 1.2 * rss:
-                after = strain + stiffness * step
-                if left * np.exp(min(after @ after / self.dof, 200)) < self.cost:
-                    return covariance, pulled
-                break
-        return solve(self.rss)[:2]
+    @cached_property
+    def system(self) -> tuple[NDArray, NDArray]:
+        """The Hessian and the gradient, with the prior."""
+        hessian, gradient = self._linearised[:2]
+        if not self.problem.region.grid_std:
+            return hessian, gradient
+        stiffness, pull = np.zeros((2, len(gradient)))
+        stiffness[: self.count] = self.units[: self.count] / self.problem.region.grid_std
+        pull[: self.count] = self.level * stiffness[: self.count] * self.strain
+        return hessian + np.diag(self.level * stiffness**2), gradient - pull
 
-    @property
-    def tension(self) -> float:
-        """What the data would gain without the prior, in noise variances for each parameter."""
-        held = np.vdot(self.outlook[0], self.outlook[0]).real
-        return (held / self._unheld - 1) * self.dof / len(self.covariance)
-
-    @property
+    @cached_property
     def covariance(self) -> NDArray:
-        """Of positions and shapes, in `units`, for unit noise in each real value of the data."""
-        return self._system[0]
+        """Of the parameters, in `units`, for a `level` of one."""
+        hessian = self.system[0]
+        return solve(hessian, np.eye(len(hessian)))
 
     def response(self, probes: NDArray, slopes: NDArray | float = 0.0) -> NDArray:
         """How `probes` @ amplitudes changes with each parameter, as (R, T, free·L).
 
         `slopes` are the derivatives of the probes themselves, laid out as those of the atoms.
         """
-        _, _, leak, gains = self._system
-        change = (slopes - probes @ leak)[:, None, :] * gains.T
-        return change if self.record.model.parts == 1 else change[..., ::2] + change[..., 1::2]
-
-    @cached_property
-    def worth(self) -> tuple[NDArray, NDArray]:
-        """The energy that each component explains and no other can take over.
-
-        First with the positions held, then, to first order, with all of them free. Divided by the
-        noise level, the second is the squared ratio of the amplitude to its standard error.
-        """
-        covariance, _, leak, gains = self._system
-        if self.record.model.parts == 1:
-            pressure = self.amplitudes / self.inverse.diagonal().real[:, None]
-        else:
-            each = np.arange(self.count)
-            blocks = self.inverse.reshape(self.count, 2, self.count, 2)[each, :, each]
-            pairs = self.amplitudes.reshape(self.count, 2, -1)
-            pressure = np.linalg.solve(blocks, pairs).reshape(self.amplitudes.shape)
-        held = self.fold((pressure.conj() * self.amplitudes).real.sum(1))
-        slopes = self.fold((leak * (pressure.conj() @ gains.T)).real)
-        return held, held**2 / (held + ((slopes @ covariance) * slopes).sum(1) + 1e-300)
-
-    @cached_property
-    def _walls(self) -> tuple[NDArray, NDArray]:
-        """How far each parameter may fall and rise before it leaves its range, in `units`."""
-        region, kernel = self.record.region, self.record.model.kernel
-        low, high = (-np.inf, np.inf) if region.period else (region.low, region.high)
-        below, above = low - self.positions, high - self.positions
-        if kernel.shape_name:
-            below = np.r_[below, kernel.shape_limits[0] - self.shapes]
-            above = np.r_[above, kernel.shape_limits[1] - self.shapes]
-        return below / self.units, above / self.units
+        _, _, leak, sizes = self._linearised
+        change = (slopes - probes @ leak)[:, None, :] * sizes.T
+        return change if self.problem.model.parts == 1 else change[..., ::2] + change[..., 1::2]
 
     @property
-    def at_edge(self) -> NDArray:
-        """Whether each parameter sits at an end of its range, (free, L)."""
-        below, above = self._walls
-        return (np.minimum(-below, above) < 1e-6).reshape(self.record.model.free, self.count)
-
-    @property
-    def too_broad(self) -> NDArray:
-        """Whether each free shape has run to the top of its range."""
-        if self.record.model.free == 1:
-            return np.zeros(self.count, bool)
-        return self._walls[1][self.count :] < 1e-6
-
-    def step(self, trust: float = 1.0) -> tuple[NDArray, float, bool]:
-        """A step within the limits, the fall in cost that it predicts, and whether it is whole."""
-        covariance, gradient, _, _ = self._system
-        reach = (trust * STEP) / np.sqrt(self.inflation)
-        if self._worst > _FROZEN:
-            reach[self.inflation > _FROZEN] = 0
-        if self.record.model.free == 2:
-            reach = np.r_[reach, reach]
-        below, above = np.maximum(self._walls[0], -reach), np.minimum(self._walls[1], reach)
-        target = covariance @ gradient
-        if ((target >= below) & (target <= above)).all():
-            return target, target @ gradient, True
-        step, fall = boxed_step(covariance, gradient, below, above)
-        return step, fall, bool((np.abs(step) < 0.99 * reach)[reach > 0].all())
-
-    def moved(self, step: NDArray, linear: bool = False) -> "Mixture":
-        """The mixture after a step; if `linear`, with atoms moved along their derivatives."""
-        change = step * self.units
-        positions = self.record.region.wrap(self.positions + change[: self.count])
-        shapes = self.shapes + change[self.count :] if len(step) > self.count else self.shapes
-        if not linear:
-            return Mixture(self.record, positions, shapes)
-        rows, overlap = self.rows.copy(), self.overlap.copy()
-        for part in rows, overlap:
-            part[0] += change.repeat(self.record.model.parts)[:, None] * part[1]
-        return Mixture(self.record, positions, shapes, (rows, overlap))
+    def _sizes(self) -> NDArray:
+        """The square of each amplitude, summed over the snapshots."""
+        return self.fold(np.vecdot(self.amplitudes, self.amplitudes))
 
     @cached_property
-    def next_step(self) -> tuple[NDArray, float, bool]:
-        return self.step()
+    def _weighted(self) -> NDArray:
+        """Each amplitude over its own covariance."""
+        parts, each = self.problem.model.parts, np.arange(self.count)
+        if parts == 1:
+            return self.amplitudes / self.inverse.diagonal()[:, None]
+        blocks = self.inverse.reshape(self.count, 2, self.count, 2)[each, :, each]
+        pairs = self.amplitudes.reshape(self.count, 2, self.amplitudes.shape[1])
+        return np.linalg.solve(blocks, pairs).reshape(self.amplitudes.shape)
 
     @cached_property
-    def outlook(self) -> tuple[NDArray, float]:
-        """The residual and the cost that the next step would leave, to first order."""
-        if not self.count:
-            return self.residual, self.cost
-        _, _, leak, gains = self._system
-        step = self.next_step[0]
-        slopes = gains * step.repeat(self.record.model.parts)[:, None]
-        residual = self.residual - np.concatenate([-leak @ slopes, slopes]).T @ self._flat
-        if not self.record.region.grid_std:
-            return residual, np.vdot(residual, residual).real
-        strain = self.strain + (step * self.units)[: self.count] / self.record.region.grid_std
-        penalty = np.exp(min(strain @ strain / self.dof, 200))
-        return residual, np.vdot(residual, residual).real * penalty
+    def held_loss(self) -> NDArray:
+        """The energy that is lost without each component, if the others stay where they are."""
+        return self.fold(np.vecdot(self._weighted, self.amplitudes))
+
+    @cached_property
+    def free_loss(self) -> NDArray:
+        """The same, to first order, if they may move: `level`·(amplitude/its standard error)²."""
+        _, _, leak, sizes = self._linearised
+        slopes, held = self.fold(leak * (self._weighted @ sizes.T)), self.held_loss
+        return held**2 / (held + np.abs(np.vecdot(slopes @ self.covariance, slopes)) + 1e-300)
 
     @property
-    def level(self) -> float:
-        """The noise variance of each real value of the data, if the noise is white."""
-        return max(self.outlook[1], self.record.floor) / self.dof
+    def threshold(self) -> float:
+        """The energy that the weakest component must explain to be significant."""
+        return self.problem.prices.threshold(self.count) * max(self.rss, self.problem.floor)
 
-    def is_linear(self, slack: float) -> bool:
-        """Whether `outlook` is right to within `slack` noise variances."""
-        step, _, whole = self.next_step
-        error = _CURVATURE * (step**4).reshape(-1, self.count).sum(0) @ self.energies
-        return whole and error < slack * self.level
+    @cached_property
+    def plain_energies(self) -> NDArray:
+        """The energy of each component on its own, as if the noise were white."""
+        if not self.noise.is_coloured:
+            return self.energies
+        signals = (self.signal(slice(k, k + 1)) for k in range(self.count))
+        return np.array([(signal**2 / self.noise.white).sum() for signal in signals])
+
+    @cached_property
+    def apart(self) -> NDArray:
+        """The distance from each component to each other, in the former's cells."""
+        distances = self.problem.region.distance(self.positions[:, None], self.positions)
+        return distances / self.units[: self.count, None]
+
+    @cached_property
+    def is_doubtful(self) -> bool:
+        """Whether a given number of components might be better placed."""
+        if self.count < (self.problem.sparsity or 0) or not self.count:
+            return True
+        weakest = self.free_loss.min()
+        further = self.problem.gains(self.residual).max()
+        return bool(weakest < 2 * self.threshold or further > min(self.threshold, weakest / 3))
+
+    @cached_property
+    def energies(self) -> NDArray:
+        """The whitened energy of each component on its own, with what the background undoes."""
+        norms = self.gram.diagonal() + np.vecdot(self.overlap[0], self.overlap[0])
+        return self.fold(norms * np.vecdot(self.amplitudes, self.amplitudes))
+
+    @cached_property
+    def huge(self) -> NDArray:
+        """Which components have several times the energy of the data."""
+        return self.energies > _HUGE * self.problem.energy
+
+    @cached_property
+    def cancelling(self) -> NDArray:
+        """Which of those are also of unknown size, since others or the background undo them."""
+        huge = self.huge
+        return huge & (self.free_loss < _UNSURE**2 * self.level) if huge.any() else huge
+
+    @property
+    def held_back(self) -> NDArray:
+        """Which components are larger than the data, and would go on growing if they could."""
+        large = self.energies > self.problem.energy
+        if not large.any():
+            return large
+        growth = self.response(np.eye(len(self.amplitudes))) @ self.free_step
+        return large & (self.fold(np.vecdot(growth, growth)) > 0.01 * self._sizes)
+
+    def in_envelopes(self, positions: NDArray) -> NDArray:
+        """Whether each position lies so near each line with an envelope as to be part of it."""
+        owners = self.noise.owners
+        distances = self.problem.region.distance(self.positions[owners, None], positions)
+        return distances < ENVELOPE_CELLS * self.units[owners, None]
+
+    @cached_property
+    def forbidden(self) -> NDArray:
+        """Which components cancel, or lie within another's envelope."""
+        if not (owners := self.noise.owners):
+            return self.cancelling
+        others = np.arange(self.count) != np.array(owners)[:, None]
+        return self.cancelling | (self.in_envelopes(self.positions) & others).any(0)
+
+    @cached_property
+    def unresolved(self) -> NDArray:
+        """Which components are needed, yet so like their neighbours that their size is unknown."""
+        unknown = (self.held_loss > self.threshold) & (self.free_loss < 4 * self.level)
+        return unknown | self.held_back
+
+    @cached_property
+    def score(self) -> float:
+        """−log of the restricted likelihood, plus the prices. See `pursuit.search`."""
+        problem, count = self.problem, self.count
+        prices, parts, snapshots = problem.prices, problem.model.parts, len(problem.data)
+        rss = max(self.rss, problem.floor)
+        twice = prices.dof * log(rss) + snapshots * problem.whitening.log_determinant
+        if count:
+            # An amplitude's prior has its own size, and at least that of a barely significant one.
+            least = self.threshold * self.fold(self.inverse.diagonal()) / parts
+            sizes = np.maximum(self._sizes, least)
+            twice += snapshots * (self._log_volume + parts * np.log(sizes / rss).sum())
+            spreads = np.ones(len(self.units))
+            if problem.region.grid_std:
+                spreads[:count] = np.minimum(problem.region.grid_std / self.units[:count], 1)
+            information = self._linearised[0] * np.outer(spreads, spreads * (prices.dof / rss))
+            information.flat[:: len(spreads) + 1] += 1
+            twice += np.linalg.slogdet(information)[1] + min(self.strain @ self.strain, 1e8)
+            twice -= 2 * np.log(problem.region.density(self.positions)).sum()
+            twice -= 2 * prices.refund(self.free_loss / self.threshold, self.noise.is_coloured)
+            implausible = self.unresolved & (self.energies > problem.energy)
+            twice += 2 * _IMPLAUSIBLE * np.count_nonzero(implausible)
+            twice += 2 * FORBIDDEN * np.count_nonzero(self.forbidden)
+        return float(twice / 2 + prices.total(count) + noise_price(problem.noise))
+
+
+def invert(matrix: NDArray) -> tuple[NDArray, float]:
+    """The inverse and log determinant of a symmetric matrix; NaN unless it is positive definite."""
+    if not len(matrix):
+        return matrix, 0.0
+    factor, inverse, failed = lapack.dposv(matrix, np.eye(len(matrix)))
+    return (matrix * np.nan, np.nan) if failed else (inverse, 2 * np.log(factor.diagonal()).sum())
+
+
+def solve(matrix: NDArray, right: NDArray) -> NDArray:
+    """matrix⁻¹·right, with a raised diagonal if rounding has made the matrix indefinite."""
+    for ridge in (0, 1e-12, 1e-9, 1e-6, 1e-3, 1) if len(matrix) else ():
+        raised = matrix + np.diag(ridge * np.abs(matrix.diagonal())) if ridge else matrix
+        _, solution, failed = lapack.dposv(raised, right)
+        if not failed:
+            return solution
+    return right / np.abs(matrix.diagonal())

@@ -1,117 +1,156 @@
 """What the user should know about a fit, beyond its error bars."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
+from basis_mismatch.kernels.clock import Clock
+from basis_mismatch.observation.noise.covariance import Process
+from basis_mismatch.pursuit import moves
+from basis_mismatch.pursuit.learning import best_noise
 from basis_mismatch.pursuit.mixture import Mixture
-from basis_mismatch.pursuit.pursuit import UNLIKELY, Pursuit
+from basis_mismatch.pursuit.problem import Problem
+from basis_mismatch.pursuit.refine import at_wall
+from basis_mismatch.pursuit.region import Region
 from basis_mismatch.pursuit.result import Note
+from basis_mismatch.pursuit.scan import MAX_CELLS, Scan
+
+# Odds of 100 to 1, as a difference of scores.
+_CLEAR = np.log(100)
+_LISTED_OUTLIERS = 10
 
 
-def write_notes(pursuit: Pursuit, ranks: NDArray, noise_variance: float) -> tuple[Note, ...]:
-    """The notes on a fit whose components the result lists at `ranks`."""
-    notes = [*_on_components(pursuit, ranks)]
-    if pursuit.drift:
-        text = (
-            f"The record drifts slowly. A polynomial of degree {pursuit.drift} was added to the "
-            "background, in place of components that would cancel it."
-        )
-        notes.append(Note("drift", text))
-    if pursuit.lead:
-        text = (
-            f"The first {pursuit.lead} samples hold a transient too short to measure as a line, "
-            "and were left to the background."
-        )
-        notes.append(Note("transient", text))
-    if pursuit.mixture.cost > pursuit.mixture.record.floor:
-        notes += _on_residual(pursuit, noise_variance)
-    return tuple(notes)
-
-
-def _on_components(pursuit: Pursuit, ranks: NDArray) -> Iterator[Note]:
-    mixture = pursuit.mixture
+def on_components(mixture: Mixture, ranks: NDArray) -> Iterator[Note]:
+    """Notes on single components, which the result lists at `ranks`."""
+    problem, region = mixture.problem, mixture.problem.region
+    kernel, aliases = problem.model.kernel, list(moves.aliases(mixture))
 
     def about(index: int, kind: str, text: str, position: float | None = None) -> Note:
-        subject = f"The component at {pursuit.estimate.positions[index]:.6g}"
+        subject = f"The component at {mixture.positions[index]:.6g}"
         return Note(kind, f"{subject} {text}.", int(ranks[index]), position)
 
-    for index, place in pursuit.aliases:
-        yield about(index, "alias", f"has an alias at {place:.6g} that fits nearly as well", place)
-    pairs: dict[int, float | None] = dict.fromkeys(np.flatnonzero(pursuit.imperfect).tolist())
-    strays = []
-    for place in pursuit.tidier.removed:
-        cells = mixture.record.region.distance(mixture.positions, np.array(place))
-        cells /= mixture.units[: mixture.count]
-        if cells.min(initial=np.inf) < 3:
-            pairs[int(cells.argmin())] = place
-        else:
-            strays.append(place)
-    for index, other in sorted(pairs.items(), key=lambda pair: ranks[pair[0]]):
-        text = "would fit better as a close pair: it is two lines, or one that is not exact"
-        yield about(index, "pair", text, other)
-    if strays:
-        text = f"Components near {strays[-1]:.6g} would fit only by cancelling, and were left out."
-        yield Note("cancelling", text, None, strays[-1])
-    if not mixture.count:
+    for index, position in enumerate(mixture.positions):
+        places = [p for p in kernel.images(position) if not region.low <= p <= region.high]
+        for other in (other for moved, other in aliases if moved == index):
+            # A fit in which the others have moved as well is another model, not an alias.
+            cells = region.distance(other.positions, mixture.positions) / mixture.units[index]
+            prior = np.log(region.density(other.positions) / region.density(mixture.positions))
+            gaps = region.distance(np.array(places), other.positions[index]) / mixture.units[index]
+            alone = np.flatnonzero(cells > 0.25).tolist() == [index] and (gaps > 0.25).all()
+            if alone and other.score + prior.sum() < mixture.score + _CLEAR:
+                places.append(other.positions[index])
+        for place in map(float, places):
+            text = f"has an alias at {place:.6g} that fits nearly as well"
+            yield about(index, "alias", text, place)
+    for parameter, index in np.argwhere(at_wall(mixture)):
+        name = kernel.shape_name if parameter else "position"
+        text = f"has its {name} at the end of the range, and may lie beyond"
+        yield about(index, "edge", text if parameter else f"{text}; widen the search")
+    for index in np.flatnonzero(mixture.held_back | mixture.cancelling).tolist():
+        text = "is large only because others, or the background, cancel it; its size is unknown"
+        yield about(index, "cancelling", text)
+    if problem.sparsity and mixture.count and not mixture.is_exact:
+        for index in np.flatnonzero(mixture.held_loss < mixture.threshold).tolist():
+            text = "is no stronger than noise alone could make it; try a lower sparsity"
+            yield about(index, "weak", text)
+    for process in problem.noise.processes:
+        if process.owner is not None:
+            text = f"is not steady: {_changes(mixture, process)}. Its error bars include that"
+            yield about(process.owner, "envelope", text)
+
+
+def _changes(mixture: Mixture, process: Process) -> str:
+    """How much an envelope's amplitude and phase vary within the record."""
+    energies = process.energies(mixture.noise.samples.span)
+    amplitude, *phase = np.sqrt(mixture.level * energies / process.owner_energy)
+    sizes = [f"its amplitude varies by about {100 * amplitude:.2g}%"]
+    return " and ".join(sizes + [f"its phase by {spread:.2g} rad" for spread in phase])
+
+
+def on_count(mixture: Mixture, stop_reason: str) -> Iterator[Note]:
+    """Notes on components that the result leaves out."""
+    problem = mixture.problem
+    if stop_reason == "unresolved":
+        text = "More components would fit only by cancelling each other; try a lower sparsity."
+        yield Note("cancelling", text)
+    if problem.effort.cut_short:
+        text = "The search was still finding better fits when it reached its limit on work"
+        yield Note("limit", f"{text}; narrow the search, or lower max_components.")
+    if stop_reason not in ("sparsity", "limit") or mixture.is_exact:
         return
-    for parameter, index in np.argwhere(mixture.at_edge):
-        name = mixture.record.model.kernel.shape_name if parameter else "position"
-        yield about(index, "edge", f"has its {name} at the end of the range, and may lie beyond")
-    if pursuit.stop_reason == "sparsity":
-        for index in np.flatnonzero(mixture.worth[0] < pursuit.selector.bars(mixture)).tolist():
-            yield about(index, "weak", "is no stronger than noise alone could make it")
+    place, room = None, mixture.count < problem.setup.capacity
+    if room:
+        free = Problem(problem.setup, problem.snapshots, None, mixture.count + 1, problem.noise)
+        same = Mixture(free, mixture.parameters, (mixture.rows, mixture.overlap))
+        for other in chain(moves.add(same), moves.uncover(same)):
+            if other.count > mixture.count and other.score < mixture.score:
+                gaps = problem.region.distance(other.positions[:, None], mixture.positions)
+                place = float(other.positions[gaps.min(1, initial=np.inf).argmax()])
+                break
+    advice = "raise " + ("sparsity" if problem.sparsity is not None else "max_components")
+    if place is not None:
+        text = f"The residual holds a further significant component, near {place:.6g}; {advice}."
+        yield Note("incomplete", text, None, place)
+    elif stop_reason == "limit":
+        reason = f"; {advice}" if room else ", all that so few measurements can determine"
+        yield Note("limit", f"The search stopped at {mixture.count} components{reason}.")
 
 
-def _on_residual(pursuit: Pursuit, noise_variance: float) -> Iterator[Note]:
-    mixture, selector = pursuit.mixture, pursuit.selector
-    model = mixture.record.model
-    if pursuit.stop_reason in ("sparsity", "limit"):
-        promise = selector.promise(mixture)
-        if promise.max() > 1:
-            place = float(selector.scan.positions[promise.argmax()])
-            text = f"The residual holds a further significant component, near {place:.6g}."
-            yield Note("incomplete", text, None, place)
-    too_large = model.weighted and noise_variance > 2
-    if too_large and chdtrc(mixture.dof, noise_variance * mixture.dof) < UNLIKELY:
-        text = (
-            f"The model fits poorly: the residual is {np.sqrt(noise_variance):.3g} times the "
-            "stated errors. The error bars have been scaled to match."
-        )
-        yield Note("poor fit", text)
-    unexplained = mixture.rss / mixture.record.energy
-    if model.sensing is None and _is_correlated(mixture):
-        if selector.local and unexplained < 0.1:
-            text = "The residual is not white; error bars use its level near each component."
-            yield Note("coloured noise", text)
-        else:
-            text = (
-                f"The model fits poorly: the residual holds {100 * unexplained:.3g}% of the "
-                "variance and is not white noise"
-            )
-            yield Note(
-                "poor fit", text + ("." if selector.local else ", as the error bars assume.")
-            )
+def on_the_rest_of_the_range(mixture: Mixture) -> Iterator[Note]:
+    """A note on a strong peak that a narrowed search has left out."""
+    problem, region = mixture.problem, mixture.problem.region
+    whole = Region(problem.model.kernel, None, None, None)
+    narrowed = not region.period and (region.low > whole.low or region.high < whole.high)
+    too_wide = whole.high - whole.low > MAX_CELLS * whole.kernel.resolution
+    if mixture.is_exact or too_wide or not narrowed:
         return
-    power = np.abs(mixture.residual) ** 2
-    worst, values = power.max() * mixture.dof / mixture.rss, 1 + model.is_complex
-    if worst > 36 and power.size * chdtrc(values, worst) < UNLIKELY:
+    scan, plain = Scan(problem.model, whole), problem.setup.stated
+    residual = plain.split(plain.noise.whiten(mixture.misfit))[0]
+    gains = scan.gains(plain.noise.transposed(residual))
+    top, positions = int((gains * scan.allowed).argmax()), scan.parameters[0]
+    cells = np.abs(positions - positions[top]) / whole.kernel.resolution
+    level = np.median(gains[cells < 30]) / problem.prices.linear
+    needed = 3 * problem.prices.threshold(1) * problem.prices.dof * level
+    if gains[top] > needed and not region.low <= positions[top] <= region.high:
+        text = f"A strong peak near {positions[top]:.6g} lies outside the search range; widen it."
+        yield Note("incomplete", text, None, float(positions[top]))
+
+
+def on_noise(mixture: Mixture, noise_variance: float, clock: Clock | None) -> Iterator[Note]:
+    """What was learnt about the noise and the samples or, if that is off, what should have been."""
+    problem, noise = mixture.problem, mixture.noise
+    if clock:
+        known = f", which is known to {clock.error:.1e} of itself" if clock.error else ""
+        text = f"The samples fit better as regular ones, with a step of {clock.step:.9g}{known}"
+        yield Note("clock", f"{text}, than as they are given, so that is how they were read.")
+    if noise.drifts:
+        yield Note("drift", "A smooth baseline was fitted along with the components.")
+    if len(noise.reflections) or len(noise.processes) > len(noise.drifts) + len(noise.owners):
+        text = "The noise is not white. Its spectrum was learnt, and the error bars follow it."
+        yield Note("coloured noise", text)
+    worst = noise.outliers[np.argsort(-noise.excess)]
+    for sample in worst[:_LISTED_OUTLIERS].tolist():
+        text = f"Measurement {sample} is an outlier, and was set aside."
+        yield Note("outlier", text, sample=sample)
+    if len(worst) > _LISTED_OUTLIERS:
+        yield Note("outlier", f"In all, {len(worst):,} outliers were set aside.")
+    if mixture.is_exact:
+        return
+    too_large = noise_variance > 2 and chdtrc(mixture.dof, noise_variance * mixture.dof) < 1e-4
+    if noise.scatter or (problem.model.has_errors and too_large):
         text = (
-            f"The model fits poorly at one measurement, which is {np.sqrt(worst / values):.0f} "
-            "standard deviations off."
+            f"The residual is {np.sqrt(noise_variance):.3g} times the stated errors. The weights "
+            "and the error bars follow the residual."
         )
-        yield Note("poor fit", text, sample=int(power.max(0).argmax()))
-
-
-def _is_correlated(mixture: Mixture) -> bool:
-    """The portmanteau test of Box and Pierce (1970), on the residual in the samples' order."""
-    model = mixture.record.model
-    lags = min(20, model.size // 8)
-    if not lags:
-        return False
-    residual = mixture.residual[:, np.argsort(model.kernel.samples, kind="stable")]
-    products = [np.vdot(residual[:, :-lag], residual[:, lag:]) for lag in range(1, lags + 1)]
-    statistic = mixture.dof * np.sum(np.abs(np.array(products) / mixture.rss) ** 2)
-    return bool(chdtrc(lags * (1 + model.is_complex), statistic) < UNLIKELY)
+        yield Note("scatter", text)
+    if not problem.setup.learns:
+        other = best_noise(mixture, quick=True)
+        if other.score < mixture.score - _CLEAR:
+            found = other.noise
+            fault = "has outliers" if len(found.outliers) else "is not white"
+            sample = int(found.outliers[found.excess.argmax()]) if len(found.outliers) else None
+            text = f"The model fits poorly: the residual {fault}, so the error bars may be wrong"
+            yield Note("poor fit", f"{text}. Let the noise be learnt.", sample=sample)

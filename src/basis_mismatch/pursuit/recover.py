@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -10,16 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.kernels.clock import regular_clock
 from basis_mismatch.observation.observation import Background, Observation
 from basis_mismatch.pursuit.mixture import Mixture
-from basis_mismatch.pursuit.noise import WINDOW_CELLS
-from basis_mismatch.pursuit.pursuit import Pursuit
-from basis_mismatch.pursuit.record import Record
+from basis_mismatch.pursuit.problem import Problem, Setup
 from basis_mismatch.pursuit.region import Region
 from basis_mismatch.pursuit.result import Recovery, stack
-from basis_mismatch.pursuit.scan import Scan
-from basis_mismatch.pursuit.selection import Selector
-from basis_mismatch.pursuit.starts import first_positions
+from basis_mismatch.pursuit.search import pursue, pursue_either
+from basis_mismatch.pursuit.starts import on_the_grid
 from basis_mismatch.pursuit.summary import summarise
 from basis_mismatch.threads import single_threaded_blas
 
@@ -40,7 +37,7 @@ def recover(
     errors: ArrayLike | None = None,
     search: tuple[float, float] | None = None,
     background: Background | None = None,
-    noise: str = "white",
+    noise: str = "local",
     false_alarm: float = 0.01,
     max_components: int = 100,
     snapshots: bool = False,
@@ -48,10 +45,9 @@ def recover(
 ) -> Recovery:
     """Fit y = Ψ·Σₖ aₖφ(pₖ) + B·c + noise for the positions p, the amplitudes a, and their number.
 
-    The pursuit adds the atoms that best match the residual, refines all positions together by
-    Gauss-Newton steps, and exchanges atoms while that improves the fit. The result is the
-    least-squares fit, whose errors reach the joint Cramér-Rao bound once the components stand
-    clear of the noise. Neither the noise variance nor a grid is needed.
+    The result is the set of components, and the model of the noise, with the lowest score
+    (`pursuit.search` has the method). Its errors reach the joint Cramér-Rao bound once the
+    components stand clear of the noise. Neither the noise variance nor a grid is needed.
 
     Args:
         y: (N,), or (N, B) for B independent problems; real or complex.
@@ -61,12 +57,13 @@ def recover(
         sparsity: The number of components, or one for each vector. By default it is chosen.
         grid_std: Each true position lies this far from a grid point, as a standard deviation.
         errors: The standard deviation of each measurement, up to a factor that is estimated.
-        search: The range (low, high) of positions; by default the grid's, or the kernel's.
+        search: The range (low, high) of positions; by default the grid's, or the kernel's
+            `reach`.
         background: "none", "offset", "trend", columns (N, C), or a list of one word and columns.
             By default an offset for real data without `sensing`, and otherwise none. An offset
             and a trend lie on the kernel's samples and pass through `sensing`; columns do not.
-        noise: "white", or "local" to take the count and the error bars from the residual's level
-            around each position, and to keep an imperfect line from splitting into a close pair.
+        noise: "local" learns the noise: its spectrum, a baseline, scatter beyond `errors`,
+            outliers, and lines that are not steady. "white" asserts that there is none of these.
         false_alarm: The probability that pure noise yields a component, if their number is chosen.
         max_components: The most components to choose.
         snapshots: The columns of y share their positions, and differ only in amplitudes.
@@ -82,46 +79,52 @@ def recover(
         raise ValueError(f"there are {longest:,} samples, above the limit of {MAX_SAMPLES:,}")
     if background is None:
         background = "offset" if sensing is None and not np.iscomplexobj(data) else "none"
-    region = Region(kernel, grid, grid_std, search)
-    model = Observation(region.kernel, sensing, errors, background, np.iscomplexobj(data))
-    if len(data) != model.size or not data.size:
-        source = "sensing has {} rows" if sensing is not None else "the kernel has {} samples"
-        raise ValueError(f"y has shape {data.shape}, but {source.format(model.size)}")
     if not 0 < checks.real("false_alarm", false_alarm, (0,)) < 1:
         raise ValueError(f"false_alarm must lie between 0 and 1, not {false_alarm}")
-    margin = WINDOW_CELLS if checks.choice("noise", noise, ("white", "local")) == "local" else 0
-
-    rows = (data.reshape(model.size, -1).T * model.weights).astype(model.dtype, order="C")
-    problems = rows[None] if snapshots else rows[:, None]
-    counts, limit = _counts(sparsity, max_components, len(problems), longest)
-    _check_room(Record(model, region, np.zeros_like(problems[0]), 0), counts)
-    batch = data.ndim == 2 and not snapshots
+    learns = checks.choice("noise", noise, ("white", "local")) == "local"
+    columns = data.reshape(len(data), -1) if data.size else data
+    shared = columns.shape[-1] if snapshots else 1
     results: list[Recovery] = []
 
-    @cache
-    def selectors(drift: int, lead: int) -> Selector:
-        scan = Scan(model.widened(drift, lead), region, margin)
-        selector = Selector(scan, false_alarm)
+    def set_up(kernel: Kernel) -> Setup:
+        region = Region(kernel, grid, grid_std, search)
+        model = Observation(region.kernel, sensing, errors, background, np.iscomplexobj(data))
+        if len(data) != model.size or not data.size:
+            source = "sensing has {} rows" if sensing is not None else "the kernel has {} samples"
+            raise ValueError(f"y has shape {data.shape}, but {source.format(model.size)}")
+        setup = Setup(model, region, shared, false_alarm, learns, precision)
         if progress:
-            selector.report = lambda components: progress(len(results), components)
-        return selector
+            setup.report = lambda components: progress(len(results), components)
+        return setup
 
-    scales = np.abs(problems).max(axis=(1, 2), keepdims=True)
-    scales[scales == 0] = 1
-    problems = problems / scales
     with single_threaded_blas:
+        setup = set_up(kernel)
+        rows = setup.model.to_rows(columns.T)
+        records = rows[None] if snapshots else rows[:, None]
+        counts, limit = _counts(sparsity, max_components, len(records), longest)
+        _check_room(setup, counts)
+        scales = np.abs(records).max(axis=(1, 2), keepdims=True)
+        scales[scales == 0] = 1
+        records = records / scales
         starts = None
-        if sparsity is not None and problems.shape[1] == 1:
-            starts = first_positions(selectors(0, 0).scan, problems[:, 0], np.array(counts))
+        if sparsity is not None and shared == 1:
+            starts = on_the_grid(setup.scan, setup.model.from_rows(records[:, 0]), np.array(counts))
+        clock = regular_clock(kernel) if sensing is None and grid is None else None
+        regular = set_up(clock.kernel) if clock else None
+        batch = data.ndim == 2 and not snapshots
         for index, count in enumerate(counts):
-            record = Record(model, region, problems[index], precision)
+            problem = Problem(setup, records[index], count, limit)
             layout = (scales.item(index), snapshots and data.ndim == 2, not batch)
             try:
-                start = Mixture.at(record, starts[index] if starts else np.empty(0))
-                result = summarise(Pursuit(start, selectors, count, limit), *layout)
+                if regular:
+                    best = pursue_either(problem, Problem(regular, records[index], count, limit))
+                else:
+                    start = Mixture(problem, starts[index]) if starts else None
+                    best = pursue(start if start and start.valid else Mixture.empty(problem))
+                result = summarise(best, clock if best.problem.setup is regular else None, *layout)
             except LinAlgError:
-                nothing = Pursuit(Mixture.at(record, np.empty(0)), selectors, 0, 0)
-                result = replace(summarise(nothing, *layout), stop_reason="failed")
+                nothing = Mixture.empty(Problem(setup, records[index], 0, 0))
+                result = replace(summarise(nothing, None, *layout), stop_reason="failed", notes=())
             results.append(result)
             if progress:
                 progress(len(results), result.count)
@@ -151,14 +154,15 @@ def _counts(
     return counts.tolist(), allowed
 
 
-def _check_room(record: Record, counts: list[int | None]) -> None:
+def _check_room(setup: Setup, counts: list[int | None]) -> None:
     """Refuse more unknowns than the data can determine with one value to spare for the noise."""
     most = max(1 if count is None else count for count in counts)
-    if most > record.capacity:
-        model = record.model
+    if most > setup.capacity:
+        model = setup.model
         asked = "one component is needed" if counts[0] is None else f"sparsity is {most}"
-        beside = f" beside {len(model.basis)} of the background" if len(model.basis) else ""
+        columns = len(model.background_names)
+        beside = f" beside {columns} of the background" if columns else ""
         raise ValueError(
-            f"{asked}, but {model.size} measurements determine at most {max(record.capacity, 0)} "
+            f"{asked}, but {model.size} measurements determine at most {max(setup.capacity, 0)} "
             f"components{beside}"
         )

@@ -1,41 +1,90 @@
-"""Move all components together to the nearest best fit."""
+"""Move all components together to the nearest best fit, by damped Gauss-Newton steps."""
+
+from collections.abc import Callable
 
 import numpy as np
-from numpy.linalg import LinAlgError
+from numpy.typing import NDArray
 
-from basis_mismatch.pursuit.mixture import STEP, Mixture
+from basis_mismatch.pursuit.mixture import Mixture, solve
+
+# The longest step, in cells. Within it an atom is still nearly linear in its position.
+_STEP = 0.35
+# The multiplications for one refinement. A large mixture takes few steps, and more at each move.
+_RATION = 1.5e9
 
 
-def refine(mixture: Mixture, tolerance: float, slack: float = 0.0, steps: int = 40) -> Mixture:
-    """Take trust-region steps until the next would gain less than `tolerance` noise variances.
+def refine(mixture: Mixture, tolerance: float = 0.05, steps: int | None = None) -> Mixture:
+    """Step until the next step would gain less than `tolerance` noise variances.
 
-    With `slack`, stop as soon as the mixture's `outlook` can stand in for the converged fit.
+    Two components can close in on each other and grow without bound. They are then held where
+    they are still of a sensible size.
     """
-    trust, last = 1.0, np.inf
-    for _ in range(steps if mixture.count else 0):
-        step, fall, _ = mixture.next_step if trust == 1 else mixture.step(trust)
-        level = mixture.cost / mixture.dof
-        if fall < max(tolerance * level, mixture.record.floor * 1e-6):
-            break
-        if slack and mixture.is_linear(slack):
-            break
-        # Under a prior the last step is tiny, and not worth evaluating the kernel for.
-        region = mixture.record.region
-        tiny = region.grid_std and not region.period and np.abs(step).max() < 1e-3
-        linear = bool(tiny and len(step) == mixture.count and mixture.is_linear(tolerance / 100))
-        try:
-            trial = mixture.moved(step, linear)
-        except LinAlgError:
-            trial = mixture
+    if not mixture.valid or not mixture.count:
+        return mixture
+    steps = steps or int(np.clip(_RATION / mixture.cost, 2, 30))
+    end, converged = _descend(mixture, tolerance, steps, lambda m: m.forbidden & ~m.huge)
+    runaway = end.huge & ~mixture.huge
+    if runaway.any() and (end.cancelling[runaway].any() or not converged):
+        return _descend(mixture, tolerance, steps, lambda m: m.forbidden | (m.huge & runaway))[0]
+    return end
+
+
+def _descend(
+    mixture: Mixture, tolerance: float, steps: int, barred: Callable[[Mixture], NDArray]
+) -> tuple[Mixture, bool]:
+    """Take steps that leave no further component `barred`, and say whether they converged."""
+    problem, reach, leashes, last = mixture.problem, _STEP, np.ones(mixture.count), np.inf
+    for _ in range(steps):
+        step, fall = _step(mixture, reach * np.tile(leashes, len(mixture.parameters)))
+        level, moves = mixture.level, step.reshape(-1, mixture.count)
+        if fall < max(tolerance * level, problem.floor * 1e-6):
+            return mixture, True
+        parameters = mixture.parameters + moves * mixture.units.reshape(moves.shape)
+        parameters[0] = problem.region.wrap(parameters[0])
+        trial = Mixture(problem, parameters)
+        if trial.valid and (new := barred(trial) & ~barred(mixture)).any():
+            leashes[new] = 0.3 * np.abs(moves[:, new]).max() / reach
+            continue
+        gain = mixture.rss - trial.rss
+        if problem.region.grid_std and trial.valid:
+            gain += level * (mixture.strain @ mixture.strain - trial.strain @ trial.strain)
         # The last steps gain less than rounding hides, and are good for as long as they shrink.
-        if trial.cost < mixture.cost or (fall < min(1e-8 * level, last) and trial is not mixture):
-            poor = mixture.cost - trial.cost < 0.25 * fall and fall > 1e-8 * level
+        hidden = fall < max(1e-8 * level, problem.floor)
+        if gain > 0 or (hidden and fall < last / 2 and trial.valid):
             mixture, last = trial, fall
-            if not poor:
-                trust = min(1.0, 2 * trust)
-                continue
-        elif fall < max(1e-8 * level, mixture.record.floor):
+        elif hidden:
+            return mixture, True
+        poor = gain < 0.25 * fall and not hidden
+        reach = 0.3 * np.abs(step).max() if poor else min(2 * reach, _STEP)
+    return mixture, False
+
+
+def at_wall(mixture: Mixture) -> NDArray:
+    """Whether each parameter sits at an end of its range, (free, L)."""
+    return np.minimum(*walls(mixture)).reshape(mixture.parameters.shape) < 1e-4
+
+
+def walls(mixture: Mixture) -> tuple[NDArray, NDArray]:
+    """How far each parameter may fall and rise before it leaves its range, in `units`."""
+    region, kernel = mixture.problem.region, mixture.problem.model.kernel
+    ends = (-np.inf, np.inf) if region.period else (region.low, region.high)
+    low, high = np.array([ends, kernel.shape_limits])[: len(mixture.parameters)].T[:, :, None]
+    parameters, units = mixture.parameters, mixture.units
+    return (parameters - low).ravel() / units, (high - parameters).ravel() / units
+
+
+def _step(mixture: Mixture, reach: NDArray) -> tuple[NDArray, float]:
+    """A step within `reach` and the walls, and the fall in energy that it predicts."""
+    hessian, gradient = mixture.system
+    below, above = (np.clip(room, 0, reach) for room in walls(mixture))
+    step, damping = solve(hessian, gradient), np.zeros(len(gradient))
+    for _ in range(8):
+        room = np.where(step > 0, above, below)
+        if not (beyond := np.abs(step) > 1.001 * room + 1e-15).any():
             break
-        used = np.abs(step).reshape(-1, mixture.count) * np.sqrt(mixture.inflation) / STEP
-        trust = 0.4 * min(trust, used.max())
-    return mixture
+        # A spring on each parameter that goes too far, about stiff enough to hold it back.
+        stiffness = 1 / solve(hessian + np.diag(damping), np.eye(len(step))).diagonal()
+        damping += beyond * stiffness * (1.1 * np.abs(step) / np.maximum(room, 1e-16) - 1)
+        step = solve(hessian + np.diag(damping), gradient)
+    step = np.clip(step / max(1, np.abs(step).max() / reach.max()), -below, above)
+    return step, float(step @ (2 * gradient - hessian @ step))

@@ -1,7 +1,5 @@
 """Where components may lie, and what a grid says about their positions."""
 
-from copy import copy
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -17,7 +15,7 @@ class Region:
         kernel: The kernel, adapted to the range.
         low, high: The range.
         period: The kernel's period if the range covers it, so that positions wrap; else None.
-        grid: The sorted grid, or None.
+        grid: The sorted grid, which is empty if there is none.
         grid_std: The prior's standard deviation, or None if there is no prior.
     """
 
@@ -34,7 +32,7 @@ class Region:
         points = None if grid is None else real_vector("grid", grid)
         if points is not None and not len(points):
             raise ValueError("grid is empty")
-        low, high = kernel.limits
+        low, high = kernel.reach()
         if search is not None:
             low, high = interval("search", search)
             kernel = kernel.over((low, high))
@@ -60,7 +58,7 @@ class Region:
         periods = (self.high - self.low) / (kernel.period or np.inf)
         self.period = kernel.period if abs(periods - 1) < 1e-6 else None
 
-        self.grid = None
+        self.grid = np.empty(0)
         if self.grid_std is not None:
             # A known position is one that no data can move.
             self.grid_std = max(self.grid_std, 1e-18 * kernel.resolution)
@@ -74,11 +72,18 @@ class Region:
                 self._anchors = np.r_[ends[0], self.grid, ends[1]]
             self._borders = (self._anchors[1:] + self._anchors[:-1]) / 2
 
-    def without_prior(self) -> "Region":
-        """The same range, with nothing known of the positions in it."""
-        free = copy(self)
-        free.grid_std = None
-        return free
+    def density(self, positions: NDArray) -> NDArray:
+        """How likely each position is beforehand, relative to the likeliest in the range.
+
+        It is level across the kernel's own limits, and falls as 1/√distance beyond them. Of two
+        aliases that fit equally well, the nearer one therefore wins.
+        """
+        low, high = self.kernel.limits
+        centre = (low + high) / 2
+        nearest = max((high - low) / 2, self.low - centre, centre - self.high)
+        if self.period or len(self.grid):
+            return np.ones(len(positions))
+        return np.sqrt(nearest / np.maximum(np.abs(positions - centre), nearest))
 
     def wrap(self, positions: NDArray) -> NDArray:
         """`positions` moved by whole periods into the range."""

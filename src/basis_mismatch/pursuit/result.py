@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Note:
-    """A reason to trust a fit less than its error bars say.
+    """Something that the user should know about a fit.
 
     Attributes:
-        kind: "alias", "pair", "cancelling", "edge", "weak", "incomplete", "drift", "transient",
-            "coloured noise" or "poor fit".
+        kind: A reason for doubt: "alias", "cancelling", "edge", "weak", "incomplete", "limit" or
+            "poor fit". Or something that was learnt and that the error bars include: "coloured
+            noise", "drift", "envelope", "outlier", "scatter" or "clock".
         text: One sentence for the user.
         component: The index of the component that it concerns, or None.
         position: The alias, or the position of what the fit leaves out, or None.
@@ -50,31 +51,40 @@ class Recovery:
 
     Shapes are those for one vector. Snapshots add a last axis of length T to amplitudes, phases,
     their errors, and all that concerns the background or the samples. A batch adds a last axis of
-    length B to everything but `origin`, `shape_name`, `background_names` and `noise`, and pads
-    with NaN (`support` with −1).
+    length B to everything but `shape_name`, `background_names` and `noise`, and to `origin`,
+    `search` and `samples` only if they differ. It pads with NaN, and indices with −1.
 
     Attributes:
-        positions, position_std: (S,), in the kernel's units.
+        positions: (S,), in the kernel's units.
+        position_std: Their standard errors.
         amplitudes: (S,). Complex unless kernel and data are real and the phase is not free.
         amplitude_std: The standard error of the amplitude's magnitude.
-        phases, phase_std: In radians. A real amplitude has phase 0 or π, without error.
+        phases: In radians. A real amplitude has phase 0 or π, without error.
+        phase_std: Their standard errors.
         origin: The point of the sample axis that phases, and damped amplitudes, refer to.
         shape_name: "width" or "damping" if the kernel leaves one free, or None.
-        shapes, shape_std: (S,). A fixed shape has no error.
+        shapes: (S,).
+        shape_std: Their standard errors. A fixed shape has none.
         count: S.
         support: The index of the grid point nearest to each component, or None without a grid.
-        background, background_std, background_names: The coefficient of each background column.
-            The offset is the value at the middle of the record.
-        baseline: (N,), the fitted background, with any drift or transient that a note reports.
-        fitted, residual: (N,), the whole model, and y less that.
+        search: The range (low, high) that was searched.
+        samples: The kernel's samples or, with a "clock" note, the regular ones that fit better.
+        background: The coefficient of each background column. The offset is the value at the
+            middle of the record.
+        background_std: Their standard errors.
+        background_names: Their names.
+        baseline: (N,), the fitted background, with any drift that a note reports.
+        fitted: (N,), the whole model.
+        residual: (N,), y less that.
+        outliers: The indices in y of the measurements that were set aside.
         noise: "white" or "local": what the count and the errors rest on.
-        noise_variance: E|noise|² of a sample, from the whole residual. With `errors` it is in
-            units of their squares: the reduced χ².
+        noise_variance: E|noise|² of a sample, from the residual without outliers. With `errors` it
+            is in units of their squares: the reduced χ².
         local_variance: (S,), the noise variance that each component's errors assume.
         degrees_of_freedom: The number of real values behind that variance, for Student's t.
         stop_reason: "sparsity" (as many as asked for), "noise" (the rest is not significant),
             "exact" (the rest is rounding error), "limit" (no more are allowed), "unresolved"
-            (more would cancel or split those found) or "failed" (a numerical breakdown).
+            (more would cancel those found) or "failed" (a numerical breakdown).
         notes: What the user should know about this fit.
         spectrum: The residual along the search range; None in a batch.
     """
@@ -91,12 +101,15 @@ class Recovery:
     shape_std: NDArray
     count: Any
     support: NDArray | None
+    search: tuple[float, float]
+    samples: NDArray
     background: NDArray
     background_std: NDArray
     background_names: tuple[str, ...]
     baseline: NDArray
     fitted: NDArray
     residual: NDArray
+    outliers: NDArray
     noise: str
     noise_variance: Any
     local_variance: NDArray
@@ -124,12 +137,15 @@ def stack(results: list[Recovery]) -> Recovery:
         values = [getattr(result, name) for result in results]
         if name == "notes":
             merged[name] = tuple(values)
-        elif name in ("origin", "shape_name", "background_names", "noise") or values[0] is None:
+        elif name in ("shape_name", "background_names", "noise") or values[0] is None:
             merged[name] = values[0]
+        elif name in ("origin", "search", "samples"):
+            same = all(value is values[0] or np.array_equal(value, values[0]) for value in values)
+            merged[name] = values[0] if same else np.array(values).T
         elif np.ndim(values[0]) == 0:
             merged[name] = np.array(values)
         else:
-            padding = -1 if name == "support" else np.nan
+            padding = -1 if name in ("support", "outliers") else np.nan
             merged[name] = np.full((max(map(len, values)), len(values)), padding, values[0].dtype)
             for column, value in enumerate(values):
                 merged[name][: len(value), column] = value

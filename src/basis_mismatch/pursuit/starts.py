@@ -1,94 +1,129 @@
-"""Starting points: a quick one near a grid, and further ones where greedy selection may fail."""
+"""Starting points that do not come from adding one peak after another."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.linalg import LinAlgError
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from basis_mismatch.kernels.base import ARC_PER_CELL
-from basis_mismatch.pursuit.mixture import Mixture
-from basis_mismatch.pursuit.record import Record
-from basis_mismatch.pursuit.refine import refine
-from basis_mismatch.pursuit.scan import Scan, peaks
-from basis_mismatch.pursuit.selection import Selector, is_better
+from basis_mismatch.kernels.fourier import Fourier
+from basis_mismatch.pursuit.mixture import Mixture, invert
+from basis_mismatch.pursuit.problem import Problem
+from basis_mismatch.pursuit.scan import Scan
 
-# Greedy selection is reliable with this many real values for each unknown, and more than _FEW.
-_AMPLE, _FEW = 8, 100
-# The number of further starts, times the number of components.
-_EFFORT = 48
-# The data pull against the prior once they would gain this many noise variances a position.
-_TENSE = 2.5
-
-
-def _dictionary(scan: Scan) -> NDArray | None:
-    """The grid's atoms without the background, if a solver on the grid can use them."""
-    model, table = scan.model, scan.rungs[0].table
-    if not scan.on_grid or table is None or model.parts * model.free > 1:
-        return None
-    return model.split(table.conj().T.astype(model.dtype))[0].T * scan.allowed
+# In white noise the largest eigenvalue of a Hankel matrix stays below this many times the lowest
+# decile. Counting too many costs only time, since the score drops them again.
+_ABOVE_NOISE = 60
+# The longest record for ESPRIT, and the most multiplications in one round of sparse Bayesian
+# learning. In longer records a hundred components are too few to hide each other.
+_LONGEST, _MOST_WORK, _ROUNDS = 4096, 3e8, 20
+# After five rounds white noise has gained 1.7 at most, and a crowd at 20 dB about 2 or more.
+_STRUCTURED = 1.75
 
 
-def first_positions(scan: Scan, vectors: NDArray, sparsity: NDArray) -> list[NDArray] | None:
+def on_the_grid(scan: Scan, vectors: NDArray, sparsity: NDArray) -> list[NDArray] | None:
     """For each of (B, N) vectors, the atoms that OMP finds before mismatch can mislead it."""
-    dictionary = _dictionary(scan)
-    if dictionary is None or not scan.region.grid_std:
+    model, track = scan.model, scan.tracks[0]
+    plain = not (model.kernel.real_part or model.free > 1 or len(model.background))
+    if not (plain and scan.on_grid and scan.region.grid_std) or track.table is None:
         return None
     from basis_mismatch.solvers.omp import omp
 
-    vectors = scan.model.split(vectors)[0]
-    mismatch = ARC_PER_CELL * scan.region.grid_std / scan.rungs[0].cell
-    floors = 2 * mismatch * np.linalg.norm(vectors, axis=1)
+    dictionary = track.table.conj() * scan.allowed
+    floors = 2 * ARC_PER_CELL * scan.region.grid_std / track.cell * np.linalg.norm(vectors, axis=1)
     fit = omp(dictionary, vectors.T, np.minimum(sparsity, min(dictionary.shape)), floors)
-    return [scan.positions[support[support >= 0]] for support in fit.support.T]
+    return [scan.parameters[:, support[support >= 0]] for support in fit.support.T]
 
 
-def release(mixture: Mixture, selector: Selector) -> Mixture:
-    """Let the data move the positions freely, then tie each to the grid point it has come to.
+def other_starts(mixture: Mixture, problem: Problem) -> Iterator[NDArray]:
+    """Parameters for a problem in white noise, where `mixture` may have missed the best ones."""
+    model, prices, count = problem.model, problem.prices, mixture.count
+    most = min(math.ceil(0.7 * problem.setup.capacity), problem.limit)
+    # Each of m equal components explains 1/m of what they leave together.
+    hidden = (most - count) * prices.threshold(min(count + 1, most)) > 1
+    if problem.sparsity is not None:
+        hidden, most = mixture.is_doubtful, min(most, 2 * problem.sparsity + 1)
+    regular = model.kernel.on_lattice and problem.noise.samples.follows[1:].all()
+    if isinstance(model.kernel, Fourier) and regular and 8 <= model.size <= _LONGEST:
+        tangled = mixture.inflation.max(initial=1) > 2 or mixture.noise.is_coloured
+        if hidden or tangled:
+            parameters = _esprit(problem, model.kernel)
+            if parameters.shape[1] > (1 if tangled else count):
+                yield parameters
+    elif hidden or count >= most:
+        yield from _sparse_bayesian(mixture, problem, most)
 
-    On a fine grid a first choice is easily one point off, and a tight prior would hold it there.
+
+def _sparse_bayesian(mixture: Mixture, problem: Problem, most: int) -> Iterator[NDArray]:
+    """The peaks of sparse Bayesian learning on the scan (Tipping, 2001), if that is affordable."""
+    model, scan = problem.model, problem.scan
+    points = np.flatnonzero(scan.allowed & (problem.region.density(scan.parameters[0]) == 1))
+    points = points[:: 1 if scan.on_grid or len(points) < 400 else 2]
+    if not 0 < len(points) * model.parts * model.length**2 < _MOST_WORK:
+        return
+    rows = problem.rows(scan.parameters[:, points], 0)[0].reshape(len(points), model.parts, -1)
+    rows /= np.sqrt((rows**2).sum((1, 2), keepdims=True)) + 1e-300
+    # Where the work is large, a few rounds on the residual first show whether it hides anything.
+    if rows.size * model.length > _MOST_WORK / 50 and len(problem.data) == 1:
+        residual = problem.whitening.split(problem.noise.whiten(mixture.misfit))[0]
+        if _relevance(rows, residual, 5)[1] < _STRUCTURED:
+            return
+    variances = _relevance(rows, problem.data, _ROUNDS)[0]
+    spectrum = np.zeros(len(scan.allowed))
+    spectrum[points] = variances
+    if not scan.on_grid:
+        spectrum = np.convolve(spectrum, [1, 2, 3, 2, 1])[2:-2]
+    yield scan.peaks(spectrum, most)
+
+
+def _relevance(rows: NDArray, snapshots: NDArray, rounds: int) -> tuple[NDArray, float]:
+    """The variance of each of (G, parts, length) atoms, by MacKay's iteration.
+
+    Also twice the log likelihood that they gain over white noise, for each value of the data.
     """
-    record, region = mixture.record, mixture.record.region
-    if not region.grid_std or not mixture.count or mixture.tension < _TENSE:
-        return mixture
-    if mixture.outlook[1] <= record.floor:
-        return mixture
-    free = Record(record.model, region.without_prior(), record.snapshots, record.precision)
-    try:
-        moved = refine(Mixture(free, mixture.positions, mixture.shapes), 0.05, steps=20)
-        tied = region.wrap(region.nearest(moved.positions))
-        other = selector.exchange(selector.settle(Mixture(record, tied, moved.shapes)))
-    except LinAlgError:
-        return mixture
-    return other if is_better(other, mixture) else mixture
+    length = rows.shape[-1]
+    data = np.transpose(np.linalg.qr(snapshots, mode="r"))
+    data *= np.sqrt(length) / (np.linalg.norm(data) + 1e-300)
+    variances, noise = np.full(len(rows), length / len(rows)), 0.1
+    for _ in range(rounds):
+        alive = variances > 1e-3 * variances.max()
+        scaled = (rows[alive] * np.sqrt(variances[alive])[:, None, None]).reshape(-1, length)
+        inverse, log_determinant = invert(scaled.T @ scaled + noise * np.eye(length))
+        weighted, shape = inverse @ data, (np.count_nonzero(alive), -1)
+        found = ((scaled @ weighted) ** 2).reshape(shape).sum(1)
+        variances[alive] *= found / np.vecdot(scaled @ inverse, scaled).reshape(shape).sum(1)
+        variances[~alive] = 0
+        noise = max(noise * np.vdot(weighted, weighted) / inverse.trace(), 0.02)
+    return variances, -log_determinant / length - np.log(np.vdot(data, weighted) / length)
 
 
-def restart(mixture: Mixture, selector: Selector) -> Mixture:
-    """Start again elsewhere, for as long as the fit is doubtful, if the data are few."""
-    record, count = mixture.record, mixture.count
-    if record.dof > max(_AMPLE * count * (record.linear + record.model.free), _FEW):
-        return mixture
-    starts = _other_starts(record, selector, count)
-    while selector.is_doubtful(mixture) and (positions := next(starts, None)) is not None:
-        other = selector.fill(selector.settle(Mixture.at(record, positions)), count)
-        other = release(other, selector)
-        if selector.is_doubtful(other):
-            more = max(min(2 * count + 1, 2 * record.capacity // 3), count)
-            other = selector.shrink(selector.fill(other, more), count)
-        if other.count == count and is_better(other, mixture):
-            mixture = selector.exchange(other)
-    return mixture
-
-
-def _other_starts(record: Record, selector: Selector, count: int) -> Iterator[NDArray]:
-    """The atoms that message passing favours, then each of the best few first choices."""
-    scan = selector.scan
-    if len(record.data) == 1 and (dictionary := _dictionary(scan)) is not None:
-        from basis_mismatch.solvers.message_passing import message_passing
-
-        posterior = message_passing(dictionary, record.data[0], count)
-        strengths = np.abs(posterior.coefficients) * np.sqrt(scan.rungs[0].energy)
-        yield scan.positions[np.argsort(-strengths)[:count]]
-    gains = scan.gains(record.data) * scan.allowed
-    for point in peaks(gains, gains > 0)[: max(2, _EFFORT // count)]:
-        yield scan.starts[point, None]
+def _esprit(problem: Problem, kernel: Fourier) -> NDArray:
+    """The exponentials in regular samples without gaps (Roy and Kailath, 1989)."""
+    model, region = problem.model, problem.region
+    each = 1 + kernel.real_part
+    damped = model.free == 2 or kernel.shape
+    data = Mixture.empty(problem).misfit.copy()
+    model.from_rows(data)[:, problem.noise.outliers] = 0
+    data = model.from_rows(data)[:8, problem.noise.samples.turns]
+    length = min(model.size * 2 // 5 if damped else model.size // 2, each * problem.limit * 5 // 4)
+    windows = sliding_window_view(data, max(length, 4), axis=1).reshape(-1, max(length, 4))
+    if not damped:
+        windows = np.concatenate([windows, windows[:, ::-1].conj()])
+    triangle = np.linalg.qr(windows, mode="r")
+    values = np.linalg.svd(triangle, compute_uv=False) ** 2
+    noise = max(np.quantile(values, 0.1), 1e-28 * values[0])
+    count = int(np.sum(values > _ABOVE_NOISE * noise))
+    count = min(max(count, each * (problem.sparsity or 0)), len(values) - 1)
+    if count < each * 2:
+        return np.empty((model.free, 0))
+    vectors = np.linalg.svd(triangle)[2][:count].T
+    poles = np.linalg.eigvals(np.linalg.lstsq(vectors[:-1], vectors[1:])[0]).astype(complex)
+    poles = poles[poles.imag > 0] if kernel.real_part else poles
+    positions = kernel.sign * np.angle(poles) / (2 * np.pi * kernel.step)
+    if kernel.period:
+        positions = region.low + (positions - region.low) % kernel.period
+    shapes = np.clip(-np.log(np.abs(poles) + 1e-300) / kernel.step, *kernel.shape_limits)
+    inside = (positions >= region.low) & (positions <= region.high)
+    return np.array([positions, shapes])[: model.free, inside]

@@ -1,106 +1,135 @@
-"""From a finished pursuit to its result, in the caller's units."""
+"""From a finished search to its result, in the caller's units."""
+
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from basis_mismatch.kernels.clock import Clock
+from basis_mismatch.pursuit import notes
 from basis_mismatch.pursuit.mixture import Mixture
-from basis_mismatch.pursuit.notes import write_notes
-from basis_mismatch.pursuit.pursuit import Pursuit
 from basis_mismatch.pursuit.result import Recovery, Spectrum
 
 
-def summarise(pursuit: Pursuit, scale: float, snapshots: bool, spectrum: bool) -> Recovery:
-    """The result for a record whose data were divided by `scale`."""
-    mixture, selector = pursuit.estimate, pursuit.selector
-    record, count = mixture.record, mixture.count
-    model, region = record.model, record.region
-    noise = selector.noise(pursuit.mixture)
-    white, dof = _white_level(pursuit.mixture)
-    levels = pursuit.judge.levels(mixture) * (1.0 if selector.local else white / mixture.level)
-    to_variance = scale * scale * (2 if model.is_complex else 1)
+def summarise(
+    mixture: Mixture, clock: Clock | None, scale: float, snapshots: bool, alone: bool
+) -> Recovery:
+    """The result for a record whose data were divided by `scale`; `alone` if it is no batch."""
+    problem, count = mixture.problem, mixture.count
+    model, region, noise = problem.model, problem.region, problem.noise
+    kernel, level = model.kernel, mixture.level
+    if mixture.is_exact:
+        level = mixture.rss / mixture.dof
+    to_variance = (scale / model.unit) ** 2 * model.width
 
     amplitudes, radial, angular = _amplitudes(mixture)
     deviations = np.zeros((2, count))
-    deviations[: model.free] = (np.sqrt(mixture.covariance.diagonal()) * mixture.units).reshape(
-        model.free, count
-    )
-    deviations *= np.sqrt(levels)
+    spreads = np.sqrt(mixture.level * mixture.covariance.diagonal()) * mixture.units
+    deviations[: model.free] = spreads.reshape(model.free, count)
+    if clock:
+        reference = kernel.centre if kernel.origin is None else 0
+        deviations[0] = np.hypot(deviations[0], clock.error * (mixture.positions - reference))
     order = np.argsort(-(np.abs(amplitudes) ** 2).sum(1), kind="stable")
 
-    on_basis = record.overlap - mixture.amplitudes.T @ mixture.overlap[0]
-    named, kept = len(model.background_names), len(pursuit.mixture.record.model.basis)
-    # Absorbed noise is still noise, and goes back into the residual.
-    residual = mixture.residual + on_basis[:, kept:] @ model.basis[kept:]
-    slowest = white
-    if selector.local and model.kernel.spectral:
-        slowest = noise.at(np.zeros(1), selector.scan.shapes[:1])[0]
+    drift = _drift(mixture)
+    residual = mixture.misfit - drift
+    good = np.ones(model.size, bool)
+    good[noise.outliers] = False
+    power = np.abs(model.from_rows(residual) / model.errors)[:, good] ** 2
+    dof = mixture.dof - residual.size * (1 - good.mean())
+    noise_variance = float(power.sum() / max(dof, 1)) * to_variance
 
     def shaped(values: NDArray) -> NDArray:
         return values if snapshots else values[:, 0]
 
-    def unweighted(rows: NDArray) -> NDArray:
-        return shaped((rows * (scale / model.weights)).T)
+    def measurements(rows: NDArray) -> NDArray:
+        return shaped(scale * model.from_rows(rows).T)
 
-    residual_spectrum = None
-    if spectrum:
-        shown = np.flatnonzero(selector.scan.allowed[selector.scan.slices[0]])
-        level = np.broadcast_to(noise.levels, noise.gains.shape)[shown] * to_variance
-        residual_spectrum = Spectrum(
-            selector.scan.positions[shown],
-            noise.gains[shown] * (to_variance / record.linear),
-            level,
-            level * (noise.factor / record.linear),
-        )
+    stop_reason = _stop_reason(mixture)
+    found = [
+        *notes.on_components(mixture, np.argsort(order)),
+        *notes.on_count(mixture, stop_reason),
+        *(notes.on_the_rest_of_the_range(mixture) if not len(region.grid) else ()),
+        *notes.on_noise(mixture, noise_variance, clock),
+    ]
+    # The noise variance that the fit assumes along the first track of the scan.
+    track, plain = problem.scan.slices[0], problem
+    if not noise.is_stated:
+        plain = problem.under(problem.setup.stated.noise)
+    places = problem.scan.parameters[0]
+    levels = (np.full(len(places), level * to_variance) * plain.weights / problem.weights)[track]
     return Recovery(
         positions=mixture.positions[order],
         position_std=deviations[0, order],
         amplitudes=shaped(scale * amplitudes[order]),
-        amplitude_std=shaped(scale * np.sqrt(radial * levels[:, None])[order]),
+        amplitude_std=shaped(scale * np.sqrt(radial * level)[order]),
         phases=shaped(np.angle(amplitudes[order])),
-        phase_std=shaped(np.sqrt(angular * levels[:, None])[order]),
-        origin=model.kernel.origin,
-        shape_name=model.kernel.shape_name,
-        shapes=mixture.shapes[order],
+        phase_std=shaped(np.sqrt(angular * level)[order]),
+        origin=kernel.origin,
+        shape_name=kernel.shape_name,
+        shapes=model.shapes(mixture.parameters)[order],
         shape_std=deviations[1, order],
         count=count,
-        support=None if region.grid is None else region.support(mixture.positions[order]),
-        background=shaped(scale * model.to_background @ on_basis.T[:named]),
-        background_std=shaped(scale * np.sqrt(slowest * _background_variance(mixture))),
+        support=region.support(mixture.positions[order]) if len(region.grid) else None,
+        search=(float(region.low), float(region.high)),
+        samples=kernel.samples,
+        background=measurements(mixture.background),
+        background_std=shaped(scale * np.sqrt(level * _background_variance(mixture))),
         background_names=tuple(model.background_names),
-        baseline=unweighted(on_basis[:, :kept] @ model.basis[:kept]),
-        fitted=unweighted(record.snapshots - residual),
-        residual=unweighted(residual),
-        noise="local" if selector.local else "white",
-        noise_variance=white * to_variance,
-        local_variance=levels[order] * to_variance,
-        degrees_of_freedom=noise.dof if selector.local else dof,
-        stop_reason=pursuit.stop_reason,
-        notes=write_notes(pursuit, np.argsort(order), white * to_variance),
-        spectrum=residual_spectrum,
+        baseline=measurements(mixture.background @ model.background + drift),
+        fitted=measurements(problem.snapshots - residual),
+        residual=measurements(residual),
+        outliers=np.sort(noise.outliers),
+        noise="local" if problem.setup.learns else "white",
+        noise_variance=noise_variance,
+        local_variance=np.interp(mixture.positions[order], places[track], levels),
+        degrees_of_freedom=dof,
+        stop_reason=stop_reason,
+        notes=tuple(found),
+        spectrum=_spectrum(mixture, levels) if alone else None,
     )
 
 
-def _white_level(mixture: Mixture) -> tuple[float, float]:
-    """The residual's variance and its degrees of freedom. A position held by a prior takes less."""
-    dof, grid_std = float(mixture.dof), mixture.record.region.grid_std
-    if grid_std:
-        spread = (mixture.covariance.diagonal() * mixture.units**2)[: mixture.count].sum()
-        dof += min(spread * mixture.rss / mixture.dof / grid_std**2, mixture.count)
-    return mixture.rss / dof, dof
+def _stop_reason(mixture: Mixture) -> str:
+    sparsity = mixture.problem.sparsity
+    if mixture.count == sparsity:
+        return "sparsity"
+    if mixture.is_exact:
+        return "exact"
+    if sparsity is not None:
+        return "unresolved"
+    return "limit" if mixture.count >= mixture.problem.limit else "noise"
+
+
+def _drift(mixture: Mixture) -> NDArray:
+    """The expected value of the smooth baselines, given the misfit."""
+    if not mixture.noise.drifts:
+        return np.zeros_like(mixture.residual)
+    alone = replace(mixture.noise, processes=mixture.noise.drifts, reflections=np.empty(0))
+    return mixture.misfit - alone.white * alone.transposed(alone.whiten(mixture.misfit))
+
+
+def _spectrum(mixture: Mixture, levels: NDArray) -> Spectrum:
+    problem = mixture.problem
+    shown = np.flatnonzero(problem.scan.allowed[problem.scan.slices[0]])
+    positions, level = problem.scan.parameters[0, shown], levels[shown]
+    per_value = mixture.level * problem.prices.linear
+    needed = problem.prices.threshold(min(mixture.count + 1, problem.setup.capacity)) * mixture.dof
+    needed = (needed - 2 * np.log(problem.region.density(positions))) / problem.prices.linear
+    power = problem.gains(mixture.residual)[shown] / per_value
+    return Spectrum(positions, level * power, level, level * needed)
 
 
 def _amplitudes(mixture: Mixture) -> tuple[NDArray, NDArray, NDArray]:
     """The (L, T) amplitudes, and the variances of their magnitudes and phases under unit noise."""
     a, inverse = mixture.amplitudes, mixture.inverse
     response = mixture.response(np.eye(len(a)))
-    held = inverse.diagonal().real[:, None]
-    if not mixture.record.model.is_complex and mixture.record.model.parts == 1:
+    held = inverse.diagonal()[:, None]
+    if mixture.problem.model.parts == 1:
         return a, held + _spread(mixture, response), np.zeros(a.shape)
-    skew = np.zeros((mixture.count, 1), complex)
-    if mixture.record.model.parts == 2:
-        a, response = a[::2] + 1j * a[1::2], response[::2] + 1j * response[1::2]
-        skew = (held[::2] - held[1::2]) / 2 + 1j * inverse.diagonal(1)[::2, None]
-        held = (held[::2] + held[1::2]) / 2
+    a, response = a[::2] + 1j * a[1::2], response[::2] + 1j * response[1::2]
+    skew = (held[::2] - held[1::2]) / 2 + 1j * inverse.diagonal(1)[::2, None]
+    held = (held[::2] + held[1::2]) / 2
     # Turned so that each amplitude is real, the real part is its magnitude.
     turn = np.exp(-1j * np.angle(a))
     response, skew = response * turn[..., None], (skew * turn**2).real
@@ -111,17 +140,17 @@ def _amplitudes(mixture: Mixture) -> tuple[NDArray, NDArray, NDArray]:
 
 def _spread(mixture: Mixture, response: NDArray) -> NDArray:
     """The variance that uncertain positions and shapes add to quantities with this response."""
-    return np.vecdot(response, response @ mixture.covariance).real
+    return np.vecdot(response, response @ mixture.covariance)
 
 
 def _background_variance(mixture: Mixture) -> NDArray:
     """E|error|² of the background's coefficients under unit noise, (columns, T)."""
-    model = mixture.record.model
-    named = len(model.background_names)
-    if not named:
-        return np.empty((0, len(mixture.residual)))
-    overlap = model.to_background @ mixture.overlap[..., :named].swapaxes(1, 2)
-    held = np.vecdot(model.to_background, model.to_background).real
-    held += ((overlap[0] @ mixture.inverse) * overlap[0].conj()).real.sum(1)
+    problem = mixture.problem
+    if not len(problem.model.background):
+        return np.empty((0, len(problem.data)))
+    from_basis = np.linalg.inv(problem.whitening.triangle)
+    overlap = from_basis @ mixture.overlap.swapaxes(1, 2)
+    held = np.vecdot(from_basis, from_basis) + np.vecdot(overlap[0] @ mixture.inverse, overlap[0])
     response = mixture.response(overlap[0], np.concatenate(overlap[1:], axis=1))
-    return held[:, None] * (2 if model.is_complex else 1) + _spread(mixture, response)
+    variances = held[:, None] + _spread(mixture, response)
+    return variances.reshape(-1, problem.model.width, len(problem.data)).sum(1)

@@ -6,9 +6,11 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from basis_mismatch.measurements.analysis import Analysis
+from basis_mismatch.observation.noise.covariance import Noise, Samples
 from basis_mismatch.observation.observation import Observation
+from basis_mismatch.observation.whitening import Whitening
 from basis_mismatch.pursuit.region import Region
-from basis_mismatch.pursuit.scan import Rung
+from basis_mismatch.pursuit.scan import Track
 from basis_mismatch.solvers.bice import bice
 from basis_mismatch.solvers.omp import omp
 
@@ -59,12 +61,15 @@ def compare(analysis: Analysis) -> Comparison | None:
     grid = anchor + cell * np.arange(first, max(end, first + 1))
     count = min(fit.count, MOST_COMPONENTS, len(grid), _MOST_ENTRIES // len(data.x))
 
-    y = model.split((data.y.reshape(model.size, -1)[:, 0] * model.weights)[None])[0][0]
-    chosen = omp(_dictionary(model, grid, cell, shape), y, sparsity=count * model.parts).support
+    stated = Whitening(model, Noise(Samples(model)))
+    y = _whitened(stated, data.y.reshape(model.size, -1)[:, 0])
+    each = 1 + kernel.real_part
+    chosen = omp(_dictionary(stated, grid, cell, shape), y, sparsity=count * each).support
     positions = grid[np.unique(chosen % len(grid))]
-    rows = model.rows(positions, np.full(len(positions), shape))[0]
-    H, dH = rows[0].T, rows[1].T
-    plain = np.linalg.lstsq(H, y)[0].reshape(-1, model.parts)
+    rows = stated.rows(positions, np.full(len(positions), shape))[0]
+    # A complex amplitude of complex data is one coefficient here, and not two real ones.
+    H, dH = (model.from_rows(kind[:: model.width]).T for kind in rows[:2])
+    plain = np.linalg.lstsq(H, y)[0].reshape(-1, each)
     corrected = bice(H, dH, y, np.arange(H.shape[1]), on_failure="flag")
     power = np.abs(corrected.values.reshape(plain.shape)) ** 2
     shifts = (power * corrected.offsets.reshape(plain.shape)).sum(1) / (power.sum(1) + 1e-300)
@@ -83,28 +88,43 @@ def compare(analysis: Analysis) -> Comparison | None:
     return Comparison(count, cell, estimates, matches)
 
 
-def _dictionary(model: Observation, grid: np.ndarray, cell: float, shape: float) -> LinearOperator:
+def _whitened(stated: Whitening, values: np.ndarray) -> np.ndarray:
+    """Measurements over their errors, without the background."""
+    return _without_background(stated, values / stated.model.errors)
+
+
+def _without_background(stated: Whitening, values: np.ndarray) -> np.ndarray:
+    basis = stated.model.from_rows(stated.basis)
+    return values - (basis.conj() @ values) @ basis / stated.model.width
+
+
+def _dictionary(stated: Whitening, grid: np.ndarray, cell: float, shape: float) -> LinearOperator:
     """The grid's atoms, free of the background, without a matrix.
 
     Where the data are the real part, the conjugate atoms follow, and OMP takes them in pairs.
     """
-    kernel, size = model.kernel, len(grid)
+    model, kernel, size = stated.model, stated.model.kernel, len(grid)
+    each = 1 + kernel.real_part
 
     def synthesise(coefficients: np.ndarray) -> np.ndarray:
         used = np.flatnonzero(coefficients)
         atoms = kernel.rows(grid[used % size], np.full(len(used), shape), 0)[0]
         atoms[used >= size] = atoms[used >= size].conj()
-        return model.split(model.measure((coefficients[used] @ atoms)[None]))[0][0]
+        return _whitened(stated, model.measure(coefficients[used] @ atoms))
 
     def correlate(residual: np.ndarray) -> np.ndarray:
-        signal = model.adjoint(model.split(residual[None])[0])
-        if model.parts == 1:
+        signal = _without_background(stated, residual)[None] / model.errors
+        signal = signal if model.sensing is None else signal @ model.sensing.conj()
+        if each == 1:
             return kernel.correlate(signal, grid[0], cell, size, shape)[0]
         products = kernel.correlate(np.r_[signal, signal.conj()], grid[0], cell, size, shape)
         return np.r_[products[0], products[1].conj()]
 
-    dtype = complex if kernel.is_complex else model.dtype
-    operator = LinearOperator((model.size, size * model.parts), synthesise, correlate, dtype=dtype)
-    rung = Rung(model, grid, cell, shape)
-    operator.column_norms = np.tile(np.sqrt(np.where(rung.usable, rung.energy, 0)), model.parts)
+    dtype = complex if kernel.is_complex or model.is_complex else float
+    operator = LinearOperator((model.size, size * each), synthesise, correlate, dtype=dtype)
+    track = Track(model, grid, cell, shape)
+    energies = track.energy
+    if model.sensing is None:
+        energies = kernel.correlate(model.errors[None] ** -2, grid[0], cell, size, shape, 0)[0].real
+    operator.column_norms = np.tile(np.sqrt(np.where(track.usable, energies, 0)), each)
     return operator

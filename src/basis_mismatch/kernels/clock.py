@@ -1,0 +1,79 @@
+"""The regular clock that nearly regular sample positions may stand for."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import brentq, minimize_scalar
+
+from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.kernels.fourier import Fourier
+from basis_mismatch.kernels.pulse import Pulse
+
+# A round rate is taken for the true one if chance would offer one so round this rarely.
+_CHANCE = 0.05
+
+
+class Clock(NamedTuple):
+    """A kernel on regular samples, their step, and its relative standard error."""
+
+    kernel: Kernel
+    step: float
+    error: float
+
+
+def regular_clock(kernel: Kernel) -> Clock | None:
+    """The other reading of samples that lie within rounding or jitter of regular ones."""
+    if not isinstance(kernel, Fourier | Pulse) or len(kernel.samples) < 8:
+        return None
+    direction = 1 if kernel.samples[-1] >= kernel.samples[0] else -1
+    order = np.argsort(kernel.samples[::direction], kind="stable")
+    x = kernel.samples[::direction][order] - kernel.samples.min()
+    gaps = np.diff(x)
+    usual = np.median(gaps[gaps > 0])
+    # Either every row is one tick, or a gap of several steps stands for rows that are missing.
+    counted = np.rint(gaps / gaps[gaps < 1.6 * usual].mean())
+    for ticks, room in (np.arange(len(x)), 1.5), (np.r_[0, np.cumsum(counted)], 0.6):
+        centred = ticks - ticks.mean()
+        step = centred @ x / (centred @ centred)
+        misses = x - step * ticks
+        if np.ptp(misses) < max(1e-9 * step, 8 * np.spacing(np.abs(kernel.samples).max())):
+            return None
+        if np.ptp(misses) < room * usual:
+            break
+    else:
+        return None
+    spread = 3 * misses.std() / np.linalg.norm(centred)
+    ends = _allowed_steps(x, ticks, step, kernel) or (step - spread, step + spread)
+    step, error = _roundest(*ends)
+    samples = np.empty(len(x))
+    samples[order] = step * ticks + (x - step * ticks).mean() + kernel.samples.min()
+    return Clock(kernel.on(samples[::direction]), step, error)
+
+
+def _allowed_steps(
+    x: NDArray, ticks: NDArray, step: float, kernel: Kernel
+) -> tuple[float, float] | None:
+    """The least and greatest step of a clock that rounds to these values, if there is one."""
+
+    def excess(change: float) -> float:
+        return np.ptp(x - (step + change * kernel.step / ticks[-1]) * ticks) / kernel.step - 1.001
+
+    best = minimize_scalar(excess, bounds=(-2, 2), options={"xatol": 1e-4}).x
+    if not kernel.on_lattice or excess(best) >= 0:
+        return None
+    low, high = (step + brentq(excess, best, end) * kernel.step / ticks[-1] for end in (-9, 9))
+    return low, high
+
+
+def _roundest(low: float, high: float) -> tuple[float, float]:
+    """A step between two others, and its relative error: none if it or its rate is round."""
+    options = []
+    for power in 1, -1:
+        first, last = sorted([low**power, high**power])
+        unit = 10.0 ** np.floor(np.log10(last))
+        while np.ceil(first / unit) * unit > last:
+            unit /= 10
+        options.append(((last - first) / unit, float(np.ceil(first / unit) * unit) ** power))
+    chance, step = min(options)
+    return (step, 0.0) if chance < _CHANCE else ((low + high) / 2, (high - low) / (high + low) / 2)

@@ -1,0 +1,41 @@
+"""What each part of a noise model adds to the score, so that white noise seldom takes one on."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtri
+
+from basis_mismatch.observation.noise.covariance import Noise, Process
+
+# The prices of a parameter and of an autoregressive coefficient. With them, white noise takes on
+# each kind of noise model in about one record of a hundred, which `_RARELY` repeats.
+PARAMETER, COEFFICIENT, _RARELY = 2.5, 1.5, 0.01
+# An envelope is a small error: beforehand, its share of the line's energy is exponential with this
+# mean. The price levels off, so that a large one can still be shown by good data.
+_USUAL_SHARE, _DEAREST = 0.01, 40
+
+
+def noise_price(noise: Noise) -> float:
+    """The price of all the parameters that a covariance uses."""
+    if noise.is_stated:
+        return 0.0
+    price = PARAMETER * bool(noise.scatter) + sum(map(process_price, noise.processes))
+    if len(noise.reflections):
+        price += PARAMETER + COEFFICIENT * noise.samples.width * len(noise.reflections)
+    # A variance fitted to one value v² takes 1 + log v² of the v² that it gains.
+    squares = outlier_threshold(noise, np.arange(1, len(noise.outliers) + 1))
+    return price + float((squares - 1 - np.log(squares)).sum()) / 2
+
+
+def process_price(process: Process) -> float:
+    """For its rate, each different variance, a hump's position, and an envelope's size."""
+    parameters = 1 + len(set(process.variances)) + (process.position is not None)
+    return PARAMETER * parameters + min(process.share / _USUAL_SHARE, _DEAREST)
+
+
+def outlier_threshold(noise: Noise, count: NDArray) -> NDArray:
+    """The squared residual of a real value that makes it the last of `count` outliers.
+
+    White noise passes the first threshold in one record of a hundred. Later ones are lower, as in
+    Benjamini and Hochberg's rule (1995), since each outlier is evidence that there are more.
+    """
+    return chdtri(1, _RARELY * count / len(noise.samples.stated))

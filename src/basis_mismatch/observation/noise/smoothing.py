@@ -1,0 +1,165 @@
+"""Estimates of the smooth parts of the noise, one process at a time."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basis_mismatch.observation.noise.covariance import Noise, Process
+from basis_mismatch.observation.noise.likelihood import cheapest, restricted
+from basis_mismatch.observation.noise.prices import PARAMETER, process_price
+from basis_mismatch.observation.observation import Observation
+
+# The lowest rates, times the record's span. A slower function looks like a polynomial all the
+# same. A hump is at least some cells wide, so that it cannot pass for a component.
+_SLOWEST, _NARROWEST = 0.3, 24.0
+# What varies faster than this is a band of noise about a line, and not the line's envelope.
+_QUICKEST = 30.0
+# The Kalman filter loses as many digits as a process exceeds the white noise by.
+_STRONGEST = 1e12
+# The most rows of the fit, and snapshots, that a fit of one process takes into account.
+_REGRESSORS, _SNAPSHOTS = 12, 8
+
+
+class Smoother:
+    """Fits processes to a misfit (T, length) that has `dof` degrees of freedom.
+
+    A fit takes part of a process away with it. `directions` gives the rows in which the fit could
+    do so, and `spend` is told the multiplications of each trial.
+    """
+
+    def __init__(
+        self,
+        model: Observation,
+        misfit: NDArray,
+        dof: float,
+        directions: Callable[[Process], NDArray],
+        spend: Callable[[float], None],
+    ) -> None:
+        self.model, self.misfit = model, misfit[:_SNAPSHOTS]
+        self.dof = dof * len(self.misfit) / len(misfit)
+        self.directions, self.spend = directions, spend
+
+    def baseline(self, noise: Noise) -> Noise:
+        """The noise with a further baseline, if one pays."""
+        carriers = self.model.to_rows(np.ones((1, self.model.size)), self.model.width)
+        return self.added(noise, Process(carriers, np.ones(len(carriers)), 1, 0.0))
+
+    def hump(self, noise: Noise, positions: NDArray, power: NDArray, per_cell: int) -> Noise:
+        """The noise with a hump where the misfit's spectrum is highest on average, if that pays.
+
+        `power` is the spectrum in units of the noise level, with `per_cell` positions to a cell.
+        """
+        values, sums = len(self.misfit) * self.model.parts, np.cumsum(np.r_[0, power])
+        best, cells = (3 * PARAMETER, 0, 0, 0.0), 8
+        while 4 * (size := cells * per_cell) < min(len(power), 4 * self.model.size):
+            excess = np.maximum((sums[size:] - sums[:-size]) / (size * values), 1)
+            top = int(excess.argmax())
+            gain = cells * values * (excess[top] - 1 - np.log(excess[top])) / 2
+            best = max(best, (gain, top + size // 2, cells, excess[top] - 1))
+            cells *= 2
+        _, middle, cells, height = best
+        if not cells:
+            return noise
+        position, rate = float(positions[middle]), np.pi * cells / noise.samples.span
+        variances = np.full(self.model.parts, height * cells / self.model.size)
+        return self.fitted(noise, Process(self._atom(position), variances, 1, rate, position))
+
+    def added(self, noise: Noise, process: Process, most: float = np.inf) -> Noise:
+        """Fit a new process, if sums of the misfit over stretches of some length are too large.
+
+        Their excess must stay below the energy `most`.
+        """
+        carriers = process.carriers / np.sqrt(noise.innovation_variances)
+        carriers = carriers if process.is_baseline else noise.predict(carriers)
+        residual, finest = noise.whiten(self.misfit), 1024 if process.is_baseline else 32
+        sums = noise.samples.binned(carriers[:, None] * residual, finest)
+        norms, level = noise.samples.binned(carriers**2, finest), np.mean(residual**2)
+        best = 0.7 * process_price(process), 0, 0.0, 0.0
+        while (bins := sums.shape[-1]) > 1:
+            shares = norms / (norms + 0.1 * norms.mean() + 1e-300)
+            squares = (shares[:, None] * sums**2 / (norms[:, None] * level + 1e-300)).sum((1, 2))
+            counts = shares.sum(1) * len(residual) + 1e-300
+            excess = np.maximum(squares / counts, 1) - 1
+            gain = float(counts @ (excess - np.log1p(excess))) / 2
+            best = max(best, (gain, bins, excess.max() / norms.max(), level * counts @ excess))
+            sums, norms = sums[..., ::2] + sums[..., 1::2], norms[:, ::2] + norms[:, 1::2]
+        _, bins, variance, energy = best
+        if not bins or energy > most:
+            return noise
+        rate, variances = bins / noise.samples.span, variance * process.variances
+        return self.fitted(noise, replace(process, rate=rate, variances=variances))
+
+    def fitted(self, noise: Noise, process: Process) -> Noise:
+        """`noise` with the best process like this one, if that pays.
+
+        Processes in other bands are taken out first, so that each trial filters few states.
+        """
+        near = [p for p in noise.processes if p.shares_band(process)]
+        far = tuple(p for p in noise.processes if not p.shares_band(process))
+        outer = replace(noise, processes=far) if near else noise
+        regressors = outer.whiten(self._regressors(noise, process))
+        basis, values, _ = np.linalg.svd(regressors.T / np.linalg.norm(regressors, axis=1), False)
+        basis, residual = basis[:, values > 1e-8], outer.whiten(self.misfit).T
+        columns = np.c_[basis, residual - basis @ (basis.T @ residual)]
+
+        def whitened(carriers: NDArray) -> NDArray:
+            """The autoregression acts on what the processes leave, and does not scale them."""
+            innovations = outer.innovations(carriers)
+            rows = outer.predict(innovations)
+            return rows * np.sqrt(np.vdot(innovations, innovations) / np.vdot(rows, rows))
+
+        near = [replace(p, carriers=whitened(p.carriers)) for p in near]
+        carriers = whitened(process.carriers)
+
+        def judged(*trials: Process) -> tuple[float, float]:
+            self.spend(2000 * len(columns) * (len(near) + len(trials)))
+            return restricted(noise.samples, [*near, *trials], columns, basis.shape[1], self.dof)
+
+        def cost(trial: Process) -> float:
+            own = carriers if trial.position is None else whitened(self._atom(trial.position))
+            return judged(replace(trial, carriers=own))[0]
+
+        without, limited = judged()[0], partial(self._limited, carriers=carriers)
+        value, process = cheapest(cost, process, limited, without - 0.7 * process_price(process))
+        if process.owner is not None:
+            if process.rate * noise.samples.span > 0.99 * _QUICKEST * process.order:
+                return noise
+            level = judged(replace(process, carriers=carriers))[1]
+            share = level * process.energies(noise.samples.span).sum() / process.owner_energy
+            process = replace(process, share=float(share))
+        if process.position is not None:
+            process = replace(process, carriers=self._atom(process.position))
+        if value + process_price(process) < without:
+            return replace(noise, processes=(*noise.processes, process))
+        return noise
+
+    def _atom(self, position: float) -> NDArray:
+        rows = self.model.kernel.rows(np.array([position]), np.zeros(1), 0)[0]
+        return self.model.to_rows(rows, self.model.parts)
+
+    def _regressors(self, noise: Noise, process: Process) -> NDArray:
+        """The background, and the rows of the fit that are most like the process."""
+        rows, carriers, binned = self.directions(process), process.carriers, noise.samples.binned
+        sums = binned(rows[:, None] * carriers, 64)
+        shares = (sums**2 / (binned(carriers**2, 64) + 1e-300)).sum((1, 2))
+        shares /= np.vecdot(rows, rows) + 1e-300
+        nearest = np.argsort(-shares)[:_REGRESSORS]
+        return np.concatenate([self.model.background, rows[nearest[shares[nearest] > 0.1]]])
+
+    def _limited(self, process: Process, carriers: NDArray) -> Process:
+        """The process with its rate and variances brought within their ranges."""
+        model, kernel = self.model, self.model.kernel
+        # Complex data have no offset unless one is asked for, and a constant is a component.
+        mimics = process.is_baseline and model.is_complex and "offset" not in model.background_names
+        low = _NARROWEST if mimics or process.position is not None else _SLOWEST
+        high = 4 * kernel.span / kernel.step
+        if process.owner is not None:
+            # A smooth envelope that outlasted the record would leave the line's own slope open.
+            low, high = max(low, 2.0 * (process.order - 1)), _QUICKEST * process.order
+        rate = max(min(process.rate, high / kernel.span), low / kernel.span)
+        peak = np.abs(carriers).max() ** 2
+        variances = process.variances.clip(1e-3 / peak / model.size, _STRONGEST / peak)
+        return replace(process, rate=rate, variances=variances)

@@ -1,0 +1,64 @@
+"""Estimates of the white part of the noise from a misfit (T, length): outliers and scatter."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtri
+
+from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.observation.noise.prices import PARAMETER, outlier_threshold
+
+# At most this share of the measurements are outliers.
+_MOST = 0.2
+# The scatters that are tried, relative to the median stated variance.
+_SCATTERS = np.r_[0, np.geomspace(1e-4, 1e6, 41)]
+
+
+def with_outliers(noise: Noise, misfit: NDArray, left: float, floor: float) -> Noise:
+    """A variance of its own for each measurement that lies too far from its prediction.
+
+    The fit has `left` this share of the noise in the misfit, and a variance below `floor` is
+    rounding error. The worst outlier comes first.
+    """
+    power, variances = _by_measurement(noise, misfit)
+    outliers, values = noise.outliers, len(misfit) * noise.samples.width
+    variances[outliers] = np.maximum(
+        variances[outliers] - noise.excess, noise.samples.stated[outliers]
+    )
+    squares = power / variances
+    # The median sees past any number of outliers, but not past the zeros of rounded data.
+    middle, upper = np.quantile(squares, [0.5, 1 - _MOST]) * values / chdtri(values, [0.5, _MOST])
+    level = max(middle / left, upper / left / 2, floor)
+    worst = np.argsort(-squares)[: int(_MOST * len(squares))]
+    passed = squares[worst] > level * outlier_threshold(noise, 1 + np.arange(len(worst)))
+    worst = worst[: np.flatnonzero(passed).max(initial=-1) + 1]
+    if not len(worst) and not len(outliers):
+        return noise
+    return replace(noise, outliers=worst, excess=power[worst] / level - variances[worst])
+
+
+def with_scatter(noise: Noise, misfit: NDArray) -> Noise:
+    """The scatter beside unequal stated errors that best explains the size of the misfit."""
+    if noise.samples.equal:
+        return noise
+    each = *_by_measurement(noise, misfit), noise.samples.stated
+    power, variances, stated = np.delete(each, noise.outliers, axis=1)
+    # What the processes add is fixed in the data's units, and so scales with the white noise.
+    added = np.maximum(variances - stated - noise.scatter, 0) / (1 + noise.scatter)
+    trials = (stated + scatter + added * (1 + scatter) for scatter in _SCATTERS)
+    costs = np.array([len(v) * np.log((power / v).sum()) + np.log(v).sum() for v in trials])
+    costs *= len(misfit) * noise.samples.width / 2
+    scatter = _SCATTERS[(costs + PARAMETER * (_SCATTERS > 0)).argmin()]
+    if scatter == noise.scatter:
+        return noise
+    factor = (1 + scatter) / (1 + noise.scatter)
+    processes = tuple(replace(p, variances=p.variances * factor) for p in noise.processes)
+    return replace(noise, scatter=scatter, excess=noise.excess * factor, processes=processes)
+
+
+def _by_measurement(noise: Noise, misfit: NDArray) -> tuple[NDArray, NDArray]:
+    """The mean square of each measurement's innovations, and their variance under `noise`."""
+    shape = -1, len(noise.samples.stated), noise.samples.width
+    variances = noise.innovation_variances.reshape(shape).mean((0, 2))
+    return (noise.innovations(misfit) ** 2).reshape(shape).mean((0, 2)) * variances, variances

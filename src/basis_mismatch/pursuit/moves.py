@@ -1,0 +1,264 @@
+"""The moves. Each yields changed mixtures, and the search keeps the first that is better."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import isqrt
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.pursuit.growth import grow, lowest, settle
+from basis_mismatch.pursuit.learning import dominant, learn, refitted, with_baseline, with_envelopes
+from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS, FORBIDDEN, Mixture
+from basis_mismatch.pursuit.refine import at_wall, refine
+from basis_mismatch.pursuit.starts import other_starts
+
+Moves = Iterator[Mixture]
+
+# Up to this many values of atoms, a path goes on although its last round gained nothing.
+_AFFORDABLE = 2**19
+# A component below this many thresholds may be noise that the noise model has missed.
+_WEAK = 3
+# A component overlaps others if they raise the variance of its amplitude by this factor.
+_TANGLED = 4
+# A component that turns fewer times than this within the record may be part of a baseline.
+_SMOOTH_CYCLES = 6
+
+
+def climb(mixture: Mixture, least: int = 0, envelopes: bool = True) -> Mixture:
+    """Grow under the mixture's noise, judging each round under the noise that it leaves.
+
+    Learnt noise would hide what is still missing, so the path itself does not take it on. It does
+    take on `envelopes`, or else it would fill each with components.
+    """
+    problem = mixture.problem
+    most = max(problem.limit if problem.sparsity is None else problem.sparsity, least)
+    best, last, misses = learn(mixture, quick=True), mixture, 0
+    path = grow(mixture, most, least)
+    while (step := next(path, None)) is not None:
+        brisk, last = step.count >= 1.4 * last.count, step
+        judged = learn(last, quick=True)
+        misses = 0 if judged.score <= best.score else misses + 1
+        best = best if misses else judged
+        dear = last.count * problem.model.length > _AFFORDABLE
+        if (misses > 1 and not brisk) or (misses and dear):
+            break
+        if envelopes and (judged.noise.owners or last.noise.owners):
+            processes = [p for p in last.noise.processes if p.owner is None]
+            processes += [p for p in judged.noise.processes if p.owner is not None]
+            last = refine(judged.under(replace(last.noise, processes=tuple(processes))), 1, 2)
+            path = grow(last, most, least)
+    return lowest(settle(best), settle(last)) if _may_win(last, best) else settle(best)
+
+
+def _may_win(mixture: Mixture, rival: Mixture) -> bool:
+    """Whether dropping or adding components, at about 12 each, could make a mixture the better."""
+    if mixture is rival or not mixture.valid:
+        return False
+    margin = 12 * (1 + abs(mixture.count - rival.count)) + FORBIDDEN * mixture.forbidden.sum()
+    return mixture.score < rival.score + margin
+
+
+def relearn(mixture: Mixture) -> Moves:
+    """Change the noise model."""
+    if (other := learn(mixture)) is not mixture:
+        yield settle(other)
+
+
+def add(mixture: Mixture) -> Moves:
+    """Add what the residual still holds. With a given count, that exchanges components."""
+    problem, count = mixture.problem, mixture.count
+    if problem.sparsity is None:
+        if (larger := next(grow(mixture, problem.limit + 1), None)) is not None:
+            yield climb(larger)
+        return
+    if mixture.is_doubtful:
+        for larger in grow(mixture, count + 3, count + 1):
+            yield settle(larger)
+            yield settle(learn(larger, quick=True))
+
+
+def uncover(mixture: Mixture) -> Moves:
+    """Add components that the learnt noise may have taken in, under a plainer noise."""
+    noise = mixture.noise
+    if noise.is_coloured:
+        yield climb(mixture, mixture.count + 1)
+    # The first coefficients of an autoregression hold its broad shape, and later ones its peaks.
+    if (order := len(noise.reflections)) > 2:
+        yield climb(mixture.under(replace(noise, reflections=noise.reflections[: isqrt(order)])))
+    if (drifts := noise.drifts) and max(p.rate for p in drifts) * noise.samples.span > 2:
+        stiff = [
+            replace(p, rate=1 / noise.samples.span, variances=10 * p.variances) for p in drifts
+        ]
+        yield climb(mixture.under(replace(_uncoloured(noise), processes=tuple(stiff))))
+    if noise.owners or (noise.is_coloured and (len(noise.outliers) or noise.scatter)):
+        yield climb(mixture.under(_uncoloured(noise)), envelopes=False)
+
+
+def drop(mixture: Mixture) -> Moves:
+    """Leave weak components to the noise, which is learnt again without them.
+
+    Several may stand in for one feature of the noise, so they also go together: all that are weak,
+    and all below the widest gap in strength.
+    """
+    if not (mixture.count and mixture.problem.setup.learns and mixture.problem.sparsity is None):
+        return
+    order = np.argsort(mixture.free_loss)
+    weak = np.count_nonzero(mixture.free_loss < _WEAK * mixture.threshold)
+    groups = list(order[: min(weak, 3), None])
+    if weak and mixture.count > 1:
+        strengths = np.log(np.maximum(mixture.free_loss[order], mixture.threshold))
+        groups += [order[:n] for n in {weak, 1 + np.diff(strengths).argmax()} if n > 1]
+    for group in groups:
+        yield settle(learn(refine(mixture.minus(group)), quick=True))
+
+
+def flatten(mixture: Mixture) -> Moves:
+    """Leave the smoothest components to a baseline: all, or those up to a gap in smoothness."""
+    setup, model = mixture.problem.setup, mixture.problem.model
+    # Even in white noise, a drift is better than huge components that stand in for it.
+    wanted = setup.learns or mixture.held_back.any() or at_wall(mixture).any()
+    if not (wanted and setup.can_be_coloured):
+        return
+    shapes, cycles = model.shapes(mixture.parameters), np.empty(mixture.count)
+    for k in range(mixture.count):
+        atom = model.kernel.rows(mixture.positions[[k]], shapes[[k]], 0)[0, 0]
+        change = np.linalg.norm(np.diff(atom[mixture.noise.samples.turns])) / np.linalg.norm(atom)
+        cycles[k] = change * model.size / (2 * np.pi)
+    smooth = np.argsort(cycles)[: np.count_nonzero(cycles < _SMOOTH_CYCLES)]
+    gaps = 1 + np.argsort(-np.diff(np.log(cycles[smooth] + 1e-9)))[:2]
+    if counts := {len(smooth), *gaps} - {0}:
+        yield lowest(*(_on_a_baseline(mixture, smooth[:count]) for count in counts))
+
+
+def _on_a_baseline(mixture: Mixture, chosen: NDArray) -> Mixture:
+    rest = mixture.minus(chosen)
+    noise = with_baseline(rest, mixture.misfit + mixture.signal(chosen))
+    return settle(learn(refine(rest.under(noise), 1), quick=True))
+
+
+def merge(mixture: Mixture) -> Moves:
+    """Leave a line's weak neighbours to its envelope: those within 8 cells, or within 1.5."""
+    setup = mixture.problem.setup
+    if not (setup.learns and setup.can_be_coloured and len(mixture.residual) == 1):
+        return
+    energies, apart = mixture.plain_energies, mixture.apart
+    for line in dominant(mixture):
+        tangled = (apart[line] < ENVELOPE_CELLS) | mixture.unresolved
+        weaker = energies < energies[line] * np.where(tangled, 1, 0.1)
+        groups = {tuple(np.flatnonzero(weaker & (apart[line] < reach))) for reach in (8, 1.5)}
+        for near in map(np.array, sorted(groups - {()}, key=len, reverse=True)):
+            other = _enveloped(refine(mixture.minus(near), 1, 5), line - np.less(near, line).sum())
+            other = learn(other) if mixture.unresolved[near].any() else other
+            if _may_win(other, mixture):
+                yield settle(other)
+
+
+def _enveloped(mixture: Mixture, line: int) -> Mixture:
+    noise = refitted(mixture, mixture.noise, lambda process: process.owner == line)
+    return refine(mixture.under(with_envelopes(mixture, noise, [int(line)], 1)), 1, 5)
+
+
+def split(mixture: Mixture) -> Moves:
+    """Replace a component, and those that overlap it, by its two halves.
+
+    A blend of two peaks is first taken for one broad peak, which further ones then only patch.
+    """
+    problem, tangled = mixture.problem, mixture.inflation > _TANGLED
+    if not tangled.any():
+        return
+    region, narrowest = problem.region, problem.model.kernel.shape_limits[0]
+    for index in [k for k in dominant(mixture) if tangled[k]][:3]:
+        halves = mixture.parameters[:, [index, index]]
+        halves[0] += np.array([-0.3, 0.3]) * mixture.units[index]
+        halves[0] = np.clip(region.wrap(halves[0]), region.low, region.high)
+        halves[1:] = np.maximum(0.8 * halves[1:], narrowest)
+        yield settle(mixture.minus(mixture.apart[index] < 1).plus(halves))
+
+
+def aliases(mixture: Mixture) -> Iterator[tuple[int, Mixture]]:
+    """Each component moved to other places that explain nearly as much, with its index."""
+    problem, count, model = mixture.problem, mixture.count, mixture.problem.model
+    amplitudes = mixture.amplitudes.reshape(count, model.parts, len(problem.data))
+    atoms = mixture.rows[0].reshape(count, model.parts, model.length)
+
+    def far(gains: NDArray, least: float, own: NDArray) -> NDArray:
+        places = problem.scan.peaks(gains * (gains > least), 5 + len(own))[0]
+        cells = (
+            problem.region.distance(places[:, None], mixture.positions[own]) / mixture.units[own]
+        )
+        return places[(cells > 0.5).all(1)]
+
+    # One scan shows whether any of a group has a lookalike. Their sidelobes must not add up to one.
+    size = 1 + model.length // 50
+    for group in np.split(np.arange(count), range(size, count, size)) if count else ():
+        loudest = (amplitudes[group] ** 2).sum(1).argmax(1)
+        signals = [amplitudes[k, :, t] @ atoms[k] for k, t in zip(group, loudest, strict=True)]
+        together = sum(signal / (np.linalg.norm(signal) + 1e-300) for signal in signals)
+        if not len(far(problem.gains(np.atleast_2d(together)), 0.3, group)):
+            continue
+        for index, signal, snapshot in zip(group, signals, loudest, strict=True):
+            own = problem.scan.gains(problem.noise.transposed(signal[None]))
+            gains = problem.gains((signal + mixture.residual[snapshot])[None])
+            for place in far(gains, 0.6 * gains.max(), index[None]):
+                # An alias resembles the component. Any other peak is something else.
+                if own[np.abs(problem.scan.parameters[0] - place).argmin()] > 0.4 * own.max():
+                    parameters = mixture.parameters.copy()
+                    parameters[0, index] = place
+                    other = refine(Mixture(problem, parameters), 1, steps=2)
+                    if other.score < mixture.score + 20:
+                        yield index, refine(other, 1e-3)
+
+
+def release(mixture: Mixture) -> Moves:
+    """Tie each position to the grid point that the data alone would take it to.
+
+    On a fine grid a first choice is easily one point off, and a tight prior would hold it there.
+    """
+    region, count = mixture.problem.region, mixture.count
+    if region.grid_std and count:
+        parameters = mixture.parameters.copy()
+        wanted = mixture.positions + (mixture.free_step * mixture.units)[:count]
+        parameters[0] = region.wrap(region.nearest(region.wrap(wanted)))
+        if (parameters[0] != region.wrap(region.nearest(mixture.positions))).any():
+            yield settle(Mixture(mixture.problem, parameters))
+
+
+def spread(mixture: Mixture) -> Moves:
+    """Replace components that share a grid point by one at each point within a cell of them.
+
+    Two such can imitate a neighbour that is missing, and no small step leads from there to it.
+    """
+    region = mixture.problem.region
+    if not region.grid_std or not (shared := mixture.inflation > _TANGLED).any():
+        return
+    rest, parameters = mixture.minus(shared), mixture.parameters[:, shared].repeat(3, 1)
+    parameters[0] += np.outer(mixture.units[: mixture.count][shared], [-1, 0, 1]).ravel()
+    parameters[0] = region.wrap(region.nearest(region.wrap(parameters[0])))
+    parameters = parameters[:, np.unique(parameters[0], return_index=True)[1]]
+    free = ~np.isin(parameters[0], region.wrap(region.nearest(rest.positions)))
+    yield settle(rest.plus(parameters[:, free]))
+
+
+def hop(mixture: Mixture) -> Moves:
+    """Move a component to an alias."""
+    return (other for _, other in aliases(mixture))
+
+
+def restart(mixture: Mixture) -> Moves:
+    """Start again from a method that sees a crowd of components all at once.
+
+    In a crowd each component is noise to the others, so that none is significant on its own.
+    """
+    problem = mixture.problem
+    if problem.noise.is_coloured:
+        problem = problem.under(_uncoloured(problem.noise))
+    for parameters in other_starts(mixture, problem):
+        start = refine(Mixture(problem, parameters), 1, steps=3)
+        if _may_win(start, mixture):
+            yield climb(settle(start))
+
+
+def _uncoloured(noise: Noise) -> Noise:
+    return replace(noise, processes=(), reflections=noise.reflections[:0])

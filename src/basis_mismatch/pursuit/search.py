@@ -1,0 +1,87 @@
+"""The pursuit: one model, one score, and a loop of moves that lower it.
+
+The model is y = Σₖ aₖφ(θₖ) + background + noise. The noise is Gaussian, with a covariance C from a
+small family: stated errors, scatter, outliers, an autoregression, a smooth baseline, humps in the
+spectrum, and an envelope on each line that is not steady. Once the data are whitened by C, least
+squares gives the amplitudes, and Gauss-Newton steps give the positions (`mixture`, `refine`).
+
+The score of a set of components under a covariance is
+
+    (n/2)·log(whitened residual energy) + ½·log|C|        how badly it fits the n values
+    + ½·log|information on amplitudes and positions|      how finely it had to be tuned to fit
+    + a price for each component                          so that noise yields one at `false_alarm`
+    + a price for each parameter of the noise.
+
+The first two lines are −log of the likelihood, with everything that is fitted integrated out.
+Whether a bump in the data is a component, a baseline or an outlier is decided by this alone.
+
+The search first climbs: it adds components where the residual asks for them, and keeps the best
+model on the way. Then it tries each of its `moves` in turn, and keeps any that lowers the score,
+until none does. With a given count the loop is the same, and other counts rank last.
+"""
+
+from collections.abc import Callable
+from itertools import cycle
+
+import numpy as np
+
+from basis_mismatch.observation.noise.prices import PARAMETER
+from basis_mismatch.pursuit import moves
+from basis_mismatch.pursuit.growth import rank
+from basis_mismatch.pursuit.learning import learn
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.problem import Problem
+from basis_mismatch.pursuit.refine import refine
+
+Move = Callable[[Mixture], moves.Moves]
+
+MOVES: list[Move] = [moves.release, moves.spread, moves.relearn, moves.add, moves.split]
+MOVES += [moves.hop, moves.flatten, moves.merge, moves.drop, moves.uncover]
+# The moves may spend this many multiplications, or as many as the climb took if that is more.
+_BUDGET = 1e11
+# A regular clock has a step and a start.
+_CLOCK = 2 * PARAMETER
+
+
+def pursue(start: Mixture) -> Mixture:
+    """The mixture with the lowest score that the moves reach."""
+    best = first = _after(moves.restart, moves.climb(start), np.inf)
+    idle, effort = 0, best.problem.effort
+    budget = max(_BUDGET, 2 * effort.spent)
+    for move in cycle(MOVES):
+        before, best = best, _after(move, best, budget)
+        idle = 0 if rank(best) < rank(before) - 1 else idle + 1
+        if idle == len(MOVES) or effort.spent > budget:
+            break
+    effort.cut_short = idle < len(MOVES) and best.count != first.count
+    # A prior's weight is itself an estimate, and a large fit is dear, so fewer digits do there.
+    rough = best.problem.region.grid_std or best.rows.size > 2**22
+    final = refine(best, 1e-2 if rough else 1e-12, steps=60)
+    return best if final.forbidden.sum() > best.forbidden.sum() else final
+
+
+def pursue_either(given: Problem, regular: Problem) -> Mixture:
+    """Search under the reading of the samples that a short trial favours, then try the other."""
+
+    def priced(mixture: Mixture) -> float:
+        return rank(mixture) + _CLOCK * (mixture.problem.setup is regular.setup)
+
+    def trial(problem: Problem) -> float:
+        start = Mixture.empty(Problem(problem.setup, problem.snapshots, None, 3))
+        return min(priced(moves.climb(each)) for each in {start, learn(start, quick=True)})
+
+    first, second = sorted([given, regular], key=trial)
+    best = pursue(Mixture.empty(first))
+    inside = (best.positions >= second.region.low) & (best.positions <= second.region.high)
+    other = learn(refine(Mixture(second, best.parameters[:, inside]), 1, steps=3), quick=True)
+    return min(best, pursue(other), key=priced) if other.score < best.score + _CLOCK else best
+
+
+def _after(move: Move, mixture: Mixture, budget: float) -> Mixture:
+    """The first of a move's proposals that is better. An exact fit can only have a nearer alias."""
+    for other in move(mixture) if not mixture.is_exact or move is moves.hop else ():
+        if rank(other) < rank(mixture) - 1e-3:
+            return other
+        if mixture.problem.effort.spent > budget:
+            break
+    return mixture

@@ -1,0 +1,51 @@
+"""Each move has records that come out right with it, and wrong without it."""
+
+import numpy as np
+import pytest
+from pursuit import scenes
+
+from basis_mismatch.pursuit import learning, moves, search, starts
+
+NEEDED_BY = {
+    "release": (scenes.fine_grid, [34, 40]),
+    "spread": (scenes.adjacent_pulses, [6, 12]),
+    "relearn": (scenes.scattered_band, [0]),
+    "add": (scenes.adjacent_pulses, [15, 113]),
+    "split": (scenes.blended_pulses, [1, 2]),
+    "hop": (scenes.two_stars, [0, 1]),
+    "flatten": (scenes.trend, [0, 1]),
+    "merge": (scenes.chirped_line, [0, 1, 2, 3]),
+    "drop": (scenes.two_stars, [1, 2]),
+    "uncover": (scenes.scattered_triple, [0, 9]),
+}
+
+
+def all_right(draw, indices):
+    records = (draw(np.random.default_rng([7, index])) for index in indices)
+    return all(scenes.compared(record, scenes.fitted(record))[:2] == (0, 0) for record in records)
+
+
+@pytest.mark.parametrize("move", search.MOVES, ids=lambda move: move.__name__)
+def test_a_move_of_the_loop_is_needed(move, monkeypatch):
+    assert all_right(*NEEDED_BY[move.__name__])
+    monkeypatch.setattr(search, "MOVES", [other for other in search.MOVES if other is not move])
+    assert not all_right(*NEEDED_BY[move.__name__])
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "idle", "draw"),
+    [
+        (moves, "restart", lambda mixture: (), scenes.crowded),
+        (starts, "_esprit", lambda problem, kernel: np.empty((2, 0)), scenes.damped_modes),
+        (starts, "_sparse_bayesian", lambda *_: (), scenes.crowded_with_gaps),
+        (learning, "_with_outliers", lambda mixture: mixture.noise, scenes.spikes),
+        (learning, "with_scatter", lambda noise, _: noise, scenes.errors_omit_scatter),
+        (learning, "with_autoregression", lambda noise, _: noise, scenes.band_pass),
+        (learning, "_with_hump", lambda mixture: mixture.noise, scenes.scattered_band),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_start_or_a_kind_of_noise_is_needed(module, name, idle, draw, monkeypatch):
+    assert all_right(draw, [0, 1])
+    monkeypatch.setattr(module, name, idle)
+    assert not all_right(draw, [0, 1])
