@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from basis_mismatch.observation.noise.covariance import Noise
-from basis_mismatch.observation.noise.prices import noise_price
+from basis_mismatch.observation.noise.prices import COEFFICIENT, noise_price
 from basis_mismatch.pursuit.problem import Problem
 
 # Atoms whose variance inflation passes this are dependent, as far as a Gram matrix can tell.
@@ -22,6 +22,8 @@ FORBIDDEN = 1e9
 ENVELOPE_CELLS = 1.2
 # The price of a component that is larger than the data, and whose size they leave open.
 _IMPLAUSIBLE = 10
+# The chance, beforehand, that a further component is a harmonic of the strongest.
+_HARMONIC = 0.1
 
 
 class Mixture:
@@ -305,26 +307,56 @@ class Mixture:
     def score(self) -> float:
         """−log of the restricted likelihood, plus the prices. See `pursuit.search`."""
         problem, count = self.problem, self.count
-        prices, parts, snapshots = problem.prices, problem.model.parts, len(problem.data)
+        prices, snapshots = problem.prices, len(problem.data)
         rss = max(self.rss, problem.floor)
         twice = prices.dof * log(rss) + snapshots * problem.whitening.log_determinant
         if count:
-            # An amplitude's prior has its own size, and at least that of a barely significant one.
-            least = self.threshold * self.fold(self.inverse.diagonal()) / parts
-            sizes = np.maximum(self._sizes, least)
-            twice += snapshots * (self._log_volume + parts * np.log(sizes / rss).sum())
+            twice += self._amplitude_volume(rss)
             spreads = np.ones(len(self.units))
             if problem.region.grid_std:
                 spreads[:count] = np.minimum(problem.region.grid_std / self.units[:count], 1)
             information = self._linearised[0] * np.outer(spreads, spreads * (prices.dof / rss))
             information.flat[:: len(spreads) + 1] += 1
             twice += np.linalg.slogdet(information)[1] + min(self.strain @ self.strain, 1e8)
-            twice -= 2 * np.log(problem.region.density(self.positions)).sum()
+            twice -= 2 * np.log(self._position_prior()).sum()
             twice -= 2 * prices.refund(self.free_loss / self.threshold, self.noise.is_coloured)
             implausible = self.unresolved & (self.energies > problem.energy)
             twice += 2 * _IMPLAUSIBLE * np.count_nonzero(implausible)
             twice += 2 * FORBIDDEN * np.count_nonzero(self.forbidden)
         return float(twice / 2 + prices.total(count) + noise_price(problem.noise))
+
+    def _position_prior(self) -> NDArray:
+        """How likely each position is beforehand, relative to the likeliest in an empty range.
+
+        Beyond the samples' rate, aliases fit almost equally well. A signal that repeats has
+        harmonics, so a share of the prior lies on the multiples of the strongest frequency.
+        """
+        region, density = self.problem.region, self.problem.setup.density
+        prior = region.density(self.positions)
+        if density is None or self.count < 2 or not region.kernel.spectral:
+            return prior
+        variances = (self.level * self.covariance.diagonal() * self.units**2)[: self.count, None]
+        first, multiples = self._sizes.argmax(), np.arange(2, 6)
+        spreads = np.abs(variances + multiples**2 * variances[first]) + 1e-300
+        squares = (self.positions[:, None] - multiples * self.positions[first]) ** 2 / spreads
+        peaks = (np.exp(-squares / 2) / np.sqrt(2 * np.pi * spreads)).mean(1)
+        return prior + _HARMONIC * self.problem.prices.width * peaks
+
+    def _amplitude_volume(self, rss: float) -> float:
+        """log|information on the amplitudes|, in units of their prior.
+
+        The prior has their own size, and at least that of a barely significant one. With enough
+        snapshots it may have their correlations too, as those of a source and its echo.
+        """
+        parts, (size, snapshots) = self.problem.model.parts, self.amplitudes.shape
+        least = self.threshold * self.fold(self.inverse.diagonal()) / parts
+        sizes = np.maximum(self._sizes, least)
+        apart = snapshots * (self._log_volume + parts * np.log(sizes / rss).sum())
+        if snapshots <= size:
+            return apart
+        energies = np.linalg.eigvals(self.gram @ self.amplitudes @ self.amplitudes.T).real
+        together = snapshots * np.log(np.maximum(parts * energies, self.threshold) / rss).sum()
+        return min(apart, together + COEFFICIENT * size * (size + 1))
 
 
 def invert(matrix: NDArray) -> tuple[NDArray, float]:

@@ -247,13 +247,18 @@ def hop(mixture: Mixture) -> Moves:
 
 
 def restart(mixture: Mixture) -> Moves:
-    """Start again from a method that sees a crowd of components all at once.
+    """Start again from each alias of the strongest component, or from a whole crowd at once.
 
-    In a crowd each component is noise to the others, so that none is significant on its own.
+    After a wrong first choice, later ones make up for it and hold it in place. In a crowd each
+    component is noise to the others, so that none is significant on its own.
     """
     problem = mixture.problem
     if problem.noise.is_coloured:
         problem = problem.under(_uncoloured(problem.noise))
+    if mixture.count:
+        alone = Mixture(problem, mixture.parameters[:, [mixture.plain_energies.argmax()]])
+        if others := [climb(other) for other in hop(learn(alone, quick=True))]:
+            yield lowest(*others)
     for parameters in other_starts(mixture, problem):
         start = refine(Mixture(problem, parameters), 1, steps=3)
         if _may_win(start, mixture):

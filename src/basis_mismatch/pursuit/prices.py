@@ -24,6 +24,7 @@ class Prices:
     Attributes:
         linear: d.
         dof: The real values in the data, less the background's coefficients.
+        width: That of the search range, weighted by the prior on positions.
     """
 
     def __init__(self, scan: Scan, false_alarm: float, snapshots: int) -> None:
@@ -34,8 +35,8 @@ class Prices:
         speeds = np.array([_speeds(track, region.low, region.high) for track in scan.tracks])
         cells = np.array([track.cell for track in scan.tracks])
         speed = float((speeds[:, 0] / cells).sum())
-        width = (region.high - region.low) * region.density(scan.tracks[0].positions).mean()
-        self._paths = [(len(cells), width * speed)]
+        self.width = (region.high - region.low) * region.density(scan.tracks[0].positions).mean()
+        self._paths = [(len(cells), self.width * speed)]
         self._spreads = speeds.mean(0)
         if region.grid_std:
             pieces = len(region.grid)

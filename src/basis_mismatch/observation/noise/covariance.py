@@ -59,7 +59,7 @@ class Process:
         variances: Of each function, relative to the white noise.
         order: 1 is rough, as a random walk is; 2 and 3 are once and twice differentiable.
         rate: The reciprocal of the distance in x over which a function forgets its value.
-        position: That of a hump's atom.
+        position, places: That of a hump's atom, and at how many places in the range it could lie.
         owner: The component whose own signal is the carrier, which makes this its envelope.
         owner_energy, share: The energy of that signal, and the share of it that the envelope holds.
     """
@@ -69,6 +69,7 @@ class Process:
     order: int
     rate: float
     position: float | None = None
+    places: float = 1.0
     owner: int | None = None
     owner_energy: float = 0.0
     share: float = 0.0

@@ -28,8 +28,8 @@ def noise_price(noise: Noise) -> float:
 
 def process_price(process: Process) -> float:
     """For its rate, each different variance, a hump's position, and an envelope's size."""
-    parameters = 1 + len(set(process.variances)) + (process.position is not None)
-    return PARAMETER * parameters + min(process.share / _USUAL_SHARE, _DEAREST)
+    price = PARAMETER * (1 + len(set(process.variances))) + np.log(process.places)
+    return float(price + min(process.share / _USUAL_SHARE, _DEAREST))
 
 
 def outlier_threshold(noise: Noise, count: NDArray) -> NDArray:

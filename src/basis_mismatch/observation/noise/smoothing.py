@@ -53,11 +53,12 @@ class Smoother:
         `power` is the spectrum in units of the noise level, with `per_cell` positions to a cell.
         """
         values, sums = len(self.misfit) * self.model.parts, np.cumsum(np.r_[0, power])
-        best, cells = (3 * PARAMETER, 0, 0, 0.0), 8
+        best, cells = (2 * PARAMETER, 0, 0, 0.0), 8
         while 4 * (size := cells * per_cell) < min(len(power), 4 * self.model.size):
             excess = np.maximum((sums[size:] - sums[:-size]) / (size * values), 1)
             top = int(excess.argmax())
             gain = cells * values * (excess[top] - 1 - np.log(excess[top])) / 2
+            gain -= np.log(len(power) / size)
             best = max(best, (gain, top + size // 2, cells, excess[top] - 1))
             cells *= 2
         _, middle, cells, height = best
@@ -65,7 +66,9 @@ class Smoother:
             return noise
         position, rate = float(positions[middle]), np.pi * cells / noise.samples.span
         variances = np.full(self.model.parts, height * cells / self.model.size)
-        return self.fitted(noise, Process(self._atom(position), variances, 1, rate, position))
+        places = len(power) / (cells * per_cell)
+        process = Process(self._atom(position), variances, 1, rate, position, places)
+        return self.fitted(noise, process)
 
     def added(self, noise: Noise, process: Process, most: float = np.inf) -> Noise:
         """Fit a new process, if sums of the misfit over stretches of some length are too large.
