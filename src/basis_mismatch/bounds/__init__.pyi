@@ -22,6 +22,8 @@ from .grid import iecrb as iecrb
 from .grid import iecrb_as_printed as iecrb_as_printed
 from .joint import JointBound as JointBound
 from .joint import joint_crb as joint_crb
+from .mismatched import MismatchedError as MismatchedError
+from .mismatched import mismatched_error as mismatched_error
 from .moments import generalized_gaussian_moment as generalized_gaussian_moment
 from .moments import (
     generalized_gaussian_moment_as_printed as generalized_gaussian_moment_as_printed,

@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from basis_mismatch import checks
+from basis_mismatch.bounds.sensitivity import RANK
+from basis_mismatch.bounds.truth import Truth
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.sampling import positive
 from basis_mismatch.observation.noise.covariance import Noise, Samples
-from basis_mismatch.observation.observation import Background, Observation
+from basis_mismatch.observation.observation import Background
 from basis_mismatch.observation.whitening import Whitening
 
-# With columns of unit norm, a singular value below the first number is rounding error, and a
-# parameter that takes more than the second of its direction is undetermined.
-_RANK, _BLIND = 1e-12, 1e-6
+# A parameter that takes more than this of a direction without information is undetermined.
+_BLIND = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +41,12 @@ class JointBound:
     @cached_property
     def covariance(self) -> NDArray:
         """The inverse Fisher information of all real parameters but the background's."""
-        level, fixed, response, inverse, unknown = self._factors
+        level, fixed, response, inverse, unknown, root, excess = self._factors
         response = np.vstack([response, np.eye(response.shape[1])])
         covariance = response @ inverse @ response.T
         linear = len(response) - response.shape[1]
         covariance[..., :linear, :linear] += np.kron(np.eye(linear // max(len(fixed), 1)), fixed)
-        covariance = covariance * level[..., None, None]
+        covariance = covariance * level[..., None, None] + root @ excess @ root.T
         covariance[unknown[..., :, None] | unknown[..., None, :]] = np.nan
         covariance[unknown[..., None] & np.eye(len(response), dtype=bool)] = np.inf
         return covariance
@@ -63,6 +63,9 @@ def joint_crb(
     errors: ArrayLike | None = None,
     background: Background = "none",
     shapes: ArrayLike | None = None,
+    gain_std: float = 0.0,
+    phase_std: float = 0.0,
+    sample_std: float = 0.0,
 ) -> JointBound:
     """The bound when amplitudes, positions, free shapes and the background are all unknown.
 
@@ -73,6 +76,9 @@ def joint_crb(
     for real data, with 2·Re(JᴴJ) in place of JᵀJ for complex data (Kay, Fundamentals of
     Statistical Signal Processing: Estimation Theory, 1993, chapters 3 and 15). It binds unbiased
     estimators that know the number of components. Amplitudes refer to `kernel.origin`.
+
+    With `gain_std`, `phase_std` or `sample_std` it is the hybrid bound (Rockah and Schultheiss,
+    1987): those errors are further unknowns, with a Gaussian prior of that standard deviation.
 
     Args:
         kernel: The atoms.
@@ -87,22 +93,19 @@ def joint_crb(
         errors: The relative standard deviation of each measurement.
         background: As for `recover`, but none by default.
         shapes: The true widths or dampings, if the kernel's own do not apply.
+        gain_std: Of each sample's gain, such as 0.05. All snapshots share the errors.
+        phase_std: Of its phase, in radians.
+        sample_std: Of its place or time, in the unit of the kernel's samples.
     """
-    a = checks.finite("amplitudes", np.atleast_1d(amplitudes), (1, 2))
-    complex_data = np.iscomplexobj(a) and not getattr(kernel, "real_part", False)
-    model = Observation(kernel, sensing, errors, background, complex_data)
-    positions, shapes = kernel.parameters(positions, shapes)
-    count = len(positions)
-    if len(a) != count or not a.size:
-        raise ValueError(f"amplitudes has shape {a.shape}, but there are {count} positions")
-    level = checks.positive("noise_variance", noise_variance) * model.unit**2 / model.width
-    known = grid_std is not None and np.ndim(grid_std) == 0 and grid_std == 0
-
-    atoms, moves, scales = _jacobian(model, positions, shapes, a.reshape(count, -1))
+    truth = Truth(
+        kernel, positions, amplitudes, noise_variance, sensing, grid_std, errors, background, shapes
+    )
+    level, known, count = truth.level, truth.known, len(truth.positions)
+    atoms, moves, scales = _jacobian(truth)
     fixed, lost, _ = _inverse(atoms.T, scales[0])
     # What a move of each position does to the amplitudes, and what is left of it in the data.
     basis, values, turn = np.linalg.svd(atoms.T / scales[0], full_matrices=False)
-    basis, values, turn = basis[:, values > _RANK], values[values > _RANK], turn[values > _RANK]
+    basis, values, turn = basis[:, values > RANK], values[values > RANK], turn[values > RANK]
     along = moves @ basis
     response = -((along / values) @ turn / scales[0]).reshape(len(moves), -1).T
     left = np.asarray(np.linalg.qr((moves - along @ basis.T).reshape(len(moves), -1).T, mode="r"))
@@ -130,29 +133,28 @@ def joint_crb(
         [np.tile(lost, snapshots) | (np.abs(carried) > _BLIND).any(-1), undetermined], axis=-1
     )
     variances = np.where(unknown, np.inf, level[..., None] * variances)
-    linear, nonlinear = np.split(variances, [len(response)], axis=-1)
-    amplitude = linear.reshape(*level.shape, snapshots, count, -1).sum(-1).swapaxes(-1, -2)
-    return JointBound(
-        amplitude.reshape(level.shape + a.shape),
-        nonlinear[..., :count],
-        nonlinear[..., count:] if kernel.shape_name else None,
-        _labels(model, a.shape),
-        (level, fixed, response, inverse, np.broadcast_to(unknown, variances.shape)),
-    )
+    root, excess = np.zeros((variances.shape[-1], 0)), np.zeros((0, 0))
+    if linear := truth.sensitivity(gain_std, phase_std, sample_std):
+        root, prior = linear.root, linear.prior(grid_std)
+        excess = np.empty(level.shape + prior.shape)
+        for index, each in np.ndenumerate(level):
+            pair = np.array([linear.information(each), np.eye(len(prior)) / each]) + prior
+            excess[index] = np.subtract(*np.linalg.inv(pair))
+        variances += linear.variances(excess)
+    factors = level, fixed, response, inverse, np.broadcast_to(unknown, variances.shape)
+    return JointBound(*truth.split(variances), truth.labels, (*factors, root, excess))
 
 
-def _jacobian(
-    model: Observation, positions: NDArray, shapes: NDArray, a: NDArray
-) -> tuple[NDArray, NDArray, tuple[NDArray, NDArray]]:
+def _jacobian(truth: Truth) -> tuple[NDArray, NDArray, tuple[NDArray, NDArray]]:
     """Real derivatives of the data in the amplitudes and in the other parameters.
 
     They are (linear, N) and (nonlinear, T, N), without the background. Their norms with the
     background follow.
     """
+    model, coefficients = truth.model, truth.coefficients
     whitening = Whitening(model, Noise(Samples(model)))
-    rows = np.concatenate(whitening.rows(positions, shapes), axis=-1)
-    count, length = len(a), rows.shape[-1]
-    coefficients = np.stack([a.real, a.imag], axis=1) if model.parts == 2 else a[:, None]
+    rows = np.concatenate(whitening.rows(truth.positions, truth.shapes), axis=-1)
+    count, length = len(coefficients), rows.shape[-1]
     slopes = rows[1:].reshape(model.free, count, model.parts, length)
     moves = (coefficients.swapaxes(1, 2) @ slopes).reshape(model.free * count, -1, length)
     norms = np.linalg.norm(rows[0], axis=1), np.linalg.norm(moves, axis=(1, 2))
@@ -168,18 +170,8 @@ def _inverse(jacobian: NDArray, scale: NDArray) -> tuple[NDArray, NDArray, NDArr
     scale = np.maximum(scale, np.linalg.norm(jacobian, axis=-2))
     scale = np.where(scale, scale, 1)[..., None, :]
     _, values, turn = np.linalg.svd(jacobian / scale, full_matrices=False)
-    kept = (values > _RANK)[..., None]
-    root = kept * turn / np.maximum(values, _RANK)[..., None] / scale
+    kept = (values > RANK)[..., None]
+    root = kept * turn / np.maximum(values, RANK)[..., None] / scale
     blind = np.eye(turn.shape[-1]) - turn.swapaxes(-1, -2) @ (kept * turn)
     undetermined = (np.abs(blind) > _BLIND).any(-1)
     return root.swapaxes(-1, -2) @ root, undetermined, blind / scale.swapaxes(-1, -2)
-
-
-def _labels(model: Observation, shape: tuple[int, ...]) -> tuple[str, ...]:
-    parts = [".real", ".imag"] if model.parts == 2 else [""]
-    columns = [f", {t}" for t in range(shape[1])] if len(shape) == 2 else [""]
-    names = ["position", model.kernel.shape_name][: model.free]
-    return (
-        *(f"amplitude[{k}{t}]{part}" for t in columns for k in range(shape[0]) for part in parts),
-        *(f"{name}[{k}]" for name in names for k in range(shape[0])),
-    )

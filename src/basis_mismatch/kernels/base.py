@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from inspect import signature
 from typing import Any, Self
 
@@ -130,6 +131,18 @@ class Kernel(ABC):
         given = signature(self.__init__).bind(*self._arguments[0], **self._arguments[1])  # type: ignore[misc]
         given.arguments[next(iter(given.arguments))] = samples
         return type(self)(*given.args, **given.kwargs)
+
+    def moved(self, shifts: NDArray | float) -> Self:
+        """This kernel with its samples displaced, and its origin, widths and ranges as they are.
+
+        Whatever `rows` keeps of the samples must be a `cached_property`, to be worked out anew.
+        """
+        other, kind = object.__new__(type(self)), type(self)
+        for name, value in vars(self).items():
+            if not isinstance(getattr(kind, name, None), cached_property):
+                setattr(other, name, value)
+        other.samples = self.samples + shifts
+        return other
 
     def reach(self) -> tuple[float, float]:
         """The range that `recover` searches by default."""

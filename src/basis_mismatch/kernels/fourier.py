@@ -1,6 +1,7 @@
 """What kernels of the form exp(±2πi·p·x) share."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,7 +30,6 @@ class Fourier(Kernel):
         super().__init__(samples, name)
         self.shape = float(checks.non_negative("damping", damping, (0,)))
         self.origin = float(self.samples.min()) if damping or free_damping else self.centre
-        self._offsets = self.samples - self.origin
         self.resolution = 1 / self.span
         self.limits = (-0.5 / self.step, 0.5 / self.step)
         self.period = 1 / self.step if self.on_lattice else None
@@ -40,6 +40,10 @@ class Fourier(Kernel):
                 -2 / self.span,
                 max(max(len(self.samples) / 8, 8) / self.span, damping),
             )
+
+    @cached_property
+    def _offsets(self) -> NDArray:
+        return self.samples - self.origin
 
     def reach(self) -> tuple[float, float]:
         """Scattered samples have no aliases at their mean rate, so the search goes far beyond."""

@@ -1,5 +1,7 @@
 """A plane wave on a line of sensors."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -26,11 +28,14 @@ class LineArray(Kernel):
         super().__init__(sensors, "sensors")
         self.wavelength = positive("wavelength", wavelength)
         self.origin = self.centre
-        self._phases = 2 * np.pi * (self.samples - self.centre) / self.wavelength
         self.resolution = float(np.degrees(min(self.wavelength / self.span, 1.0)))
         sine = self.wavelength / (2 * self.step)
         widest = float(np.degrees(np.arcsin(sine))) if sine < 1 and self._has_lobes() else 90.0
         self.limits = (-widest, widest)
+
+    @cached_property
+    def _phases(self) -> NDArray:
+        return 2 * np.pi * (self.samples - self.centre) / self.wavelength
 
     def _has_lobes(self) -> bool:
         """Whether the sensors are so regular that the beam repeats."""

@@ -1,5 +1,6 @@
 """The sinc pulse of Bernhardt et al. (2016), section V."""
 
+from functools import cached_property
 from math import factorial
 
 import numpy as np
@@ -31,8 +32,14 @@ class Sinc(Pulse):
         self.width = self.resolution = self.step if width is None else positive("width", width)
         self._cover_samples()
         self._start = self.samples.min()
-        self._units = (self.samples - self._start) / self.width
-        self._waves = np.array(_sine_and_cosine(self._units))
+
+    @cached_property
+    def _units(self) -> NDArray:
+        return (self.samples - self._start) / self.width
+
+    @cached_property
+    def _waves(self) -> NDArray:
+        return np.array(_sine_and_cosine(self._units))
 
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
         # The angle-sum rules need M + P sines where the direct form needs M·P.

@@ -1,6 +1,6 @@
 """How a kernel's atoms appear in the data: through sensing, and beside a background."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,7 +29,12 @@ class Observation:
         free: The parameters of one component.
         errors, unit: The stated standard deviations (N,) over their median, and that median.
         background: The rows of B, `width` of them for each of `background_names`.
+        gains: The factor on each of the kernel's samples, or None.
+        addition: What gives a change of the atoms and of their first so many derivatives, or None.
     """
+
+    gains: NDArray | None = None
+    addition: Callable[[NDArray, NDArray, int], NDArray] | None = None
 
     def __init__(
         self,
@@ -132,12 +137,28 @@ class Observation:
             return kernel.cells(shapes)[None]
         return np.array([kernel.cells(shapes), kernel.shape_scale(shapes)])
 
+    def complex_amplitudes(self, coefficients: NDArray) -> NDArray:
+        """Real coefficients (L·parts, T) as amplitudes (L, T)."""
+        return coefficients if self.parts == 1 else coefficients[::2] + 1j * coefficients[1::2]
+
+    def exact_signal(self, parameters: NDArray, coefficients: NDArray, shift: float = 0) -> NDArray:
+        """The sum (T, M) of the kernel's own atoms, on its samples moved by `shift`."""
+        kernel = self.kernel.moved(shift) if shift else self.kernel
+        a, shapes = self.complex_amplitudes(coefficients), self.shapes(parameters)
+        size = max(1, 2**18 // len(kernel.samples))
+        blocks = (slice(k, k + size) for k in range(0, len(a), size))
+        sums = (a[b].T @ kernel.rows(parameters[0, b], shapes[b], 0)[0] for b in blocks)
+        return sum(sums, next(sums))
+
     def rows(self, positions: NDArray, shapes: NDArray, order: int = 1) -> NDArray:
         """The atoms, then for `order` 1 their derivatives, as (kinds, L·parts, length)."""
         values = self.kernel.rows(positions, shapes, order)
         if order and self.free == 2:
             slopes = self.kernel.shape_rows(positions, shapes, values[0])
             values = np.concatenate([values, slopes[None]])
+        if self.addition:
+            values = values + self.addition(positions, shapes, len(values))
+        values = values if self.gains is None else values * self.gains
         return self.to_rows(self.measure(values), self.parts)
 
 

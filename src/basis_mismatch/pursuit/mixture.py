@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
+from basis_mismatch.observation.mismatch.errors import Coupling, KernelErrors
+from basis_mismatch.observation.mismatch.sensors import SensorCoupling, SensorErrors
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.prices import COEFFICIENT, noise_price
 from basis_mismatch.pursuit.problem import Problem
@@ -16,6 +18,8 @@ _SINGULAR = 1e11
 # A component cancels if it has this many times the energy of the data, and an amplitude within so
 # many standard errors of zero. A tone that grows linearly is fitted by two such, without bound.
 _HUGE, _UNSURE = 4.0, 4.0
+# So does one whose variance the others raise by this factor, however small it is.
+_TWINNED = 1e4
 # The price of what must not be kept. It is finite, so that each step away from it is a gain.
 FORBIDDEN = 1e9
 # Beside a line with an envelope, a component within this many cells cannot be told from that.
@@ -30,12 +34,13 @@ class Mixture:
     """Components with given parameters (free, L) and least-squares amplitudes.
 
     The amplitudes are eliminated (variable projection; Golub and Pereyra, 1973), which leaves a
-    Gauss-Newton system in the parameters. Its unknowns are in `units`, all positions first.
+    Gauss-Newton system in the parameters. Its unknowns are in `units`, all positions first, and
+    then the `strain` of any errors of the kernel.
 
     Attributes:
         valid: Whether the atoms are independent. If not, there is nothing but an infinite `score`.
         amplitudes: (L·parts, T).
-        residual, rss: The whitened residual (T, length), and its energy.
+        residual, rss: The whitened residual (T, length), and its energy plus that of any `strain`.
         dof: The real values that are left to measure the noise with.
         inflation: The factor by which the other atoms raise the variance of each amplitude.
     """
@@ -67,6 +72,8 @@ class Mixture:
             self.amplitudes += self.inverse @ (atoms @ self.residual.T)
             self.residual = problem.data - self.amplitudes.T @ atoms
         self.rss = float(np.vdot(self.residual, self.residual))
+        if errors := self.noise.errors:
+            self.rss += float(errors.strain @ errors.strain)
 
     @classmethod
     def empty(cls, problem: Problem) -> "Mixture":
@@ -118,11 +125,17 @@ class Mixture:
             return self.residual
         return problem.snapshots - self.background @ model.background - self.signal(slice(None))
 
-    def signal(self, chosen: NDArray | slice) -> NDArray:
-        """The sum (T, length) of some components, before whitening."""
-        model, total = self.problem.model, np.zeros(self.residual.shape)
+    def signal(
+        self, chosen: NDArray | slice | list[int], amplitudes: NDArray | None = None
+    ) -> NDArray:
+        """The sum (T, length) of some components, before whitening, or that with other amplitudes."""
+        model, amplitudes = (
+            self.problem.model,
+            self.amplitudes if amplitudes is None else amplitudes,
+        )
+        total = np.zeros((amplitudes.shape[-1], model.length))
         positions, shapes = self.positions[chosen], model.shapes(self.parameters)[chosen]
-        amplitudes = self.amplitudes.reshape(-1, model.parts, len(total))[chosen]
+        amplitudes = amplitudes.reshape(-1, model.parts, len(total))[chosen]
         size = max(1, 2**18 // model.length)
         for block in (slice(k, k + size) for k in range(0, len(positions), size)):
             atoms = model.rows(positions[block], shapes[block], 0)[0]
@@ -130,16 +143,32 @@ class Mixture:
         return total
 
     @cached_property
+    def mean_amplitudes(self) -> NDArray:
+        """The amplitudes, with the mean of each envelope over the record.
+
+        A slow envelope can take any share of its line. A damped line's is pinned at the start.
+        """
+        model, amplitudes = self.problem.model, self.amplitudes
+        if not self.noise.owners or model.kernel.origin == model.kernel.samples.min():
+            return amplitudes
+        amplitudes = amplitudes.reshape(self.count, model.parts).copy()
+        for k in set(self.noise.owners):
+            atoms = model.rows(self.positions[[k]], model.shapes(self.parameters)[[k]], 0)[0]
+            weighted = atoms / self.noise.white
+            amplitudes[k] += solve(weighted @ atoms.T, weighted @ self.misfit[0])
+        return amplitudes.reshape(-1, 1)
+
+    @cached_property
     def units(self) -> NDArray:
         return self.problem.model.units(self.parameters).ravel()
 
     @cached_property
     def _linearised(self) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-        """The Hessian and the gradient of −rss/2, then two factors of `response`."""
+        """The Hessian and the gradient of −rss/2 in the parameters, and factors of `response`."""
         model, size = self.problem.model, len(self.gram)
         cross, own = self._gram[:size, size:], self._gram[size:, size:]
         leak, slopes = self.inverse @ cross, self._flat[size:]
-        sizes = np.concatenate([self.amplitudes] * model.free)
+        sizes = np.concatenate([self.mean_amplitudes] * model.free)
         sizes *= self.units.repeat(model.parts)[:, None]
         products = sizes @ sizes.T
         ridge = self.fold(own.diagonal() * products.diagonal()) * 1e-15
@@ -150,6 +179,40 @@ class Mixture:
             hessian = self.fold((own - cross.T @ leak) * products)
         hessian.flat[:: len(hessian) + 1] += ridge + 1e-14 * hessian.diagonal() + self.problem.floor
         return hessian, self.fold(np.vecdot(sizes, slopes @ self.residual.T)), leak, sizes
+
+    def coupled(self, errors: KernelErrors) -> Coupling:
+        """The terms that these errors of the kernel add to the Gauss-Newton system."""
+        problem, atoms = self.problem, self.rows[0]
+        slopes = errors.slopes(problem.model, self.parameters, self.amplitudes)
+        problem.effort.spend(slopes.size * (len(errors.strain) + 20 * self.count + self.noise.cost))
+        if isinstance(errors, SensorErrors):
+            lift = problem.whitening.lift
+            return SensorCoupling(slopes, problem.model.width, lift, atoms, self.inverse)
+        rows = problem.whitening.split(self.noise.whiten(slopes.reshape(-1, problem.model.length)))
+        return Coupling(rows[0].reshape(slopes.shape), atoms, self.inverse)
+
+    def with_errors(self, coupling: Coupling) -> tuple[NDArray, NDArray]:
+        """The Hessian and the gradient in the parameters and some errors, without priors."""
+        hessian, gradient, leak, sizes = self._linearised
+        cross = coupling.cross(self._flat[len(leak) :] - leak.T @ self.rows[0], sizes)
+        cross = cross.reshape(len(hessian), self.problem.model.parts, -1).sum(1)
+        hessian = np.block([[hessian, cross], [cross.T, coupling.hessian()]])
+        return hessian, np.r_[gradient, coupling.gradient(self.residual)]
+
+    @cached_property
+    def _coupling(self) -> Coupling | None:
+        return self.coupled(self.noise.errors) if self.count and self.noise.errors else None
+
+    @cached_property
+    def _free_system(self) -> tuple[NDArray, NDArray]:
+        """The Hessian and the gradient in all unknowns, without a prior on the positions."""
+        if not (self._coupling and (errors := self.noise.errors)):
+            return self._linearised[:2]
+        hessian, gradient = self.with_errors(self._coupling)
+        own = np.arange(len(self.units), len(gradient))
+        hessian[own, own] += 1
+        gradient[own] -= errors.strain
+        return hessian, gradient
 
     @cached_property
     def strain(self) -> NDArray:
@@ -168,18 +231,18 @@ class Mixture:
         """
         rss = self.rss
         if self.problem.region.grid_std and self.count:
-            rss = max(rss - self._linearised[1] @ self.free_step, 1e-12 * rss)
+            rss = max(rss - self._free_system[1] @ self.free_step, 1e-12 * rss)
         return max(rss, self.problem.floor) / self.dof
 
     @cached_property
     def free_step(self) -> NDArray:
         """The Gauss-Newton step that the data alone ask for."""
-        return solve(*self._linearised[:2])
+        return solve(*self._free_system)
 
     @cached_property
     def system(self) -> tuple[NDArray, NDArray]:
         """The Hessian and the gradient, with the prior."""
-        hessian, gradient = self._linearised[:2]
+        hessian, gradient = self._free_system
         if not self.problem.region.grid_std:
             return hessian, gradient
         stiffness, pull = np.zeros((2, len(gradient)))
@@ -193,14 +256,22 @@ class Mixture:
         hessian = self.system[0]
         return solve(hessian, np.eye(len(hessian)))
 
+    @property
+    def deviations(self) -> NDArray:
+        """The standard errors of the parameters, (free, L)."""
+        variances = self.level * np.abs(self.covariance.diagonal()[: len(self.units)])
+        return (np.sqrt(variances) * self.units).reshape(self.parameters.shape)
+
     def response(self, probes: NDArray, slopes: NDArray | float = 0.0) -> NDArray:
-        """How `probes` @ amplitudes changes with each parameter, as (R, T, free·L).
+        """How `probes` @ amplitudes changes with each unknown, as (R, T, unknowns).
 
         `slopes` are the derivatives of the probes themselves, laid out as those of the atoms.
         """
         _, _, leak, sizes = self._linearised
         change = (slopes - probes @ leak)[:, None, :] * sizes.T
-        return change if self.problem.model.parts == 1 else change[..., ::2] + change[..., 1::2]
+        if self.problem.model.parts == 2:
+            change = change[..., ::2] + change[..., 1::2]
+        return np.dstack([change, self._coupling.response(probes)]) if self._coupling else change
 
     @property
     def _sizes(self) -> NDArray:
@@ -227,6 +298,9 @@ class Mixture:
         """The same, to first order, if they may move: `level`·(amplitude/its standard error)²."""
         _, _, leak, sizes = self._linearised
         slopes, held = self.fold(leak * (self._weighted @ sizes.T)), self.held_loss
+        if self._coupling:
+            errors = self._coupling.leak(self._weighted)
+            slopes = np.c_[slopes, errors.reshape(self.count, -1, errors.shape[1]).sum(1)]
         return held**2 / (held + np.abs(np.vecdot(slopes @ self.covariance, slopes)) + 1e-300)
 
     @property
@@ -265,8 +339,8 @@ class Mixture:
 
     @cached_property
     def huge(self) -> NDArray:
-        """Which components have several times the energy of the data."""
-        return self.energies > _HUGE * self.problem.energy
+        """Which components have several times the energy of the data, or all but have a twin."""
+        return (self.energies > _HUGE * self.problem.energy) | (self.inflation > _TWINNED)
 
     @cached_property
     def cancelling(self) -> NDArray:
@@ -312,11 +386,13 @@ class Mixture:
         twice = prices.dof * log(rss) + snapshots * problem.whitening.log_determinant
         if count:
             twice += self._amplitude_volume(rss)
-            spreads = np.ones(len(self.units))
+            hessian, size = self._free_system[0], len(self.units)
+            spreads = np.ones(len(hessian))
+            spreads[:size] = np.sqrt(prices.dof / rss)
             if problem.region.grid_std:
-                spreads[:count] = np.minimum(problem.region.grid_std / self.units[:count], 1)
-            information = self._linearised[0] * np.outer(spreads, spreads * (prices.dof / rss))
-            information.flat[:: len(spreads) + 1] += 1
+                spreads[:count] *= np.minimum(problem.region.grid_std / self.units[:count], 1)
+            information = hessian * np.outer(spreads, spreads)
+            information[np.diag_indices(size)] += 1
             twice += np.linalg.slogdet(information)[1] + min(self.strain @ self.strain, 1e8)
             twice -= 2 * np.log(self._position_prior()).sum()
             twice -= 2 * prices.refund(self.free_loss / self.threshold, self.noise.is_coloured)
@@ -335,9 +411,9 @@ class Mixture:
         prior = region.density(self.positions)
         if density is None or self.count < 2 or not region.kernel.spectral:
             return prior
-        variances = (self.level * self.covariance.diagonal() * self.units**2)[: self.count, None]
+        variances = self.deviations[0, :, None] ** 2
         first, multiples = self._sizes.argmax(), np.arange(2, 6)
-        spreads = np.abs(variances + multiples**2 * variances[first]) + 1e-300
+        spreads = variances + multiples**2 * variances[first] + 1e-300
         squares = (self.positions[:, None] - multiples * self.positions[first]) ** 2 / spreads
         peaks = (np.exp(-squares / 2) / np.sqrt(2 * np.pi * spreads)).mean(1)
         return prior + _HARMONIC * self.problem.prices.width * peaks

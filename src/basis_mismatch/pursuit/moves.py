@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.pursuit.envelopes import dominant, with_envelopes
 from basis_mismatch.pursuit.growth import grow, lowest, settle
-from basis_mismatch.pursuit.learning import dominant, learn, refitted, with_baseline, with_envelopes
+from basis_mismatch.pursuit.learning import learn, with_baseline
 from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS, FORBIDDEN, Mixture
+from basis_mismatch.pursuit.processes import refitted
 from basis_mismatch.pursuit.refine import at_wall, refine
 from basis_mismatch.pursuit.starts import other_starts
 
@@ -26,11 +28,11 @@ _TANGLED = 4
 _SMOOTH_CYCLES = 6
 
 
-def climb(mixture: Mixture, least: int = 0, envelopes: bool = True) -> Mixture:
+def climb(mixture: Mixture, least: int = 0, mismatch: bool = True) -> Mixture:
     """Grow under the mixture's noise, judging each round under the noise that it leaves.
 
     Learnt noise would hide what is still missing, so the path itself does not take it on. It does
-    take on `envelopes`, or else it would fill each with components.
+    take on the kernel's `mismatch`, or else it would fill that with components.
     """
     problem = mixture.problem
     most = max(problem.limit if problem.sparsity is None else problem.sparsity, least)
@@ -44,10 +46,9 @@ def climb(mixture: Mixture, least: int = 0, envelopes: bool = True) -> Mixture:
         dear = last.count * problem.model.length > _AFFORDABLE
         if (misses > 1 and not brisk) or (misses and dear):
             break
-        if envelopes and (judged.noise.owners or last.noise.owners):
-            processes = [p for p in last.noise.processes if p.owner is None]
-            processes += [p for p in judged.noise.processes if p.owner is not None]
-            last = refine(judged.under(replace(last.noise, processes=tuple(processes))), 1, 2)
+        errors = judged.noise.without(*(p for p in judged.noise.processes if p.kinds))
+        if mismatch and (errors.has_mismatch or last.noise.has_mismatch):
+            last = refine(judged.under(last.noise.with_mismatch_of(errors)), 1, 2)
             path = grow(last, most, least)
     return lowest(settle(best), settle(last)) if _may_win(last, best) else settle(best)
 
@@ -64,6 +65,10 @@ def relearn(mixture: Mixture) -> Moves:
     """Change the noise model."""
     if (other := learn(mixture)) is not mixture:
         yield settle(other)
+    # An autoregression that stands in for an error of the kernel hides it.
+    if mixture.noise.has_mismatch and len(mixture.noise.reflections):
+        plain = mixture.noise.without(*(p for p in mixture.noise.processes if p.kinds))
+        yield settle(learn(mixture.under(replace(plain, reflections=np.empty(0)))))
 
 
 def add(mixture: Mixture) -> Moves:
@@ -92,8 +97,8 @@ def uncover(mixture: Mixture) -> Moves:
             replace(p, rate=1 / noise.samples.span, variances=10 * p.variances) for p in drifts
         ]
         yield climb(mixture.under(replace(_uncoloured(noise), processes=tuple(stiff))))
-    if noise.owners or (noise.is_coloured and (len(noise.outliers) or noise.scatter)):
-        yield climb(mixture.under(_uncoloured(noise)), envelopes=False)
+    if noise.has_mismatch or (noise.is_coloured and (len(noise.outliers) or noise.scatter)):
+        yield climb(mixture.under(_uncoloured(noise)), mismatch=False)
 
 
 def drop(mixture: Mixture) -> Moves:
@@ -102,7 +107,10 @@ def drop(mixture: Mixture) -> Moves:
     Several may stand in for one feature of the noise, so they also go together: all that are weak,
     and all below the widest gap in strength.
     """
-    if not (mixture.count and mixture.problem.setup.learns and mixture.problem.sparsity is None):
+    setup = mixture.problem.setup
+    if not (
+        mixture.count and mixture.problem.sparsity is None and (setup.learns or setup.learns_kernel)
+    ):
         return
     order = np.argsort(mixture.free_loss)
     weak = np.count_nonzero(mixture.free_loss < _WEAK * mixture.threshold)
@@ -141,7 +149,7 @@ def _on_a_baseline(mixture: Mixture, chosen: NDArray) -> Mixture:
 def merge(mixture: Mixture) -> Moves:
     """Leave a line's weak neighbours to its envelope: those within 8 cells, or within 1.5."""
     setup = mixture.problem.setup
-    if not (setup.learns and setup.can_be_coloured and len(mixture.residual) == 1):
+    if not (setup.learns_kernel and setup.can_be_coloured and len(mixture.residual) == 1):
         return
     energies, apart = mixture.plain_energies, mixture.apart
     for line in dominant(mixture):
@@ -149,10 +157,22 @@ def merge(mixture: Mixture) -> Moves:
         weaker = energies < energies[line] * np.where(tangled, 1, 0.1)
         groups = {tuple(np.flatnonzero(weaker & (apart[line] < reach))) for reach in (8, 1.5)}
         for near in map(np.array, sorted(groups - {()}, key=len, reverse=True)):
-            other = _enveloped(refine(mixture.minus(near), 1, 5), line - np.less(near, line).sum())
+            other = refine(_centred(mixture, line, near).minus(near), 1, 5)
+            other = _enveloped(other, line - np.less(near, line).sum())
             other = learn(other) if mixture.unresolved[near].any() else other
             if _may_win(other, mixture):
                 yield settle(other)
+                yield settle(learn(other))
+
+
+def _centred(mixture: Mixture, line: int, near: NDArray) -> Mixture:
+    """The mixture with a line at the peak of its sum with others, which it may lie far from."""
+    if mixture.inflation[line] < _TANGLED:
+        return mixture
+    scan, parameters = mixture.problem.scan, mixture.parameters.copy()
+    total = mixture.signal(np.r_[line, near]) / np.sqrt(mixture.problem.setup.stated.noise.white)
+    parameters[:, line] = scan.parameters[:, (scan.gains(total) * scan.allowed).argmax()]
+    return Mixture(mixture.problem, parameters)
 
 
 def _enveloped(mixture: Mixture, line: int) -> Mixture:
@@ -219,22 +239,22 @@ def release(mixture: Mixture) -> Moves:
     region, count = mixture.problem.region, mixture.count
     if region.grid_std and count:
         parameters = mixture.parameters.copy()
-        wanted = mixture.positions + (mixture.free_step * mixture.units)[:count]
+        wanted = mixture.positions + mixture.free_step[:count] * mixture.units[:count]
         parameters[0] = region.wrap(region.nearest(region.wrap(wanted)))
         if (parameters[0] != region.wrap(region.nearest(mixture.positions))).any():
             yield settle(Mixture(mixture.problem, parameters))
 
 
 def spread(mixture: Mixture) -> Moves:
-    """Replace components that share a grid point by one at each point within a cell of them.
+    """Replace components that share a grid point by one at each point within two cells of them.
 
     Two such can imitate a neighbour that is missing, and no small step leads from there to it.
     """
     region = mixture.problem.region
     if not region.grid_std or not (shared := mixture.inflation > _TANGLED).any():
         return
-    rest, parameters = mixture.minus(shared), mixture.parameters[:, shared].repeat(3, 1)
-    parameters[0] += np.outer(mixture.units[: mixture.count][shared], [-1, 0, 1]).ravel()
+    rest, parameters = mixture.minus(shared), mixture.parameters[:, shared].repeat(9, 1)
+    parameters[0] += np.outer(mixture.units[: mixture.count][shared], np.arange(-4, 5) / 2).ravel()
     parameters[0] = region.wrap(region.nearest(region.wrap(parameters[0])))
     parameters = parameters[:, np.unique(parameters[0], return_index=True)[1]]
     free = ~np.isin(parameters[0], region.wrap(region.nearest(rest.positions)))
@@ -266,4 +286,4 @@ def restart(mixture: Mixture) -> Moves:
 
 
 def _uncoloured(noise: Noise) -> Noise:
-    return replace(noise, processes=(), reflections=noise.reflections[:0])
+    return replace(noise, processes=(), reflections=noise.reflections[:0], errors=None)

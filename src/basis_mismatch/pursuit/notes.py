@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from basis_mismatch.kernels.clock import Clock
-from basis_mismatch.observation.noise.covariance import Process
+from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.pursuit import moves
-from basis_mismatch.pursuit.learning import best_noise
+from basis_mismatch.pursuit.learning import learn
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.problem import Problem
 from basis_mismatch.pursuit.refine import at_wall
@@ -56,18 +56,6 @@ def on_components(mixture: Mixture, ranks: NDArray) -> Iterator[Note]:
         for index in np.flatnonzero(mixture.held_loss < mixture.threshold).tolist():
             text = "is no stronger than noise alone could make it; try a lower sparsity"
             yield about(index, "weak", text)
-    for process in problem.noise.processes:
-        if process.owner is not None:
-            text = f"is not steady: {_changes(mixture, process)}. Its error bars include that"
-            yield about(process.owner, "envelope", text)
-
-
-def _changes(mixture: Mixture, process: Process) -> str:
-    """How much an envelope's amplitude and phase vary within the record."""
-    energies = process.energies(mixture.noise.samples.span)
-    amplitude, *phase = np.sqrt(mixture.level * energies / process.owner_energy)
-    sizes = [f"its amplitude varies by about {100 * amplitude:.2g}%"]
-    return " and ".join(sizes + [f"its phase by {spread:.2g} rad" for spread in phase])
 
 
 def on_count(mixture: Mixture, stop_reason: str) -> Iterator[Note]:
@@ -128,7 +116,9 @@ def on_noise(mixture: Mixture, noise_variance: float, clock: Clock | None) -> It
         yield Note("clock", f"{text}, than as they are given, so that is how they were read.")
     if noise.drifts:
         yield Note("drift", "A smooth baseline was fitted along with the components.")
-    if len(noise.reflections) or len(noise.processes) > len(noise.drifts) + len(noise.owners):
+    if len(noise.reflections) or any(
+        not p.is_mismatch for p in noise.without(*noise.drifts).processes
+    ):
         text = "The noise is not white. Its spectrum was learnt, and the error bars follow it."
         yield Note("coloured noise", text)
     worst = noise.outliers[np.argsort(-noise.excess)]
@@ -147,9 +137,9 @@ def on_noise(mixture: Mixture, noise_variance: float, clock: Clock | None) -> It
         )
         yield Note("scatter", text)
     if not problem.setup.learns:
-        other = best_noise(mixture, quick=True)
-        if other.score < mixture.score - _CLEAR:
-            found = other.noise
+        other = learn(mixture, quick=True, noise=True)
+        found = other.noise.with_mismatch_of(Noise(noise.samples))
+        if other.score < mixture.score - _CLEAR and not found.is_stated:
             fault = "has outliers" if len(found.outliers) else "is not white"
             sample = int(found.outliers[found.excess.argmax()]) if len(found.outliers) else None
             text = f"The model fits poorly: the residual {fault}, so the error bars may be wrong"

@@ -17,13 +17,17 @@ from basis_mismatch.pursuit.scan import POINTS_PER_CELL, Scan
 _PROBES, _PROBED_CELLS = 8, 8
 # Fewer samples than this cannot tell a colour from a component.
 _FEWEST_COLOURED = 24
+# The most samples whose errors are fitted as parameters, at a cost that grows with their cube.
+MAX_SENSORS = 256
 
 
 class Setup:
     """What all vectors of a batch share.
 
     Attributes:
-        learns: Whether the noise is learnt.
+        learns, learns_kernel: Whether the noise is learnt, and whether the kernel's errors are.
+        known_errors: The given standard deviations of each sample's gain, phase and place, or 0.
+        unknown_errors: Which of those three are learnt.
         can_be_coloured: Whether the measurements lie along an axis, and can show a colour.
         stated: The whitening for white noise with the stated errors.
         capacity: The most components that leave one value to measure the noise with.
@@ -39,8 +43,21 @@ class Setup:
         snapshots: int,
         false_alarm: float,
         learns: bool,
+        learns_kernel: bool,
+        tolerances: NDArray,
         precision: float,
     ) -> None:
+        self.learns_kernel = learns_kernel and model.sensing is None
+        self.known_errors = np.nan_to_num(tolerances)
+        count, fitted = len(model.kernel.samples), snapshots > 1 or model.sensing is not None
+        if fitted and count > MAX_SENSORS and self.known_errors.any():
+            raise ValueError(
+                f"with snapshots or sensing, tolerances are taken for up to {MAX_SENSORS} samples, "
+                f"and there are {count:,}"
+            )
+        learnable = count <= MAX_SENSORS if fitted else count >= _FEWEST_COLOURED
+        self.unknown_errors = np.isnan(tolerances) & (self.learns_kernel and learnable)
+        self.unknown_errors[1] &= model.parts == 2
         self.model, self.region, self.learns, self.precision = model, region, learns, precision
         self.can_be_coloured = model.sensing is None and model.size >= _FEWEST_COLOURED
         self.scan = Scan(model, region)
@@ -85,6 +102,8 @@ class Problem:
         self.model, self.region, self.scan = setup.model, setup.region, setup.scan
         self.prices, self.limit = setup.prices, min(limit, setup.capacity)
         self.effort = Effort()
+        if noise and noise.errors:
+            self.model = noise.errors.applied(self.model)
         self.whitening = Whitening(self.model, noise) if noise else setup.stated
         self.noise = self.whitening.noise
         # A second pass removes what rounding has left of a large background.
@@ -99,6 +118,13 @@ class Problem:
         relative = max(1e-12, 4e-15 * kernel.span / kernel.step) ** 2 * share
         relative += max(setup.precision, 1e-14) ** 2
         self.floor = relative * (power / self.noise.white).sum() + 1e-200
+
+    @cached_property
+    def plain_energy(self) -> float:
+        """The energy of the data without the background, before whitening."""
+        model = self.setup.model
+        fit = np.linalg.lstsq(model.background.T, self.snapshots.T)[0]
+        return float(((self.snapshots - fit.T @ model.background) ** 2).sum()) + 1e-300
 
     def under(self, noise: Noise) -> "Problem":
         """The same record under another covariance."""

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.clock import regular_clock
+from basis_mismatch.observation.mismatch.sensors import tolerances
 from basis_mismatch.observation.observation import Background, Observation
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.problem import Problem, Setup
@@ -38,6 +39,10 @@ def recover(
     search: tuple[float, float] | None = None,
     background: Background | None = None,
     noise: str = "local",
+    mismatch: str = "learn",
+    gain_std: float | None = None,
+    phase_std: float | None = None,
+    sample_std: float | None = None,
     false_alarm: float = 0.01,
     max_components: int = 100,
     snapshots: bool = False,
@@ -62,8 +67,14 @@ def recover(
         background: "none", "offset", "trend", columns (N, C), or a list of one word and columns.
             By default an offset for real data without `sensing`, and otherwise none. An offset
             and a trend lie on the kernel's samples and pass through `sensing`; columns do not.
-        noise: "local" learns the noise: its spectrum, a baseline, scatter beyond `errors`,
-            outliers, and lines that are not steady. "white" asserts that there is none of these.
+        noise: "local" learns the noise: its spectrum, a baseline, scatter beyond `errors`, and
+            outliers. "white" asserts that there is none of these.
+        mismatch: "learn" learns the kernel's errors: each sample's gain, phase and place, a wrong
+            pulse or line shape, and lines that fade or wander. "none" asserts that there are none
+            but those given below. With `sensing`, only those are taken.
+        gain_std: The known standard deviation of each sample's gain, such as 0.05.
+        phase_std: That of its phase, in radians.
+        sample_std: That of its place or time, in the unit of the kernel's samples.
         false_alarm: The probability that pure noise yields a component, if their number is chosen.
         max_components: The most components to choose.
         snapshots: The columns of y share their positions, and differ only in amplitudes.
@@ -82,6 +93,7 @@ def recover(
     if not 0 < checks.real("false_alarm", false_alarm, (0,)) < 1:
         raise ValueError(f"false_alarm must lie between 0 and 1, not {false_alarm}")
     learns = checks.choice("noise", noise, ("white", "local")) == "local"
+    learns_kernel = checks.choice("mismatch", mismatch, ("learn", "none")) == "learn"
     columns = data.reshape(len(data), -1) if data.size else data
     shared = columns.shape[-1] if snapshots else 1
     results: list[Recovery] = []
@@ -92,7 +104,8 @@ def recover(
         if len(data) != model.size or not data.size:
             source = "sensing has {} rows" if sensing is not None else "the kernel has {} samples"
             raise ValueError(f"y has shape {data.shape}, but {source.format(model.size)}")
-        setup = Setup(model, region, shared, false_alarm, learns, precision)
+        known = tolerances(model, gain_std, phase_std, sample_std)
+        setup = Setup(model, region, shared, false_alarm, learns, learns_kernel, known, precision)
         if progress:
             setup.report = lambda components: progress(len(results), components)
         return setup

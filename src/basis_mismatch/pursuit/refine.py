@@ -1,6 +1,7 @@
 """Move all components together to the nearest best fit, by damped Gauss-Newton steps."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,14 +34,20 @@ def _descend(
     mixture: Mixture, tolerance: float, steps: int, barred: Callable[[Mixture], NDArray]
 ) -> tuple[Mixture, bool]:
     """Take steps that leave no further component `barred`, and say whether they converged."""
-    problem, reach, leashes, last = mixture.problem, _STEP, np.ones(mixture.count), np.inf
+    reach, leashes, last, size = _STEP, np.ones(mixture.count), np.inf, len(mixture.units)
     for _ in range(steps):
         step, fall = _step(mixture, reach * np.tile(leashes, len(mixture.parameters)))
-        level, moves = mixture.level, step.reshape(-1, mixture.count)
+        level, moves, problem = (
+            mixture.level,
+            step[:size].reshape(-1, mixture.count),
+            mixture.problem,
+        )
         if fall < max(tolerance * level, problem.floor * 1e-6):
             return mixture, True
         parameters = mixture.parameters + moves * mixture.units.reshape(moves.shape)
         parameters[0] = problem.region.wrap(parameters[0])
+        if errors := mixture.noise.errors:
+            problem = problem.under(replace(mixture.noise, errors=errors.stepped(step[size:])))
         trial = Mixture(problem, parameters)
         if trial.valid and (new := barred(trial) & ~barred(mixture)).any():
             leashes[new] = 0.3 * np.abs(moves[:, new]).max() / reach
@@ -55,7 +62,7 @@ def _descend(
         elif hidden:
             return mixture, True
         poor = gain < 0.25 * fall and not hidden
-        reach = 0.3 * np.abs(step).max() if poor else min(2 * reach, _STEP)
+        reach = 0.3 * np.abs(moves).max() if poor else min(2 * reach, _STEP)
     return mixture, False
 
 
@@ -76,7 +83,8 @@ def walls(mixture: Mixture) -> tuple[NDArray, NDArray]:
 def _step(mixture: Mixture, reach: NDArray) -> tuple[NDArray, float]:
     """A step within `reach` and the walls, and the fall in energy that it predicts."""
     hessian, gradient = mixture.system
-    below, above = (np.clip(room, 0, reach) for room in walls(mixture))
+    unbounded = np.full(len(gradient) - len(reach), 1e100)
+    below, above = (np.concatenate([room.clip(0, reach), unbounded]) for room in walls(mixture))
     step, damping = solve(hessian, gradient), np.zeros(len(gradient))
     for _ in range(8):
         room = np.where(step > 0, above, below)
@@ -86,5 +94,5 @@ def _step(mixture: Mixture, reach: NDArray) -> tuple[NDArray, float]:
         stiffness = 1 / solve(hessian + np.diag(damping), np.eye(len(step))).diagonal()
         damping += beyond * stiffness * (1.1 * np.abs(step) / np.maximum(room, 1e-16) - 1)
         step = solve(hessian + np.diag(damping), gradient)
-    step = np.clip(step / max(1, np.abs(step).max() / reach.max()), -below, above)
+    step = np.clip(step / max(1, np.abs(step[: len(reach)]).max() / reach.max()), -below, above)
     return step, float(step @ (2 * gradient - hessian @ step))

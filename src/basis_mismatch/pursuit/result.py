@@ -14,7 +14,7 @@ class Note:
     Attributes:
         kind: A reason for doubt: "alias", "cancelling", "edge", "weak", "incomplete", "limit" or
             "poor fit". Or something that was learnt and that the error bars include: "coloured
-            noise", "drift", "envelope", "outlier", "scatter" or "clock".
+            noise", "drift", "mismatch", "envelope", "outlier", "scatter" or "clock".
         text: One sentence for the user.
         component: The index of the component that it concerns, or None.
         position: The alias, or the position of what the fit leaves out, or None.
@@ -69,6 +69,12 @@ class Recovery:
         support: The index of the grid point nearest to each component, or None without a grid.
         search: The range (low, high) that was searched.
         samples: The kernel's samples or, with a "clock" note, the regular ones that fit better.
+        gains: The fitted factor on each of those samples. Divide the data by it to calibrate them.
+        shifts: The fitted displacement of each of those samples.
+        mismatch: The size of each error of the kernel that the fit holds, as a dict of root mean
+            squares. "gain_std", "phase_std" and "sample_std" are as in `recover`. "envelope" and
+            "shape" are shared by all components, and relative to the signal. "fading" (relative)
+            and "wander" (in the positions' unit) have a value for each component.
         background: The coefficient of each background column. The offset is the value at the
             middle of the record.
         background_std: Their standard errors.
@@ -103,6 +109,9 @@ class Recovery:
     support: NDArray | None
     search: tuple[float, float]
     samples: NDArray
+    gains: NDArray
+    shifts: NDArray
+    mismatch: Any
     background: NDArray
     background_std: NDArray
     background_names: tuple[str, ...]
@@ -135,7 +144,7 @@ def stack(results: list[Recovery]) -> Recovery:
     merged: dict[str, Any] = {}
     for name in (field.name for field in fields(Recovery)):
         values = [getattr(result, name) for result in results]
-        if name == "notes":
+        if name in ("notes", "mismatch"):
             merged[name] = tuple(values)
         elif name in ("shape_name", "background_names", "noise") or values[0] is None:
             merged[name] = values[0]
@@ -146,7 +155,8 @@ def stack(results: list[Recovery]) -> Recovery:
             merged[name] = np.array(values)
         else:
             padding = -1 if name in ("support", "outliers") else np.nan
-            merged[name] = np.full((max(map(len, values)), len(values)), padding, values[0].dtype)
+            dtype = np.result_type(*{value.dtype for value in values})
+            merged[name] = np.full((max(map(len, values)), len(values)), padding, dtype)
             for column, value in enumerate(values):
                 merged[name][: len(value), column] = value
     return Recovery(**merged)

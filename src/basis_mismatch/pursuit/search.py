@@ -27,8 +27,9 @@ import numpy as np
 
 from basis_mismatch.observation.noise.prices import PARAMETER
 from basis_mismatch.pursuit import moves
+from basis_mismatch.pursuit.envelopes import under_typical_envelopes
 from basis_mismatch.pursuit.growth import rank
-from basis_mismatch.pursuit.learning import learn
+from basis_mismatch.pursuit.learning import learn, with_sample_errors
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.problem import Problem
 from basis_mismatch.pursuit.refine import refine
@@ -54,10 +55,12 @@ def pursue(start: Mixture) -> Mixture:
         if idle == len(MOVES) or effort.spent > budget:
             break
     effort.cut_short = idle < len(MOVES) and best.count != first.count
+    for _ in range(2 * best.problem.setup.known_errors.any()):  # They hold even if they do not pay.
+        best = refine(best.under(with_sample_errors(best)))
     # A prior's weight is itself an estimate, and a large fit is dear, so fewer digits do there.
     rough = best.problem.region.grid_std or best.rows.size > 2**22
     final = refine(best, 1e-2 if rough else 1e-12, steps=60)
-    return best if final.forbidden.sum() > best.forbidden.sum() else final
+    return under_typical_envelopes(best if final.forbidden.sum() > best.forbidden.sum() else final)
 
 
 def pursue_either(given: Problem, regular: Problem) -> Mixture:

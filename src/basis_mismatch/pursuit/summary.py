@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.kernels.clock import Clock
 from basis_mismatch.pursuit import notes
+from basis_mismatch.pursuit.findings import Findings
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.result import Recovery, Spectrum
 
@@ -23,9 +24,13 @@ def summarise(
     to_variance = (scale / model.unit) ** 2 * model.width
 
     amplitudes, radial, angular = _amplitudes(mixture)
+    if (owners := noise.owners) and mixture.mean_amplitudes is not mixture.amplitudes:
+        # The amplitude of a line with an envelope is its mean, which the envelope leaves certain.
+        steady = mixture.under(noise.without(*(p for p in noise.processes if p.owner is not None)))
+        for values, means in zip((amplitudes, radial), _amplitudes(steady), strict=False):
+            values[owners] = means[owners]
     deviations = np.zeros((2, count))
-    spreads = np.sqrt(mixture.level * mixture.covariance.diagonal()) * mixture.units
-    deviations[: model.free] = spreads.reshape(model.free, count)
+    deviations[: model.free] = mixture.deviations
     if clock:
         reference = kernel.centre if kernel.origin is None else 0
         deviations[0] = np.hypot(deviations[0], clock.error * (mixture.positions - reference))
@@ -46,10 +51,12 @@ def summarise(
         return shaped(scale * model.from_rows(rows).T)
 
     stop_reason = _stop_reason(mixture)
+    findings = Findings(mixture, order)
     found = [
         *notes.on_components(mixture, np.argsort(order)),
         *notes.on_count(mixture, stop_reason),
         *(notes.on_the_rest_of_the_range(mixture) if not len(region.grid) else ()),
+        *findings.notes(),
         *notes.on_noise(mixture, noise_variance, clock),
     ]
     # The noise variance that the fit assumes along the first track of the scan.
@@ -72,7 +79,10 @@ def summarise(
         count=count,
         support=region.support(mixture.positions[order]) if len(region.grid) else None,
         search=(float(region.low), float(region.high)),
-        samples=kernel.samples,
+        samples=problem.setup.model.kernel.samples,
+        gains=findings.gains,
+        shifts=findings.shifts,
+        mismatch=findings.sizes,
         background=measurements(mixture.background),
         background_std=shaped(scale * np.sqrt(level * _background_variance(mixture))),
         background_names=tuple(model.background_names),
@@ -126,7 +136,7 @@ def _amplitudes(mixture: Mixture) -> tuple[NDArray, NDArray, NDArray]:
     response = mixture.response(np.eye(len(a)))
     held = inverse.diagonal()[:, None]
     if mixture.problem.model.parts == 1:
-        return a, held + _spread(mixture, response), np.zeros(a.shape)
+        return a.copy(), held + _spread(mixture, response), np.zeros(a.shape)
     a, response = a[::2] + 1j * a[1::2], response[::2] + 1j * response[1::2]
     skew = (held[::2] - held[1::2]) / 2 + 1j * inverse.diagonal(1)[::2, None]
     held = (held[::2] + held[1::2]) / 2

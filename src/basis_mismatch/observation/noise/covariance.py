@@ -15,6 +15,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from basis_mismatch.observation.mismatch.errors import KernelErrors
 from basis_mismatch.observation.observation import Observation
 
 # The rows that the Kalman filter takes at once. Their states then stay in the fastest cache.
@@ -61,7 +62,8 @@ class Process:
         rate: The reciprocal of the distance in x over which a function forgets its value.
         position, places: That of a hump's atom, and at how many places in the range it could lie.
         owner: The component whose own signal is the carrier, which makes this its envelope.
-        owner_energy, share: The energy of that signal, and the share of it that the envelope holds.
+        kinds: For the white errors of each sample, the kind of error on each carrier.
+        owner_energy, share: The energy of the signal that it is an error of, and its share of that.
     """
 
     carriers: NDArray
@@ -71,6 +73,7 @@ class Process:
     position: float | None = None
     places: float = 1.0
     owner: int | None = None
+    kinds: tuple[int, ...] = ()
     owner_energy: float = 0.0
     share: float = 0.0
 
@@ -82,12 +85,22 @@ class Process:
         return varying * self.variances * np.vecdot(self.carriers, self.carriers)
 
     @property
+    def peak(self) -> float:
+        """The largest variance that this adds to a value, in white noise variances."""
+        return float((self.variances @ self.carriers**2).max())
+
+    @property
     def is_baseline(self) -> bool:
-        return self.position is None and self.owner is None
+        return self.position is None and not self.is_mismatch
+
+    @property
+    def is_mismatch(self) -> bool:
+        return self.owner is not None or bool(self.kinds)
 
     def shares_band(self, other: "Process") -> bool:
         """Whether both are baselines, or envelopes of one line."""
-        return self.position is other.position is None and self.owner == other.owner
+        alike = self.owner == other.owner and self.kinds == other.kinds
+        return alike and self.position is other.position is None
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +112,7 @@ class Noise:
         outliers, excess: The indices of some measurements, and the variance that each adds.
         processes: The smooth parts.
         reflections: The autoregression's reflection coefficients, complex if the data are.
+        errors: Those that all components share. They change the atoms, and leave C as it is.
     """
 
     samples: Samples
@@ -107,6 +121,22 @@ class Noise:
     excess: NDArray = field(default_factory=lambda: np.empty(0))
     processes: tuple[Process, ...] = ()
     reflections: NDArray = field(default_factory=lambda: np.empty(0))
+    errors: KernelErrors | None = None
+
+    @property
+    def has_mismatch(self) -> bool:
+        return bool(self.errors) or any(process.is_mismatch for process in self.processes)
+
+    def without(self, *processes: Process) -> "Noise":
+        """This noise without some of its processes."""
+        kept = tuple(process for process in self.processes if process not in processes)
+        return self if len(kept) == len(self.processes) else replace(self, processes=kept)
+
+    def with_mismatch_of(self, other: "Noise") -> "Noise":
+        """This noise with the kernel's errors of another."""
+        processes = [p for p in self.processes if not p.is_mismatch]
+        processes += [p for p in other.processes if p.is_mismatch]
+        return replace(self, processes=tuple(processes), errors=other.errors)
 
     @property
     def is_coloured(self) -> bool:
@@ -139,6 +169,8 @@ class Noise:
 
     def keeping(self, kept: NDArray) -> "Noise":
         """This noise once only the `kept` components are left, and only their envelopes."""
+        if self.has_mismatch and not kept.any():
+            return self.with_mismatch_of(Noise(self.samples))
         if not self.owners:
             return self
         places = np.cumsum(kept) - 1
@@ -231,6 +263,15 @@ class Noise:
     def whiten(self, rows: NDArray) -> NDArray:
         """W applied to each of (R, length) rows."""
         return self.predict(self.innovations(rows))
+
+    def expected(self, process: Process, misfit: NDArray) -> NDArray:
+        """The expected value (C, N) of each function of a process, given one row of misfit."""
+        from basis_mismatch.observation.noise.filters import chains, correlated
+
+        samples, pulls = self.samples, self.innovations(self.innovations(misfit[None]), True)
+        weighted = np.ascontiguousarray((process.variances[:, None] * process.carriers * pulls).T)
+        states = chains([process.order], [process.rate])
+        return correlated(weighted, samples.order, samples.gaps, states)[:: samples.width].T
 
     def transposed(self, rows: NDArray) -> NDArray:
         """Wᵀ applied to each of (R, length) rows."""

@@ -147,6 +147,23 @@ def kalman(
 
 
 @compiled(fastmath=True)
+def correlated(values: NDArray, order: NDArray, gaps: NDArray, states: NDArray) -> NDArray:
+    """The correlation matrix of one process times the values, as a forward and a backward sum."""
+    result, F = -values, np.zeros((3, len(states)))
+    for backward in (False, True):
+        X = np.zeros((len(states) + 2, values.shape[1]))
+        for turn in range(len(order)):
+            step = len(order) - 1 - turn if backward else turn
+            _transition(states, gaps[(step + backward) % len(order)], F)
+            _advance(X, F)
+            for r in range(values.shape[1]):
+                for j in range(len(states)):
+                    X[j + 2, r] += states[j, 3] * values[order[step], r]
+                result[order[step], r] += X[-1, r]
+    return result
+
+
+@compiled(fastmath=True)
 def banded(
     values: NDArray, order: NDArray, taps: NDArray, choices: NDArray, transpose: bool
 ) -> NDArray:

@@ -9,16 +9,17 @@ from basis_mismatch.observation.noise.covariance import Noise, Process
 # The prices of a parameter and of an autoregressive coefficient. With them, white noise takes on
 # each kind of noise model in about one record of a hundred, which `_RARELY` repeats.
 PARAMETER, COEFFICIENT, _RARELY = 2.5, 1.5, 0.01
-# An envelope is a small error: beforehand, its share of the line's energy is exponential with this
+# A kernel's error is small: beforehand, its share of the signal's energy is exponential with this
 # mean. The price levels off, so that a large one can still be shown by good data.
 _USUAL_SHARE, _DEAREST = 0.01, 40
 
 
 def noise_price(noise: Noise) -> float:
     """The price of all the parameters that a covariance uses."""
+    price = noise.errors.price if noise.errors else 0.0
     if noise.is_stated:
-        return 0.0
-    price = PARAMETER * bool(noise.scatter) + sum(map(process_price, noise.processes))
+        return price
+    price += PARAMETER * bool(noise.scatter) + sum(map(process_price, noise.processes))
     if len(noise.reflections):
         price += PARAMETER + COEFFICIENT * noise.samples.width * len(noise.reflections)
     # A variance fitted to one value v² takes 1 + log v² of the v² that it gains.
@@ -29,7 +30,12 @@ def noise_price(noise: Noise) -> float:
 def process_price(process: Process) -> float:
     """For its rate, each different variance, a hump's position, and an envelope's size."""
     price = PARAMETER * (1 + len(set(process.variances))) + np.log(process.places)
-    return float(price + min(process.share / _USUAL_SHARE, _DEAREST))
+    return float(price + share_price(process.share))
+
+
+def share_price(share: float) -> float:
+    """For an error of the kernel that holds this share of the signal's energy."""
+    return min(share / _USUAL_SHARE, _DEAREST)
 
 
 def outlier_threshold(noise: Noise, count: NDArray) -> NDArray:

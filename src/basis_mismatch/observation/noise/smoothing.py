@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
 
 from basis_mismatch.observation.noise.covariance import Noise, Process
 from basis_mismatch.observation.noise.likelihood import cheapest, restricted
@@ -17,8 +18,11 @@ from basis_mismatch.observation.observation import Observation
 _SLOWEST, _NARROWEST = 0.3, 24.0
 # What varies faster than this is a band of noise about a line, and not the line's envelope.
 _QUICKEST = 30.0
+# An envelope with this rate is a random walk. It stands for all that are slower than the record is
+# long, so this is the log of its prior odds against any one other rate.
+_WALK, _WALK_ODDS = 0.03, 3.5
 # The Kalman filter loses as many digits as a process exceeds the white noise by.
-_STRONGEST = 1e12
+_STRONGEST, _TRANSIENT = 1e12, 1e3
 # The most rows of the fit, and snapshots, that a fit of one process takes into account.
 _REGRESSORS, _SNAPSHOTS = 12, 8
 
@@ -45,7 +49,8 @@ class Smoother:
     def baseline(self, noise: Noise) -> Noise:
         """The noise with a further baseline, if one pays."""
         carriers = self.model.to_rows(np.ones((1, self.model.size)), self.model.width)
-        return self.added(noise, Process(carriers, np.ones(len(carriers)), 1, 0.0))
+        start = self.suspected(noise, Process(carriers, np.ones(len(carriers)), 1, 0.0))
+        return self.fitted(noise, start) if start else noise
 
     def hump(self, noise: Noise, positions: NDArray, power: NDArray, per_cell: int) -> Noise:
         """The noise with a hump where the misfit's spectrum is highest on average, if that pays.
@@ -70,8 +75,8 @@ class Smoother:
         process = Process(self._atom(position), variances, 1, rate, position, places)
         return self.fitted(noise, process)
 
-    def added(self, noise: Noise, process: Process, most: float = np.inf) -> Noise:
-        """Fit a new process, if sums of the misfit over stretches of some length are too large.
+    def suspected(self, noise: Noise, process: Process, most: float = np.inf) -> Process | None:
+        """A start for a new process, if sums of the misfit over some stretches are too large.
 
         Their excess must stay below the energy `most`.
         """
@@ -91,35 +96,15 @@ class Smoother:
             sums, norms = sums[..., ::2] + sums[..., 1::2], norms[:, ::2] + norms[:, 1::2]
         _, bins, variance, energy = best
         if not bins or energy > most:
-            return noise
-        rate, variances = bins / noise.samples.span, variance * process.variances
-        return self.fitted(noise, replace(process, rate=rate, variances=variances))
+            return None
+        return replace(
+            process, rate=bins / noise.samples.span, variances=variance * process.variances
+        )
 
     def fitted(self, noise: Noise, process: Process) -> Noise:
-        """`noise` with the best process like this one, if that pays.
-
-        Processes in other bands are taken out first, so that each trial filters few states.
-        """
-        near = [p for p in noise.processes if p.shares_band(process)]
-        far = tuple(p for p in noise.processes if not p.shares_band(process))
-        outer = replace(noise, processes=far) if near else noise
-        regressors = outer.whiten(self._regressors(noise, process))
-        basis, values, _ = np.linalg.svd(regressors.T / np.linalg.norm(regressors, axis=1), False)
-        basis, residual = basis[:, values > 1e-8], outer.whiten(self.misfit).T
-        columns = np.c_[basis, residual - basis @ (basis.T @ residual)]
-
-        def whitened(carriers: NDArray) -> NDArray:
-            """The autoregression acts on what the processes leave, and does not scale them."""
-            innovations = outer.innovations(carriers)
-            rows = outer.predict(innovations)
-            return rows * np.sqrt(np.vdot(innovations, innovations) / np.vdot(rows, rows))
-
-        near = [replace(p, carriers=whitened(p.carriers)) for p in near]
+        """`noise` with the best process like this one, if that pays."""
+        judged, whitened = self._judge(noise, process)
         carriers = whitened(process.carriers)
-
-        def judged(*trials: Process) -> tuple[float, float]:
-            self.spend(2000 * len(columns) * (len(near) + len(trials)))
-            return restricted(noise.samples, [*near, *trials], columns, basis.shape[1], self.dof)
 
         def cost(trial: Process) -> float:
             own = carriers if trial.position is None else whitened(self._atom(trial.position))
@@ -138,6 +123,74 @@ class Smoother:
         if value + process_price(process) < without:
             return replace(noise, processes=(*noise.processes, process))
         return noise
+
+    def typical(self, noise: Noise, envelope: Process) -> Process:
+        """Of the envelopes that are about as likely, one that leaves a typical doubt on its slope.
+
+        A record shows little of an envelope's slowest changes, which are those that move a line.
+        The likeliest rate is often far too high, so the doubt is averaged over the rates.
+        """
+        judged, whitened = self._judge(noise, envelope)
+        carriers, span = whitened(envelope.carriers), noise.samples.span
+        lags = (self.model.kernel.samples - self.model.kernel.centre).repeat(self.model.width)
+        rows = np.vstack([carriers, carriers[-1] * lags / span])
+
+        def scaled(start: Process, exponent: float) -> Process:
+            variances = start.variances * np.exp(exponent)
+            return replace(
+                self._limited(replace(start, variances=variances), carriers), rate=start.rate
+            )
+
+        trials, costs, doubts = [], [], []
+        for order in {1, envelope.order}:
+            rates = np.geomspace(_slowest(order), _QUICKEST * order, 6)
+            for rate in np.r_[[_WALK] * (order == 1), rates] / span:
+                # These variances keep the spectrum as it is at the envelope's higher frequencies.
+                growth = max(envelope.rate / rate, 1) ** (2 * order - 1)
+                start = replace(envelope, order=order, rate=rate, carriers=carriers)
+                best = minimize_scalar(
+                    lambda exponent, start=start: judged(scaled(start, exponent))[0],
+                    bounds=(-6, np.log(growth) + 3),
+                    options={"xatol": 0.2},
+                )
+                trials.append(scaled(start, best.x))
+                costs.append(best.fun - _WALK_ODDS * (rate * span < _SLOWEST / 2))
+                seen = Noise(noise.samples, processes=(trials[-1],)).whiten(rows)
+                doubts.append(np.linalg.pinv(seen @ seen.T)[-1, -1])
+        mean = np.average(doubts, weights=np.exp(min(costs) - np.array(costs)))
+        misses = np.abs(np.log(doubts / mean)) + 0.05 * np.array(costs)
+        return replace(trials[int(misses.argmin())], carriers=envelope.carriers)
+
+    def _judge(self, noise: Noise, process: Process) -> tuple[Callable, Callable]:
+        """The likelihood and noise level with further processes, and what whitens their carriers.
+
+        Processes in other bands are taken out first, so that each trial filters few states.
+        """
+        near = [p for p in noise.processes if p.shares_band(process)]
+        if process.owner is not None:
+            # The filter of a strong envelope has a long transient, which reaches every band.
+            strong = [p for p in noise.processes if p.owner is not None and p.peak > _TRANSIENT]
+            near += [p for p in strong if p not in near and len(strong) < 4]
+        far = tuple(p for p in noise.processes if p not in near)
+        outer = replace(noise, processes=far) if near else noise
+        regressors = outer.whiten(self._regressors(noise, process))
+        basis, values, _ = np.linalg.svd(regressors.T / np.linalg.norm(regressors, axis=1), False)
+        basis, residual = basis[:, values > 1e-8], outer.whiten(self.misfit).T
+        columns = np.c_[basis, residual - basis @ (basis.T @ residual)]
+
+        def whitened(carriers: NDArray) -> NDArray:
+            """The autoregression acts on what the processes leave, and does not scale them."""
+            innovations = outer.innovations(carriers)
+            rows = outer.predict(innovations)
+            return rows * np.sqrt(np.vdot(innovations, innovations) / np.vdot(rows, rows))
+
+        near = [replace(p, carriers=whitened(p.carriers)) for p in near]
+
+        def judged(*trials: Process) -> tuple[float, float]:
+            self.spend(2000 * len(columns) * (len(near) + len(trials)))
+            return restricted(noise.samples, [*near, *trials], columns, basis.shape[1], self.dof)
+
+        return judged, whitened
 
     def _atom(self, position: float) -> NDArray:
         rows = self.model.kernel.rows(np.array([position]), np.zeros(1), 0)[0]
@@ -160,9 +213,13 @@ class Smoother:
         low = _NARROWEST if mimics or process.position is not None else _SLOWEST
         high = 4 * kernel.span / kernel.step
         if process.owner is not None:
-            # A smooth envelope that outlasted the record would leave the line's own slope open.
-            low, high = max(low, 2.0 * (process.order - 1)), _QUICKEST * process.order
+            low, high = _slowest(process.order), _QUICKEST * process.order
         rate = max(min(process.rate, high / kernel.span), low / kernel.span)
         peak = np.abs(carriers).max() ** 2
         variances = process.variances.clip(1e-3 / peak / model.size, _STRONGEST / peak)
         return replace(process, rate=rate, variances=variances)
+
+
+def _slowest(order: int) -> float:
+    """A smooth envelope that outlasted the record would leave the line's own slope open."""
+    return max(_SLOWEST, 2.0 * (order - 1))

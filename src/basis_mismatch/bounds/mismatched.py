@@ -1,0 +1,81 @@
+"""The error of a least-squares fit that takes a slightly wrong kernel for the right one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from basis_mismatch.bounds.joint import joint_crb
+from basis_mismatch.bounds.truth import Truth
+from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.observation.observation import Background
+
+
+@dataclass(frozen=True, eq=False)
+class MismatchedError:
+    """Mean squared errors, over the noise and over the kernel's errors.
+
+    An array of noise variances adds its shape in front of the first three.
+
+    Attributes:
+        amplitude_variance, position_variance, shape_variance: As in `JointBound`.
+        amplitude_floor, position_floor, shape_floor: What is left of each without noise.
+        takeover: (L,), the noise variance at which the noise adds as much to the error of each
+            position as its floor does. Less noise than this gains little.
+    """
+
+    amplitude_variance: NDArray
+    position_variance: NDArray
+    shape_variance: NDArray | None
+    amplitude_floor: NDArray
+    position_floor: NDArray
+    shape_floor: NDArray | None
+    takeover: NDArray
+
+
+def mismatched_error(
+    kernel: Kernel,
+    positions: ArrayLike,
+    amplitudes: ArrayLike,
+    noise_variance: ArrayLike,
+    sensing: ArrayLike | None = None,
+    grid_std: float | None = None,
+    *,
+    errors: ArrayLike | None = None,
+    background: Background = "none",
+    shapes: ArrayLike | None = None,
+    gain_std: float = 0.0,
+    phase_std: float = 0.0,
+    sample_std: float = 0.0,
+) -> MismatchedError:
+    """The error of least squares that ignores errors in each sample's gain, phase and place.
+
+    It is the joint bound of the exact kernel plus J⁺·U·Uᵀ·J⁺ᵀ, where the columns of U are what one
+    standard deviation of each error adds to the data. That holds to first order in the errors, for
+    a fit that is given the number of components. The arguments are those of `joint_crb`.
+    """
+    model: dict[str, Any] = {"errors": errors, "background": background, "shapes": shapes}
+    truth = Truth(kernel, positions, amplitudes, noise_variance, sensing, grid_std, **model)
+    exact = joint_crb(kernel, positions, amplitudes, noise_variance, sensing, grid_std, **model)
+    free = None if grid_std else grid_std
+    unit = joint_crb(kernel, positions, amplitudes, 1, sensing, free, **model).position_variance
+    floor = np.zeros(len(exact.labels))
+    excess = np.zeros(truth.level.shape + floor.shape)
+    if linear := truth.sensitivity(gain_std, phase_std, sample_std):
+        scatter, prior = linear.scatter(), linear.prior(grid_std)
+        floor = linear.variances(scatter)
+        for index, level in np.ndenumerate(truth.level):
+            share = np.linalg.inv(np.eye(len(prior)) + level * prior)
+            excess[index] = linear.variances(share @ scatter @ share)
+    amplitude, position, shape = truth.split(excess)
+    floors = truth.split(floor)
+    with np.errstate(invalid="ignore"):
+        takeover = floors[1] / unit
+    return MismatchedError(
+        exact.amplitude_variance + amplitude,
+        exact.position_variance + position,
+        None if shape is None else exact.shape_variance + shape,
+        *floors,
+        takeover,
+    )

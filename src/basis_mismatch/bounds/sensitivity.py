@@ -1,0 +1,107 @@
+"""How errors in each sample's gain, phase and place spread into the estimates, to first order."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basis_mismatch.observation.mismatch.sensors import sensor_slopes
+from basis_mismatch.observation.observation import Observation
+
+# With columns of unit norm, a singular value below this is rounding error.
+RANK = 1e-12
+_MOST_ENTRIES = 2**26
+
+
+class Sensitivity:
+    """The model linearised about the truth: y = J·(parameters) + U·(errors) + noise.
+
+    The parameters are in the order of `JointBound.labels`. Snapshots are first turned so that all
+    but a few are empty, and without sensing the errors are eliminated one sample at a time, so the
+    work is linear in both.
+
+    Args:
+        coefficients: The real amplitudes, (L·parts, T).
+        deviations: The standard deviations of the three kinds of error.
+        known: Whether the positions are known.
+    """
+
+    def __init__(
+        self,
+        model: Observation,
+        parameters: NDArray,
+        coefficients: NDArray,
+        deviations: NDArray,
+        known: bool,
+    ) -> None:
+        turn, triangle = np.linalg.qr(coefficients.T)
+        a, count, kinds = triangle.T, parameters.shape[1], np.flatnonzero(deviations)
+        snapshots, length, weights = a.shape[1], model.length, 1 / model.errors.repeat(model.width)
+        columns = snapshots * (len(a) + len(model.background)) + parameters.size
+        columns += 0 if model.sensing is None else len(kinds) * len(model.kernel.samples)
+        if columns * snapshots * length > _MOST_ENTRIES:
+            raise ValueError(
+                f"with kernel errors, {count} components in {model.size:,} measurements need a "
+                f"matrix of {columns * snapshots * length:,} entries; the limit is {_MOST_ENTRIES:,}"
+            )
+        atoms, *slopes = model.rows(parameters[0], model.shapes(parameters)) * weights
+        sizes = a.reshape(count, model.parts, snapshots).swapaxes(1, 2)
+        moves = (sizes @ np.reshape(slopes, (-1, count, model.parts, length))).reshape(
+            -1, snapshots * length
+        )
+        moves[: count * known] = 0
+        each = np.eye(snapshots)
+        jacobian = np.vstack(
+            [np.kron(each, atoms), moves, np.kron(each, model.background * weights)]
+        )
+
+        norms = np.linalg.norm(jacobian, axis=1) + 1e-300
+        basis, values, axes = np.linalg.svd(jacobian.T / norms, full_matrices=False)
+        basis, root = (
+            basis[:, values > RANK],
+            (axes[values > RANK].T / values[values > RANK]) / norms[:, None],
+        )
+        linear = snapshots * len(a)
+        amplitudes = np.tensordot(turn, root[:linear].reshape(snapshots, len(a), -1), 1)
+        # In the coordinates of `basis` the information is the identity. `root` leads back from them.
+        self.root = np.vstack(
+            [amplitudes.reshape(-1, root.shape[1]), root[linear : linear + parameters.size]]
+        )
+        self._positions = root[linear : linear + count]
+
+        errors = sensor_slopes(model, parameters, a, kinds) * deviations[kinds, None, None]
+        if model.sensing is None:
+            shape = snapshots, model.size, model.width, -1
+            self._basis, blocks = (
+                np.reshape(each, shape)
+                .swapaxes(0, 1)
+                .reshape(model.size, snapshots * model.width, -1)
+                for each in (basis, (errors * weights).transpose(1, 2, 0))
+            )
+        else:
+            seen = model.from_rows(errors).swapaxes(1, 2)[..., None] * model.sensing.T[:, None]
+            rows = model.to_rows(seen) * weights
+            self._basis, blocks = (
+                basis[None],
+                rows.reshape(1, -1, snapshots * length).swapaxes(1, 2),
+            )
+        self._directions, self._sizes, _ = np.linalg.svd(blocks, full_matrices=False)
+        self._along = self._directions.swapaxes(1, 2) @ self._basis
+
+    def prior(self, grid_std: float | None) -> NDArray:
+        """The information of a Gaussian reading of each position."""
+        return self._positions.T @ self._positions * (grid_std**-2 if grid_std else 0)
+
+    def information(self, level: float) -> NDArray:
+        """What the data tell in noise of this variance, once the errors are integrated out."""
+        shrink = 1 - 1 / np.sqrt(1 + self._sizes**2 / level)
+        whitened = self._basis - self._directions @ (shrink[..., None] * self._along)
+        whitened = whitened.reshape(-1, whitened.shape[-1])
+        return whitened.T @ whitened / level
+
+    def scatter(self) -> NDArray:
+        """The covariance that the errors alone give a least-squares fit."""
+        pulls = (self._sizes[..., None] * self._along).reshape(-1, self._along.shape[-1])
+        return pulls.T @ pulls
+
+    def variances(self, covariance: NDArray) -> NDArray:
+        """Those of the parameters, from a covariance in the coordinates of the basis."""
+        return np.vecdot(self.root @ covariance, self.root)

@@ -1,0 +1,82 @@
+"""Errors of the kernel that all components share, as parameters of the fit with a Gaussian prior."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basis_mismatch.observation.observation import Observation
+
+
+@dataclass(frozen=True, eq=False)
+class KernelErrors(ABC):
+    """Some values that change every atom.
+
+    Attributes:
+        spreads: The prior standard deviation of each value, over that of the noise. A value whose
+            spread is zero is no unknown.
+        price: What learning the spreads adds to the score.
+    """
+
+    values: NDArray
+    spreads: NDArray
+    price: float = 0.0
+
+    @property
+    def strain(self) -> NDArray:
+        """The unknown values over their spreads."""
+        used = self.spreads > 0
+        return self.values[used] / self.spreads[used]
+
+    def stepped(self, step: NDArray) -> Self:
+        """These errors after a change of their `strain`."""
+        values, used = self.values.copy(), self.spreads > 0
+        values[used] += step * self.spreads[used]
+        return replace(self, values=values)
+
+    @abstractmethod
+    def applied(self, model: Observation) -> Observation:
+        """The exact observation with these errors."""
+
+    @abstractmethod
+    def slopes(self, model: Observation, parameters: NDArray, amplitudes: NDArray) -> NDArray:
+        """The derivatives of the signal in the `strain`, as (R, T, length).
+
+        `model` is the one with these errors, and `amplitudes` are real coefficients (L·parts, T).
+        """
+
+
+class Coupling:
+    """The terms that errors add to the normal equations of a fit without its amplitudes.
+
+    Args:
+        slopes: The whitened derivatives of the signal in each error, (R, T, length).
+        atoms, inverse: The whitened atoms, and the inverse of their Gram matrix.
+    """
+
+    def __init__(self, slopes: NDArray, atoms: NDArray, inverse: NDArray) -> None:
+        self._slopes, self._seen = slopes, slopes @ atoms.T
+        self._leak = self._seen @ inverse
+
+    def hessian(self) -> NDArray:
+        slopes, seen, leak = (
+            each.reshape(len(each), -1) for each in (self._slopes, self._seen, self._leak)
+        )
+        return slopes @ slopes.T - seen @ leak.T
+
+    def gradient(self, residual: NDArray) -> NDArray:
+        return np.tensordot(self._slopes, residual, 2)
+
+    def cross(self, rows: NDArray, sizes: NDArray) -> NDArray:
+        """The products with whitened rows (P, length) that have `sizes` (P, T) in the snapshots."""
+        return np.einsum("rtp,pt->pr", self._slopes @ rows.T, sizes)
+
+    def response(self, probes: NDArray) -> NDArray:
+        """How `probes` @ amplitudes changes with each error, as (P, T, R)."""
+        return -(self._leak @ probes.T).T
+
+    def leak(self, weights: NDArray) -> NDArray:
+        """How far each amplitude's sum over the snapshots, with `weights`, falls with each error."""
+        return np.einsum("rtp,pt->pr", self._leak, weights)

@@ -1,0 +1,94 @@
+"""A pulse that is not quite the kernel's: the kernel's own, plus small copies of it.
+
+Shifted copies are what a filter adds, and stretched ones what a spread of widths adds.
+"""
+
+from copy import copy
+from dataclasses import dataclass, field
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basis_mismatch.kernels.pulse import Pulse
+from basis_mismatch.observation.mismatch.errors import KernelErrors
+from basis_mismatch.observation.observation import Observation
+
+# The copies' shifts in cells, and their stretches.
+_SHIFTS, _STRETCHES = np.arange(1, 25) / 2, 2.0 ** np.arange(-1.5, 5, 0.5)
+# The copies are tabulated at these distances from the pulse's centre, in cells.
+_STEP, _POINTS = 1e-3, 6000
+_LAGS = np.sinh(_STEP * np.arange(-_POINTS, _POINTS + 1))
+
+
+def shifted_copies(kernel: Pulse, shape: float) -> NDArray:
+    """Even and odd pairs of copies, (2, count, points), at sizes that fall with the shift."""
+    later, earlier = (_profile(kernel, shape, _LAGS - s * _SHIFTS[:, None])[0] for s in (1, -1))
+    copies = np.array([later + earlier, later - earlier]) / (1 + _SHIFTS[:, None] ** 2)
+    return _apart(copies, kernel, shape)
+
+
+def stretched_copies(kernel: Pulse, shape: float) -> NDArray:
+    """Copies and their slopes, (2, count, points), at sizes that fall with the change of width."""
+    stretches = _STRETCHES[:, None]
+    copies = _profile(kernel, shape, _LAGS / stretches) / (stretches**2 + 1 / stretches)
+    return _apart(copies, kernel, shape)
+
+
+def _apart(copies: NDArray, kernel: Pulse, shape: float) -> NDArray:
+    """The copies without what an amplitude or a free width can do, which keep their meaning."""
+    pulse, slope = _profile(kernel, shape, _LAGS[None])[:, 0]
+    own = np.array([pulse, _LAGS * slope] if kernel.shape_name else [pulse])
+    weighted = own.conj() * np.gradient(_LAGS)
+    return copies - copies @ np.linalg.solve(weighted @ own.T, weighted).T @ own
+
+
+def _profile(kernel: Pulse, shape: float, cells: NDArray) -> NDArray:
+    """The pulse at some distances from its centre, and its change over half a cell."""
+    cell = kernel.cells(np.array([shape]))[0]
+    values = kernel.profile(cells * cell + kernel.lag, np.full((len(cells), 1), shape), 1)
+    return values * np.array([1, cell / 2])[:, None, None]
+
+
+@dataclass(frozen=True, eq=False)
+class PulseShape(KernelErrors):
+    """`values` (2, count) are the sizes of the even and the odd `copies`."""
+
+    copies: NDArray = field(kw_only=True)
+
+    def applied(self, model: Observation) -> Observation:
+        model, table = copy(model), np.tensordot(self.values, self.copies, 2)
+        tables = np.array([table, np.gradient(table, _LAGS)])
+
+        def addition(positions: NDArray, shapes: NDArray, kinds: int) -> NDArray:
+            kernel, cells = model.kernel, model.kernel.cells(shapes)[:, None]
+            lags = _lags(model, positions, shapes)
+            value, slope = _interpolated(tables, lags)
+            # A cell is proportional to the pulse's width.
+            rows = [value, -slope / cells]
+            if kernel.shape_name:
+                rows.append(-slope * lags / shapes[:, None])
+            return np.array(rows[:kinds])
+
+        model.addition = addition
+        return model
+
+    def slopes(self, model: Observation, parameters: NDArray, amplitudes: NDArray) -> NDArray:
+        used, a = self.spreads > 0, model.complex_amplitudes(amplitudes)
+        tables = self.copies[used] * self.spreads[used][:, None]
+        lags = _lags(model, parameters[0], model.shapes(parameters))
+        each = (_interpolated(tables, lags[k])[:, None] * a[k, :, None] for k in range(len(a)))
+        return model.to_rows(sum(each, next(each)).astype(complex if model.is_complex else a.dtype))
+
+
+def _lags(model: Observation, positions: NDArray, shapes: NDArray) -> NDArray:
+    kernel = cast(Pulse, model.kernel)
+    return (kernel.samples - kernel.lag - positions[:, None]) / kernel.cells(shapes)[:, None]
+
+
+def _interpolated(tables: NDArray, lags: NDArray) -> NDArray:
+    """Each of some tables at the lags, and zero beyond their ends."""
+    places = np.arcsinh(lags) / _STEP + _POINTS
+    left = np.clip(places.astype(int), 0, 2 * _POINTS - 1)
+    before, after = tables.take(left, 1), tables.take(left + 1, 1)
+    return (before + (places - left) * (after - before)) * (np.abs(lags) < _LAGS[-1])

@@ -1,0 +1,82 @@
+"""Learning the envelopes of lines that fade or wander."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from numpy.typing import NDArray
+
+from basis_mismatch.observation.noise.covariance import Noise, Process
+from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS, Mixture, solve
+from basis_mismatch.pursuit.processes import on_its_signal, refitted, smoother
+from basis_mismatch.pursuit.refine import refine
+
+# A quick round gives so many lines an envelope each.
+_QUICK_LINES = 3
+# The degree of a polynomial that stands in for an envelope until that is fitted.
+_DEGREE = 7
+
+
+def dominant(mixture: Mixture) -> list[int]:
+    """The components with no stronger one within two cells, the strongest first."""
+    energies = mixture.plain_energies
+    stronger = (mixture.apart < 2) & (energies > energies[:, None])
+    return [k for k in np.argsort(-energies).tolist() if not stronger[k].any()]
+
+
+def with_envelopes(mixture: Mixture, noise: Noise, lines: list[int], largest: float) -> Noise:
+    """The noise with an envelope for each line for which one pays, up to a share of its energy."""
+    fitter, parts = smoother(mixture), mixture.problem.model.parts
+    starts = []
+    for line in [line for line in lines if noise.owners.count(line) < 2]:
+        process = on_its_signal(mixture, Process(np.empty(0), np.ones(parts), 1, 0.0, owner=line))
+        if start := fitter.suspected(noise, process, largest * mixture.plain_energies[line]):
+            starts.append(start)
+    # A rough envelope would do as noise for the misfit of later lines, so that is taken out first.
+    trends = [_trend(mixture, start) for start in starts[1:_QUICK_LINES]]
+    for turn, start in enumerate(starts):
+        fitter.misfit = mixture.misfit - sum(trends[turn:])
+        noise = fitter.fitted(noise, start)
+    return noise
+
+
+def _trend(mixture: Mixture, process: Process) -> NDArray | float:
+    """The part of the misfit that a smooth first envelope of a line explains."""
+    if process.owner in mixture.noise.owners:
+        return 0.0
+    kernel, width = mixture.problem.model.kernel, mixture.problem.model.width
+    powers = legvander((kernel.samples - kernel.centre).repeat(width) * 2 / kernel.span, _DEGREE).T
+    rows = (process.carriers[:, None] * powers).reshape(-1, powers.shape[1])
+    weighted = rows / mixture.noise.white
+    return solve(weighted @ rows.T, weighted @ mixture.misfit[0]) @ rows
+
+
+def with_own_envelopes(mixture: Mixture, quick: bool) -> Noise:
+    """Envelopes fitted anew, and more for lone lines. If `quick`, only the strongest get one."""
+    near = np.count_nonzero(mixture.apart < ENVELOPE_CELLS, axis=1)
+    lines = [k for k in dominant(mixture) if near[k] == 1]
+    noise = refitted(mixture, mixture.noise, lambda process: process.owner is not None)
+    if quick:
+        lines = [k for k in lines[:_QUICK_LINES] if k not in noise.owners]
+    return with_envelopes(mixture, noise, lines, 0.2)
+
+
+def under_typical_envelopes(mixture: Mixture) -> Mixture:
+    """The fit under envelopes that leave their lines as uncertain as the plausible ones do."""
+    if not (noise := mixture.noise).owners:
+        return mixture
+    fitter = smoother(mixture)
+    for process in (process for process in noise.processes if process.owner is not None):
+        others = noise.without(process)
+        typical = fitter.typical(others, on_its_signal(mixture, process))
+        noise = replace(others, processes=(*others.processes, typical))
+    # A wandering phase is linear in its carrier only if the amplitude may follow it. Otherwise
+    # the fit would stay in the frame in which the carrier was made.
+    loose = [
+        p if p.owner is None else replace(p, variances=p.variances.clip(p.variances[-1]))
+        for p in noise.processes
+    ]
+    moved = refine(mixture.under(replace(noise, processes=tuple(loose))), 1e-2)
+    return moved.under(
+        replace(moved.noise, processes=tuple(on_its_signal(moved, p) for p in noise.processes))
+    )

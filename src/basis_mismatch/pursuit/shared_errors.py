@@ -1,0 +1,151 @@
+"""Learning the errors that all components share: of sensors, of the pulse, or of the line shape.
+
+Each kind is linearised about the present fit, where restricted likelihood gives its variances.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basis_mismatch.kernels.pulse import Pulse
+from basis_mismatch.observation.mismatch.effects import random_effects
+from basis_mismatch.observation.mismatch.envelope import SharedEnvelope
+from basis_mismatch.observation.mismatch.errors import KernelErrors
+from basis_mismatch.observation.mismatch.sensors import SensorErrors, sensor_slopes
+from basis_mismatch.observation.mismatch.shape import PulseShape, shifted_copies, stretched_copies
+from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.observation.noise.prices import PARAMETER, share_price
+from basis_mismatch.pursuit.envelopes import dominant
+from basis_mismatch.pursuit.mixture import Mixture, solve
+
+Grouping = list[tuple[int, ...]]
+Trial = tuple[float, KernelErrors | None]
+
+# The kinds of error (0 gain, 1 phase, 2 place) that are tried together. Those in one tuple have
+# one variance, as the two parts of a complex gain do.
+_GROUPINGS: list[Grouping] = [[], [(0, 1)], [(2,)], [(0, 1), (2,)], [(0,)], [(1,)]]
+_GROUPINGS += [[(0,), (1,)], [(0,), (2,)], [(0,), (1,), (2,)]]
+# So few lines, with this share of the strongest one's energy, can each have their own envelope.
+_FEW_LINES, _STRONG = 3, 3e-3
+
+
+def with_sensors(mixture: Mixture) -> Noise:
+    """The errors of each sample that are given, and those that pay."""
+    setup, noise = mixture.problem.setup, mixture.noise
+    free, known = np.flatnonzero(setup.unknown_errors), setup.known_errors
+    present = isinstance(noise.errors, SensorErrors)
+    if not (known.any() or present or (not noise.errors and _repeats(mixture, free))):
+        return noise
+    # In these units each kind of error changes the signal by about its own size.
+    signal, place = np.linalg.norm(_sensor_slopes(mixture, np.array([0, 2])), axis=(1, 2))
+    units = np.array([1, 1, signal / (place + 1e-300)]) * (setup.unknown_errors | (known > 0))
+    zeros = np.zeros((3, len(setup.model.kernel.samples)))
+    errors = SensorErrors(
+        noise.errors.values if noise.errors and present else zeros, zeros + units[:, None]
+    )
+    groupings = [each for each in _GROUPINGS if set().union(*each) <= set(free)]
+    return replace(noise, errors=_best(mixture, errors, groupings, known)[1])
+
+
+def with_shape(mixture: Mixture) -> Noise:
+    """An error in the pulse's shape, if one pays. Only its odd part can move a position."""
+    noise, kernel = mixture.noise, mixture.problem.model.kernel
+    if isinstance(present := noise.errors, PulseShape):
+        starts = [replace(present, spreads=np.ones(present.values.shape))]
+    elif isinstance(kernel, Pulse) and not present and _gathers(mixture):
+        shape = float(np.median(mixture.problem.model.shapes(mixture.parameters)))
+        tables = shifted_copies(kernel, shape), stretched_copies(kernel, shape)
+        starts = [
+            PulseShape(*(f(t.shape[:2]) for f in (np.zeros, np.ones)), copies=t) for t in tables
+        ]
+    else:
+        return noise
+    trials = (_best(mixture, start, [[], [(0,)], [(0,), (1,)]]) for start in starts)
+    return _with_best(noise, trials)
+
+
+def with_shared_envelope(mixture: Mixture) -> Noise:
+    """One envelope for all lines, if it pays. Its spectrum falls as a power of the frequency."""
+    noise, numbers = mixture.noise, SharedEnvelope.numbers(mixture.problem.model)
+    present = isinstance(noise.errors, SharedEnvelope)
+    energies = mixture.plain_energies[dominant(mixture)]
+    many = np.count_nonzero(energies > _STRONG * energies[0]) > _FEW_LINES
+    if not (present or (many and not noise.errors and _varies(mixture))):
+        return noise
+    values = noise.errors.values if noise.errors else np.zeros((2, len(numbers)))
+    starts = (SharedEnvelope(values, np.ones((2, 1)) / numbers**power) for power in (1, 2))
+    return _with_best(noise, (_best(mixture, start, [[], [(0, 1)]]) for start in starts))
+
+
+def _with_best(noise: Noise, trials: Iterable[Trial]) -> Noise:
+    errors = min(trials, key=lambda trial: trial[0])[1]
+    return noise if errors is noise.errors else replace(noise, errors=errors)
+
+
+def _best(
+    mixture: Mixture, errors: KernelErrors, groupings: list[Grouping], known: NDArray | None = None
+) -> Trial:
+    """The best values and spreads, if each group of rows has one factor on the present spreads."""
+    hessian, gradient = mixture.with_errors(mixture.coupled(errors))
+    size, now, used = len(mixture.units), errors.strain, errors.spreads > 0
+    leak = solve(hessian[:size, :size], np.c_[hessian[:size, size:], gradient[:size]])
+    gram = hessian[size:, size:] - hessian[size:, :size] @ leak[:, :-1]
+    pulls = gradient[size:] - hessian[size:, :size] @ leak[:, -1]
+    energy = np.vdot(mixture.residual, mixture.residual) + now @ (2 * pulls + gram @ now)
+    rows, spreads = np.nonzero(used)[0], errors.spreads[used]
+    given = np.zeros(len(rows)) if known is None else (known[rows] / spreads) ** 2
+
+    best: Trial = np.inf, None
+    for grouping in groupings:
+        groups = [np.flatnonzero(np.isin(rows, group)) for group in grouping]
+        mixture.problem.effort.spend(5 * sum(map(len, groups)) ** 3)
+        fit = random_effects(gram, pulls + gram @ now, energy, mixture.dof, groups, given)
+        learnt = fit.values * (given == 0)
+        share = learnt @ hessian[size:, size:] @ learnt / mixture.problem.energy
+        price = PARAMETER * len(groups) + share_price(share)
+        if fit.cost + price < best[0]:
+            values, scaled = np.zeros((2, *used.shape))
+            values[used], scaled[used] = fit.values * spreads, np.sqrt(fit.variances) * spreads
+            found = replace(errors, values=values, spreads=scaled, price=price)
+            best = fit.cost + price, found if scaled.any() else None
+    return best
+
+
+def _sensor_slopes(mixture: Mixture, kinds: NDArray) -> NDArray:
+    return sensor_slopes(mixture.problem.model, mixture.parameters, mixture.amplitudes, kinds)
+
+
+def _excess(pulls: NDArray, norms: NDArray, level: float) -> float:
+    """What a variance for each row of some independent regressions would gain."""
+    excess = np.maximum(np.mean(pulls**2 / (level * norms + 1e-300), 1), 1)
+    return float(pulls.shape[1] * (excess - 1 - np.log(excess)).sum() / 2)
+
+
+def _repeats(mixture: Mixture, kinds: NDArray) -> bool:
+    """Whether each sample's misfit follows the signal through the snapshots, beyond chance."""
+    model, weights = mixture.problem.model, 1 / mixture.noise.white
+    slopes, shape = _sensor_slopes(mixture, kinds), (len(kinds), -1, model.size, model.width)
+    pulls = (slopes * mixture.misfit * weights).reshape(shape).sum((1, 3))
+    norms = (slopes**2 * weights).reshape(shape).sum((1, 3))
+    return _excess(pulls, norms, np.mean(mixture.misfit**2 * weights)) > PARAMETER / 2
+
+
+def _varies(mixture: Mixture) -> bool:
+    """Whether the misfit follows the signal along stretches of the record, beyond chance."""
+    noise = mixture.noise
+    slopes = noise.whiten(_sensor_slopes(mixture, np.arange(2))[:, 0])
+    pulls, norms = (noise.samples.binned(slopes * each, 32) for each in (mixture.residual, slopes))
+    return _excess(pulls, norms, mixture.level) > PARAMETER
+
+
+def _gathers(mixture: Mixture) -> bool:
+    """Whether the misfit is larger at the pulses than elsewhere, by two standard errors."""
+    # Pulses that are still missing count as misfit, though they are set aside as runs of outliers.
+    few = len(mixture.noise.outliers) < 0.02 * mixture.problem.model.size
+    variances = (mixture.noise if few else mixture.problem.setup.stated.noise).white
+    weights = np.abs(mixture.signal(slice(None))) / np.sqrt(variances)
+    squares = mixture.misfit**2 / variances
+    weights -= weights.mean()
+    return bool(np.vdot(weights, squares) > 2 * np.linalg.norm(weights) * squares.mean() * 2**0.5)
