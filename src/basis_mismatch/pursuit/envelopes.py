@@ -55,7 +55,7 @@ def with_own_envelopes(mixture: Mixture, quick: bool) -> Noise:
     """Envelopes fitted anew, and more for lone lines. If `quick`, only the strongest get one."""
     near = np.count_nonzero(mixture.apart < ENVELOPE_CELLS, axis=1)
     lines = [k for k in dominant(mixture) if near[k] == 1]
-    noise = refitted(mixture, mixture.noise, lambda process: process.owner is not None)
+    noise = refitted(mixture, mixture.noise, lambda p: p.owner is not None, quick=quick)
     if quick:
         lines = [k for k in lines[:_QUICK_LINES] if k not in noise.owners]
     return with_envelopes(mixture, noise, lines, 0.2)

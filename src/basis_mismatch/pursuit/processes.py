@@ -13,12 +13,18 @@ from basis_mismatch.pursuit.mixture import Mixture
 
 
 def refitted(
-    mixture: Mixture, noise: Noise, chosen: Callable[[Process], bool], misfit: NDArray | None = None
+    mixture: Mixture,
+    noise: Noise,
+    chosen: Callable[[Process], bool],
+    misfit: NDArray | None = None,
+    quick: bool = False,
 ) -> Noise:
     """The noise with the chosen processes fitted anew, and without those that no longer pay."""
     fitter = smoother(mixture, misfit)
     for process in filter(chosen, noise.processes[::-1]):
-        noise = fitter.fitted(noise.without(process), on_its_signal(mixture, process))
+        noise = fitter.fitted(
+            noise.without(process), on_its_signal(mixture, process), quick and process.order > 1
+        )
     return noise
 
 

@@ -101,8 +101,8 @@ class Smoother:
             process, rate=bins / noise.samples.span, variances=variance * process.variances
         )
 
-    def fitted(self, noise: Noise, process: Process) -> Noise:
-        """`noise` with the best process like this one, if that pays."""
+    def fitted(self, noise: Noise, process: Process, quick: bool = False) -> Noise:
+        """`noise` with the best process like this one, of the same order if `quick`, if it pays."""
         judged, whitened = self._judge(noise, process)
         carriers = whitened(process.carriers)
 
@@ -111,7 +111,8 @@ class Smoother:
             return judged(replace(trial, carriers=own))[0]
 
         without, limited = judged()[0], partial(self._limited, carriers=carriers)
-        value, process = cheapest(cost, process, limited, without - 0.7 * process_price(process))
+        bar = -np.inf if quick else without - 0.7 * process_price(process)
+        value, process = cheapest(cost, process, limited, bar)
         if process.owner is not None:
             if process.rate * noise.samples.span > 0.99 * _QUICKEST * process.order:
                 return noise
@@ -168,8 +169,11 @@ class Smoother:
         """
         near = [p for p in noise.processes if p.shares_band(process)]
         if process.owner is not None:
-            # The filter of a strong envelope has a long transient, which reaches every band.
+            # The filter of a strong envelope has a long transient, which reaches other lines.
             strong = [p for p in noise.processes if p.owner is not None and p.peak > _TRANSIENT]
+            strong = [
+                p for p in strong if _likeness(noise, p.carriers, process.carriers, 256).max() > 0.1
+            ]
             near += [p for p in strong if p not in near and len(strong) < 4]
         far = tuple(p for p in noise.processes if p not in near)
         outer = replace(noise, processes=far) if near else noise
@@ -198,10 +202,8 @@ class Smoother:
 
     def _regressors(self, noise: Noise, process: Process) -> NDArray:
         """The background, and the rows of the fit that are most like the process."""
-        rows, carriers, binned = self.directions(process), process.carriers, noise.samples.binned
-        sums = binned(rows[:, None] * carriers, 64)
-        shares = (sums**2 / (binned(carriers**2, 64) + 1e-300)).sum((1, 2))
-        shares /= np.vecdot(rows, rows) + 1e-300
+        rows = self.directions(process)
+        shares = _likeness(noise, rows, process.carriers, 64)
         nearest = np.argsort(-shares)[:_REGRESSORS]
         return np.concatenate([self.model.background, rows[nearest[shares[nearest] > 0.1]]])
 
@@ -223,3 +225,11 @@ class Smoother:
 def _slowest(order: int) -> float:
     """A smooth envelope that outlasted the record would leave the line's own slope open."""
     return max(_SLOWEST, 2.0 * (order - 1))
+
+
+def _likeness(noise: Noise, rows: NDArray, carriers: NDArray, stretches: int) -> NDArray:
+    """The share of each row that the carriers explain, with new factors in each stretch."""
+    sums, norms = (
+        noise.samples.binned(carriers * each, stretches) for each in (rows[:, None], carriers)
+    )
+    return (sums**2 / (norms + 1e-300)).sum((1, 2)) / (np.vecdot(rows, rows) + 1e-300)
