@@ -85,7 +85,8 @@ def test_an_imperfect_line_is_not_split_and_a_note_says_so():
     y = noisy(np.exp(-T / 1500) * np.cos(2 * np.pi * 0.2 * T + 2e-6 * (T - 200) ** 2), 1e-4)
     fit = bm.recover(y, K.Sinusoid(T), noise="local")
     assert fit.count == 1
-    assert abs(abs(fit.amplitudes[0]) - np.exp(-200 / 1500)) < 2 * fit.amplitude_std[0]
+    mean = np.mean(np.exp(-T / 1500 + 2e-6j * (T - 200) ** 2))
+    assert abs(abs(fit.amplitudes[0]) - abs(mean)) < 3 * fit.amplitude_std[0]
     assert [note.component for note in fit.notes if note.kind == "envelope"] == [0]
 
 

@@ -71,6 +71,11 @@ class Kernel(ABC):
         low, high = self.limits
         return f"<{type(self).__name__}: {len(self.samples)} samples, from {low:g} to {high:g}>"
 
+    @property
+    def is_damped(self) -> bool:
+        """Whether the atoms decay from the first sample, to which amplitudes then refer."""
+        return self.origin == self.samples.min()
+
     def atoms(self, positions: ArrayLike, shapes: ArrayLike | None = None) -> NDArray:
         """The atoms at P positions, as the columns of an (M, P) array."""
         return self.rows(*self.parameters(positions, shapes), 0)[0].T

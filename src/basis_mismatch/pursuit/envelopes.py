@@ -70,6 +70,7 @@ def under_typical_envelopes(mixture: Mixture) -> Mixture:
         others = noise.without(process)
         typical = fitter.typical(others, on_its_signal(mixture, process))
         noise = replace(others, processes=(*others.processes, typical))
+        noise = replace(noise, processes=(*noise.processes, *fitter.hidden(noise, typical)))
     # A wandering phase is linear in its carrier only if the amplitude may follow it. Otherwise
     # the fit would stay in the frame in which the carrier was made.
     loose = [
@@ -77,6 +78,8 @@ def under_typical_envelopes(mixture: Mixture) -> Mixture:
         for p in noise.processes
     ]
     moved = refine(mixture.under(replace(noise, processes=tuple(loose))), 1e-2)
+    if not moved.valid:
+        return mixture
     return moved.under(
         replace(moved.noise, processes=tuple(on_its_signal(moved, p) for p in noise.processes))
     )

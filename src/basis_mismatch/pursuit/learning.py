@@ -35,9 +35,8 @@ def learn(mixture: Mixture, quick: bool = False, noise: bool | None = None) -> M
     mixture = min(map(_whitened, starts), key=lambda each: each.score) if noise else calibrated
     if mixture.count and setup.learns_kernel and setup.can_be_coloured:
         mixture = _repeated(mixture, with_shape)
-        if single and setup.model.kernel.origin is not None:
-            mixture = _repeated(mixture, with_shared_envelope)
         if single:
+            mixture = _repeated(mixture, with_shared_envelope)
             mixture = _repeated(mixture, lambda each: with_own_envelopes(each, quick))
     if single:
         mixture = _tried(mixture, with_sample_errors(mixture))

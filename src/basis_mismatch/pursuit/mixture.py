@@ -19,7 +19,7 @@ _SINGULAR = 1e11
 # many standard errors of zero. A tone that grows linearly is fitted by two such, without bound.
 _HUGE, _UNSURE = 4.0, 4.0
 # So does one whose variance the others raise by this factor, however small it is.
-_TWINNED = 1e4
+_TWINNED = 1e3
 # The price of what must not be kept. It is finite, so that each step away from it is a gain.
 FORBIDDEN = 1e9
 # Beside a line with an envelope, a component within this many cells cannot be told from that.
@@ -149,7 +149,7 @@ class Mixture:
         A slow envelope can take any share of its line. A damped line's is pinned at the start.
         """
         model, amplitudes = self.problem.model, self.amplitudes
-        if not self.noise.owners or model.kernel.origin == model.kernel.samples.min():
+        if not self.noise.owners or model.kernel.is_damped:
             return amplitudes
         amplitudes = amplitudes.reshape(self.count, model.parts).copy()
         for k in set(self.noise.owners):

@@ -26,13 +26,16 @@ _WEAK = 3
 _TANGLED = 4
 # A component that turns fewer times than this within the record may be part of a baseline.
 _SMOOTH_CYCLES = 6
+# An error of the kernel with more than the first share of the signal's energy may be a neighbour.
+# With more than the second it probably is, or a whole group of them.
+_SUSPECT, _CARRIED = 0.02, 0.08
 
 
 def climb(mixture: Mixture, least: int = 0, mismatch: bool = True) -> Mixture:
     """Grow under the mixture's noise, judging each round under the noise that it leaves.
 
     Learnt noise would hide what is still missing, so the path itself does not take it on. It does
-    take on the kernel's `mismatch`, or else it would fill that with components.
+    take on a small `mismatch` of the kernel, or else it would fill that with components.
     """
     problem = mixture.problem
     most = max(problem.limit if problem.sparsity is None else problem.sparsity, least)
@@ -46,7 +49,7 @@ def climb(mixture: Mixture, least: int = 0, mismatch: bool = True) -> Mixture:
         dear = last.count * problem.model.length > _AFFORDABLE
         if (misses > 1 and not brisk) or (misses and dear):
             break
-        errors = judged.noise.without(*(p for p in judged.noise.processes if p.kinds))
+        errors = _small(judged.noise, _CARRIED)
         if mismatch and (errors.has_mismatch or last.noise.has_mismatch):
             last = refine(judged.under(last.noise.with_mismatch_of(errors)), 1, 2)
             path = grow(last, most, least)
@@ -97,6 +100,8 @@ def uncover(mixture: Mixture) -> Moves:
             replace(p, rate=1 / noise.samples.span, variances=10 * p.variances) for p in drifts
         ]
         yield climb(mixture.under(replace(_uncoloured(noise), processes=tuple(stiff))))
+    if any(process.share > _SUSPECT for process in noise.processes):
+        yield climb(mixture.under(_small(noise, _SUSPECT)), mismatch=False)
     if noise.has_mismatch or (noise.is_coloured and (len(noise.outliers) or noise.scatter)):
         yield climb(mixture.under(_uncoloured(noise)), mismatch=False)
 
@@ -287,3 +292,9 @@ def restart(mixture: Mixture) -> Moves:
 
 def _uncoloured(noise: Noise) -> Noise:
     return replace(noise, processes=(), reflections=noise.reflections[:0], errors=None)
+
+
+def _small(noise: Noise, share: float) -> Noise:
+    """The noise without errors of the kernel above a share of the signal, or that are white."""
+    small = noise.without(*(p for p in noise.processes if p.kinds or p.share > share))
+    return replace(small, errors=None) if noise.errors and noise.errors.share > share else small

@@ -45,8 +45,8 @@ def on_its_signal(mixture: Mixture, process: Process) -> Process:
 def ramp(mixture: Mixture) -> NDArray:
     """The size of an envelope at each sample. A damped line's amplitude is its value at the start."""
     kernel = mixture.problem.model.kernel
-    if kernel.origin == kernel.samples.min():
-        return (kernel.samples - kernel.origin) / kernel.span
+    if kernel.is_damped:
+        return (kernel.samples - kernel.samples.min()) / kernel.span
     return np.ones(len(kernel.samples))
 
 

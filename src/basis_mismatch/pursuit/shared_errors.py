@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.kernels.pulse import Pulse
 from basis_mismatch.observation.mismatch.effects import random_effects
-from basis_mismatch.observation.mismatch.envelope import SharedEnvelope
+from basis_mismatch.observation.mismatch.envelope import SharedEnvelope, slow_waves
 from basis_mismatch.observation.mismatch.errors import KernelErrors
 from basis_mismatch.observation.mismatch.sensors import SensorErrors, sensor_slopes
 from basis_mismatch.observation.mismatch.shape import PulseShape, shifted_copies, stretched_copies
@@ -27,8 +27,8 @@ Trial = tuple[float, KernelErrors | None]
 # one variance, as the two parts of a complex gain do.
 _GROUPINGS: list[Grouping] = [[], [(0, 1)], [(2,)], [(0, 1), (2,)], [(0,)], [(1,)]]
 _GROUPINGS += [[(0,), (1,)], [(0,), (2,)], [(0,), (1,), (2,)]]
-# So few lines, with this share of the strongest one's energy, can each have their own envelope.
-_FEW_LINES, _STRONG = 3, 3e-3
+# So few lines can each have an envelope of their own.
+_FEW_LINES = 3
 
 
 def with_sensors(mixture: Mixture) -> Noise:
@@ -67,15 +67,15 @@ def with_shape(mixture: Mixture) -> Noise:
 
 
 def with_shared_envelope(mixture: Mixture) -> Noise:
-    """One envelope for all lines, if it pays. Its spectrum falls as a power of the frequency."""
-    noise, numbers = mixture.noise, SharedEnvelope.numbers(mixture.problem.model)
+    """One envelope for all damped lines, if it pays. Its spectrum falls as a power of the frequency."""
+    noise = mixture.noise
     present = isinstance(noise.errors, SharedEnvelope)
-    energies = mixture.plain_energies[dominant(mixture)]
-    many = np.count_nonzero(energies > _STRONG * energies[0]) > _FEW_LINES
+    many = mixture.problem.model.kernel.is_damped and len(dominant(mixture)) > _FEW_LINES
     if not (present or (many and not noise.errors and _varies(mixture))):
         return noise
+    waves, numbers = slow_waves(mixture.problem.model)
     values = noise.errors.values if noise.errors else np.zeros((2, len(numbers)))
-    starts = (SharedEnvelope(values, np.ones((2, 1)) / numbers**power) for power in (1, 2))
+    starts = (SharedEnvelope(values, np.ones((2, 1)) / numbers**n, waves=waves) for n in (1, 2))
     return _with_best(noise, (_best(mixture, start, [[], [(0, 1)]]) for start in starts))
 
 
@@ -108,7 +108,7 @@ def _best(
         if fit.cost + price < best[0]:
             values, scaled = np.zeros((2, *used.shape))
             values[used], scaled[used] = fit.values * spreads, np.sqrt(fit.variances) * spreads
-            found = replace(errors, values=values, spreads=scaled, price=price)
+            found = replace(errors, values=values, spreads=scaled, price=price, share=share)
             best = fit.cost + price, found if scaled.any() else None
     return best
 
@@ -117,19 +117,13 @@ def _sensor_slopes(mixture: Mixture, kinds: NDArray) -> NDArray:
     return sensor_slopes(mixture.problem.model, mixture.parameters, mixture.amplitudes, kinds)
 
 
-def _excess(pulls: NDArray, norms: NDArray, level: float) -> float:
-    """What a variance for each row of some independent regressions would gain."""
-    excess = np.maximum(np.mean(pulls**2 / (level * norms + 1e-300), 1), 1)
-    return float(pulls.shape[1] * (excess - 1 - np.log(excess)).sum() / 2)
-
-
 def _repeats(mixture: Mixture, kinds: NDArray) -> bool:
     """Whether each sample's misfit follows the signal through the snapshots, beyond chance."""
     model, weights = mixture.problem.model, 1 / mixture.noise.white
     slopes, shape = _sensor_slopes(mixture, kinds), (len(kinds), -1, model.size, model.width)
     pulls = (slopes * mixture.misfit * weights).reshape(shape).sum((1, 3))
     norms = (slopes**2 * weights).reshape(shape).sum((1, 3))
-    return _excess(pulls, norms, np.mean(mixture.misfit**2 * weights)) > PARAMETER / 2
+    return _too_large(pulls, norms, np.mean(mixture.misfit**2 * weights))
 
 
 def _varies(mixture: Mixture) -> bool:
@@ -137,7 +131,13 @@ def _varies(mixture: Mixture) -> bool:
     noise = mixture.noise
     slopes = noise.whiten(_sensor_slopes(mixture, np.arange(2))[:, 0])
     pulls, norms = (noise.samples.binned(slopes * each, 32) for each in (mixture.residual, slopes))
-    return _excess(pulls, norms, mixture.level) > PARAMETER
+    return _too_large(pulls, norms, mixture.level)
+
+
+def _too_large(pulls: NDArray, norms: NDArray, level: float) -> bool:
+    """Whether a variance for each row of some separate regressions may pay."""
+    excess = np.maximum(np.mean(pulls**2 / (level * norms + 1e-300), 1), 1)
+    return pulls.shape[1] * (excess - 1 - np.log(excess)).sum() > PARAMETER
 
 
 def _gathers(mixture: Mixture) -> bool:

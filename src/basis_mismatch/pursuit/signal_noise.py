@@ -33,7 +33,7 @@ def with_signal_noise(mixture: Mixture) -> Noise:
     if len(kinds := np.flatnonzero(setup.known_errors)):
         variances = setup.known_errors[kinds] ** 2 / mixture.level
         found.append(process(kinds, along(kinds), variances, 0))
-    elif len(free):
+    elif len(free) and setup.learns:
         slopes, best = dict(zip(free, along(free), strict=True)), PARAMETER
         spreads, residual = np.sqrt(base.innovation_variances), base.innovations(mixture.misfit)[0]
         # In real data a phase error cannot be told from an error in the clock.

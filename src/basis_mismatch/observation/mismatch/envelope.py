@@ -1,7 +1,7 @@
-"""One envelope on all lines, as a wrong line shape or a wandering clock gives."""
+"""A wrong line shape: one envelope on all damped lines, beside their exponentials."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,32 +13,26 @@ from basis_mismatch.observation.observation import Observation
 _TERMS, _SAMPLES_A_TERM = 64, 16
 
 
+def slow_waves(model: Observation) -> tuple[NDArray, NDArray]:
+    """Waves that start at zero, so that an amplitude stays a line's area, and their half cycles."""
+    x, numbers = model.kernel.samples, np.arange(min(_TERMS, model.size // _SAMPLES_A_TERM)) + 0.5
+    return np.sin(np.outer(numbers, x - x.min()) * (np.pi / np.ptp(x))), numbers
+
+
 @dataclass(frozen=True, eq=False)
 class SharedEnvelope(KernelErrors):
-    """A complex factor of one plus a series of slow waves. `values` are (2, terms): real, imaginary.
+    """A factor of one plus a series of `waves`, with real and imaginary `values` (2, terms)."""
 
-    The waves have a mean of zero or, for damped lines, start at zero.
-    """
-
-    @staticmethod
-    def numbers(model: Observation) -> NDArray:
-        """How many half cycles each wave makes within the record."""
-        damped = model.kernel.origin == model.kernel.samples.min()
-        return np.arange(1, min(_TERMS, model.size // _SAMPLES_A_TERM) + 1) - damped / 2
-
-    def waves(self, model: Observation) -> NDArray:
-        numbers, x = self.numbers(model), model.kernel.samples
-        angles = np.outer(np.pi * numbers, (x - x.min()) / np.ptp(x))
-        return np.sin(angles) if numbers[0] < 1 else np.cos(angles)
+    waves: NDArray = field(kw_only=True)
 
     def applied(self, model: Observation) -> Observation:
         model = copy(model)
-        model.gains = 1 + (self.values[0] + 1j * self.values[1]) @ self.waves(model)
+        model.gains = 1 + np.array([1, 1j]) @ (self.values @ self.waves)
         return model
 
     def slopes(self, model: Observation, parameters: NDArray, amplitudes: NDArray) -> NDArray:
         signal = model.exact_signal(parameters, amplitudes)
-        rows = model.to_rows(self.waves(model)[:, None] * signal, 2)
+        rows = model.to_rows(self.waves[:, None] * signal, 2)
         rows = rows.reshape(len(rows), -1, 2, model.length).transpose(2, 0, 1, 3)
         used = self.spreads > 0
         return rows[used] * self.spreads[used][:, None, None]

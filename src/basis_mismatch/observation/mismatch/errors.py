@@ -17,12 +17,13 @@ class KernelErrors(ABC):
     Attributes:
         spreads: The prior standard deviation of each value, over that of the noise. A value whose
             spread is zero is no unknown.
-        price: What learning the spreads adds to the score.
+        price, share: What learning them adds to the score, and their share of the data's energy.
     """
 
     values: NDArray
     spreads: NDArray
     price: float = 0.0
+    share: float = 0.0
 
     @property
     def strain(self) -> NDArray:

@@ -76,9 +76,11 @@ class PulseShape(KernelErrors):
     def slopes(self, model: Observation, parameters: NDArray, amplitudes: NDArray) -> NDArray:
         used, a = self.spreads > 0, model.complex_amplitudes(amplitudes)
         tables = self.copies[used] * self.spreads[used][:, None]
-        lags = _lags(model, parameters[0], model.shapes(parameters))
-        each = (_interpolated(tables, lags[k])[:, None] * a[k, :, None] for k in range(len(a)))
-        return model.to_rows(sum(each, next(each)).astype(complex if model.is_complex else a.dtype))
+        total = np.zeros((len(tables), a.shape[1], model.size), np.result_type(a, tables))
+        for lags, own in zip(_lags(model, parameters[0], model.shapes(parameters)), a, strict=True):
+            near = np.flatnonzero(np.abs(lags) < _LAGS[-1])
+            total[..., near] += _interpolated(tables, lags[near])[:, None] * own[:, None]
+        return model.to_rows(total)
 
 
 def _lags(model: Observation, positions: NDArray, shapes: NDArray) -> NDArray:

@@ -1,5 +1,7 @@
 """What each part of a noise model adds to the score, so that white noise seldom takes one on."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri
@@ -19,7 +21,8 @@ def noise_price(noise: Noise) -> float:
     price = noise.errors.price if noise.errors else 0.0
     if noise.is_stated:
         return price
-    price += PARAMETER * bool(noise.scatter) + sum(map(process_price, noise.processes))
+    price += PARAMETER * bool(noise.scatter)
+    price += sum(process_price(p, noise.processes[:k]) for k, p in enumerate(noise.processes))
     if len(noise.reflections):
         price += PARAMETER + COEFFICIENT * noise.samples.width * len(noise.reflections)
     # A variance fitted to one value v² takes 1 + log v² of the v² that it gains.
@@ -27,9 +30,13 @@ def noise_price(noise: Noise) -> float:
     return price + float((squares - 1 - np.log(squares)).sum()) / 2
 
 
-def process_price(process: Process) -> float:
-    """For its rate, each different variance, a hump's position, and an envelope's size."""
-    price = PARAMETER * (1 + len(set(process.variances))) + np.log(process.places)
+def process_price(process: Process, earlier: Sequence[Process]) -> float:
+    """For its rate, each different variance, a hump's position, and an envelope's size.
+
+    Where one line has an envelope, others are likely to have one too, at a like rate.
+    """
+    further = process.owner is not None and any(p.owner is not None for p in earlier)
+    price = PARAMETER * (1 + len(set(process.variances)) - further) + np.log(process.places)
     return float(price + share_price(process.share))
 
 

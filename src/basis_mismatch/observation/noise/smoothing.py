@@ -85,7 +85,7 @@ class Smoother:
         residual, finest = noise.whiten(self.misfit), 1024 if process.is_baseline else 32
         sums = noise.samples.binned(carriers[:, None] * residual, finest)
         norms, level = noise.samples.binned(carriers**2, finest), np.mean(residual**2)
-        best = 0.7 * process_price(process), 0, 0.0, 0.0
+        best = 0.7 * process_price(process, noise.processes), 0, 0.0, 0.0
         while (bins := sums.shape[-1]) > 1:
             shares = norms / (norms + 0.1 * norms.mean() + 1e-300)
             squares = (shares[:, None] * sums**2 / (norms[:, None] * level + 1e-300)).sum((1, 2))
@@ -111,7 +111,7 @@ class Smoother:
             return judged(replace(trial, carriers=own))[0]
 
         without, limited = judged()[0], partial(self._limited, carriers=carriers)
-        bar = -np.inf if quick else without - 0.7 * process_price(process)
+        bar = -np.inf if quick else without - 0.7 * process_price(process, noise.processes)
         value, process = cheapest(cost, process, limited, bar)
         if process.owner is not None:
             if process.rate * noise.samples.span > 0.99 * _QUICKEST * process.order:
@@ -121,7 +121,7 @@ class Smoother:
             process = replace(process, share=float(share))
         if process.position is not None:
             process = replace(process, carriers=self._atom(process.position))
-        if value + process_price(process) < without:
+        if value + process_price(process, noise.processes) < without:
             return replace(noise, processes=(*noise.processes, process))
         return noise
 
@@ -161,6 +161,21 @@ class Smoother:
         mean = np.average(doubts, weights=np.exp(min(costs) - np.array(costs)))
         misses = np.abs(np.log(doubts / mean)) + 0.05 * np.array(costs)
         return replace(trials[int(misses.argmin())], carriers=envelope.carriers)
+
+    def hidden(self, noise: Noise, envelope: Process) -> tuple[Process, ...]:
+        """For an envelope that is no random walk, the largest slow change that is plausible too.
+
+        The fit has taken most of such a change away. It may have twice the envelope's own energy.
+        """
+        span, order = noise.samples.span, max(envelope.order, 2)
+        if envelope.rate * span < 1:
+            return ()
+        judged, whitened = self._judge(noise, envelope)
+        sizes = envelope.energies(span) / np.vecdot(envelope.carriers, envelope.carriers)
+        slow = replace(envelope, order=order, rate=_slowest(order) / span, share=0.0)
+        trial, factors = replace(slow, carriers=whitened(slow.carriers)), 2 / 2.0 ** np.arange(8)
+        costs = np.array([judged(replace(trial, variances=f * sizes))[0] for f in factors])
+        return (replace(slow, variances=sizes * factors[(costs < costs.min() + 1).argmax()]),)
 
     def _judge(self, noise: Noise, process: Process) -> tuple[Callable, Callable]:
         """The likelihood and noise level with further processes, and what whitens their carriers.
