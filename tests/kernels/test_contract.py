@@ -52,6 +52,16 @@ def test_fast_correlation_matches_the_atoms(name, kind):
 
 
 @every_kernel
+def test_moved_samples_give_the_atoms_of_those_samples(name):
+    """Every other sample moves to its neighbour, whose values the kernel already has."""
+    kernel = build(name, axis("regular"))
+    positions = kernel.limits[0] + np.ptp(kernel.limits) * np.array([0.3, 0.62])
+    atoms, even = kernel.atoms(positions), 1 - np.arange(256) % 2
+    assert np.allclose(kernel.moved(even).atoms(positions), atoms[1::2].repeat(2, 0))
+    assert np.array_equal(kernel.atoms(positions), atoms)
+
+
+@every_kernel
 def test_default_grid_is_unambiguous(name):
     kernel = build(name, axis("regular"))
     grid = kernel.grid()

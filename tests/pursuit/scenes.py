@@ -280,13 +280,13 @@ def few_measurements(rng, n=50, size=200, count=10):
     return Record(y + 5e-4 * rng.standard_normal(n), bm.kernels.Sinc(x), delays, 1.0, options)
 
 
-def on_array(rng, sensors, snapshots, degrees, noise, signals=None, **options):
+def on_array(rng, sensors, snapshots, degrees, noise, signals=None, atoms=steering, **options):
     """`sensors` is a count, or their places in half wavelengths."""
     x = (np.array(sensors) if np.ndim(sensors) else np.arange(sensors)) / 2
     sensors = len(x)
     degrees = np.asarray(degrees) + rng.uniform(-0.5, 0.5)
     signals = normal(rng, len(degrees), snapshots) if signals is None else signals
-    y = steering(x, degrees) @ signals + noise * normal(rng, sensors, snapshots)
+    y = atoms(x, degrees) @ signals + noise * normal(rng, sensors, snapshots)
     cell = min(np.degrees(2 / sensors), 2 * np.diff(degrees).min(initial=np.inf))
     return Record(y, bm.kernels.LineArray(x), degrees, cell, {"snapshots": True, **options})
 
@@ -356,6 +356,66 @@ def chirped_line(rng, n=400):
     t, f = np.arange(n) * 1.0, spread(rng, 1, 0.05, 0.45)
     y = np.exp(-t / 1500) * np.cos(TAU * f * t + rng.uniform(1.5e-5, 3e-5) * (t - n / 2) ** 2)
     return Record(y + 0.003 * rng.standard_normal(n), bm.kernels.Sinusoid(t), f, 2 / n)
+
+
+# The kernel is slightly wrong.
+
+
+def miscalibrated(rng, gain_std=0.0, phase_std=0.0, sample_std=0.0):
+    """A `steering` through sensors with errors of these sizes."""
+
+    def atoms(x, degrees):
+        gain, phase, shift = rng.normal(size=(3, len(x))) * np.c_[[gain_std, phase_std, sample_std]]
+        return ((1 + gain) * np.exp(1j * phase))[:, None] * steering(x + shift, degrees)
+
+    return atoms
+
+
+@scene()
+def wrong_gains(rng):
+    return on_array(rng, 10, 60, [-31, 2, 24], 0.02, atoms=miscalibrated(rng, 0.08, 0.05))
+
+
+@scene()
+def misplaced_sensors(rng):
+    return on_array(rng, 20, 30, [-50, -12, 35], 0.01, atoms=miscalibrated(rng, sample_std=0.015))
+
+
+@scene()
+def jittered_clock(rng, n=300):
+    t, f = np.arange(n) * 1.0, spread(rng, 2, 0.1, 0.45)
+    y = cosines(rng, t + rng.normal(0, 0.02, n), f, np.array([1, 0.1]))
+    return Record(y + 0.001 * rng.standard_normal(n), bm.kernels.Sinusoid(t), f, 1 / n)
+
+
+@scene()
+def drifting_oscillators(rng, n=384):
+    t, f = np.arange(n) * 1.0, spread(rng, 2, -0.5, 0.5)
+    phases = rng.normal(0, 0.4 / n**0.5, (n, 2)).cumsum(0) + rng.uniform(0, TAU, 2)
+    y = np.exp(1j * (TAU * np.outer(t, f) + phases)).sum(1) + 0.03 * normal(rng, n)
+    return Record(y, bm.kernels.Tone(t), f, 1 / n)
+
+
+@scene(records=12, spurious=0.5)
+def peaks_with_wings(rng, n=900):
+    x, centres = np.arange(n) * 1.0, spread(rng, 8, 0, n)
+    y = (1 + ((x[:, None] - centres) / 5) ** 2) ** -1.5 @ rng.uniform(0.4, 1, 8)
+    return Record(y + 0.004 * rng.standard_normal(n), bm.kernels.Gaussian(x), centres, 6.0)
+
+
+@scene(records=12, spurious=0.5)
+def lines_in_an_uneven_field(rng, n=512):
+    t, f = np.arange(n) * 1.0, spread(rng, 6, -0.5, 0.5)
+    shape = np.exp(-t / 300) * (0.9 * np.exp(-((t / 900) ** 2)) + 0.1 * np.exp(-t / 25))
+    y = shape * (np.exp(1j * TAU * np.outer(t, f)) @ rng.uniform(0.3, 1, 6))
+    return Record(y + 0.003 * normal(rng, n), bm.kernels.Tone(t, free_damping=True), f, 1 / n)
+
+
+@scene(records=12, spurious=0.3)
+def lossy_line(rng, n=201):
+    f, delays = np.linspace(0.2, 1.7, n), spread(rng, 2, 8, 70)
+    echoes = np.exp(-1j * TAU * np.outer(f, delays) - 0.008 * np.outer(np.sqrt(f), delays))
+    return Record(echoes @ [0.3, 0.6] + 0.004 * normal(rng, n), bm.kernels.Delay(f), delays, 0.6)
 
 
 LINE_DAMPINGS = np.array([50, 50, 50, 50, 50, 50, 50, 25, 285.7, 25, 200])

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from kernels.cases import K
 from numpy.testing import assert_allclose
+from scipy.io import wavfile
 
 import basis_mismatch as bm
 
@@ -34,46 +35,38 @@ def constituents(days, level):
     return errors, fit.position_std[nearest] / BIN, abs(fit.amplitudes[nearest[0]])
 
 
-@pytest.fixture(scope="module")
-def whole(tide):
-    return constituents(*tide)
-
-
 @pytest.mark.slow
-def test_tide_from_a_tenth_of_the_rows(tide, whole, record_property):
+def test_tide_from_a_tenth_of_the_rows(tide, record_property):
     rng = np.random.default_rng(0)
     trials = [constituents(*tide[:, rng.choice(8760, 876, replace=False)]) for _ in range(40)]
     errors, deviations, amplitudes = map(np.array, zip(*trials, strict=True))
     good = (np.abs(errors) < 0.1).all(1) & (np.abs(amplitudes / 175.7 - 1) < 0.02)
     coverage = np.mean(np.abs(errors) < 1.96 * deviations, axis=0)
-    record_property("figure", str((good.sum(), coverage, errors.mean(0), errors.std(0))))
+    record_property(
+        "figure", str((good.sum(), coverage, np.quantile(deviations[:, 0], [0.5, 0.9, 1])))
+    )
     assert good.sum() >= 36
-    assert (coverage[1:] >= 0.85).all()
-    # M2's error is one bias that all subsets share, not scatter that the intervals understate.
-    assert errors[:, 0].std() < deviations[:, 0].min()
-    assert errors[:, 0].mean() == pytest.approx(whole[0][0], abs=0.005)
+    assert (coverage >= 0.85).all()
+    assert np.median(deviations[:, 0]) < 0.05
 
 
 @pytest.mark.slow
-def test_whole_tide_record(whole):
-    errors, deviations, amplitude = whole
+def test_whole_tide_record(tide, record_property):
+    errors, deviations, amplitude = constituents(*tide)
+    record_property("figure", str((errors, deviations, amplitude)))
     assert (np.abs(errors) < 0.05).all() and (np.abs(errors) < 3 * deviations).all()
     assert amplitude == pytest.approx(175.7, rel=0.005)
 
 
 @pytest.mark.slow
-def test_lines_beside_m2_account_for_most_of_its_bias(tide, whole):
-    """M2 changes over the year, which puts lines within three bins of it."""
-    days, level = tide
-    kernel = K.Sinusoid(days)
-    atoms = kernel.atoms(np.r_[TIDES, TIDES[0] + BIN * np.array([-3, -2, -1, 1, 2, 3])])
-    columns = np.c_[atoms.real, atoms.imag, np.ones(len(days))]
-    parts = (columns * np.linalg.lstsq(columns, level)[0])[:, :-1].reshape(-1, 2, 11).sum(1)
-    bias = whole[0][0]
-    lines_alone = bm.recover(parts[:, 0] + parts[:, 5:].sum(1), kernel, sparsity=1, noise="white")
-    assert bias < -0.015
-    assert 0.7 < (lines_alone.positions[0] - TIDES[0]) / BIN / bias < 1.3
-    assert abs(constituents(days, level - parts[:, 5:].sum(1))[0][0]) < 0.3 * abs(bias)
+def test_the_mains_are_one_line_that_wanders(record_property):
+    rate, volts = wavfile.read(DATA / "mains/130_ref.wav")
+    fit = bm.recover(volts[: 60 * rate], K.Sinusoid(np.arange(60 * rate) / rate))
+    wander = fit.mismatch["wander"][0]
+    record_property("figure", str((fit.positions[0], fit.position_std[0], wander)))
+    assert np.flatnonzero(np.abs(fit.positions - 50) < 1).tolist() == [0]
+    assert abs(fit.positions[0] - 49.96634) < 1.96 * fit.position_std[0] < 0.002
+    assert 0.001 < wander < 0.007
 
 
 @pytest.mark.slow

@@ -52,6 +52,10 @@ def analyse(record: Record, progress: Progress) -> Analysis:
             search=record.search,
             background=background,
             noise=record.noise,
+            mismatch=record.mismatch,
+            gain_std=record.gain_std,
+            phase_std=record.phase_std,
+            sample_std=record.sample_std,
             false_alarm=record.false_alarm,
             max_components=record.max_components,
             snapshots=data.y.ndim == 2,
@@ -68,16 +72,18 @@ def analyse(record: Record, progress: Progress) -> Analysis:
         model = build_model(record, data)
     names = [*fit.background_names[: len(fit.background_names) - len(columns)], *columns]
     notes = [Note("input", text) for text in data.notes]
-    notes += [_for_the_command(note, data) for note in fit.notes if note.kind != "outlier"]
+    notes += [_for_the_command(note, data, model) for note in fit.notes if note.kind != "outlier"]
     if len(fit.outliers):
         notes.append(_on_outliers(data.rows[fit.outliers]))
     components = _components(record, data, model, fit)
     return Analysis(record, data, model, background, names, fit, components, notes)
 
 
-def _for_the_command(note: Note, data: Measurement) -> Note:
-    """A note in terms of the command's options, and of the file's rows."""
+def _for_the_command(note: Note, data: Measurement, model: Model) -> Note:
+    """A note in terms of the command's options, and of the file's rows and units."""
     text = re.sub(r"\b(sparsity|max_components)\b", lambda name: flag(name[0]), note.text)
+    for verb, unit in ("wanders", model.position.unit), ("out of place", data.x_axis.unit):
+        text = re.sub(rf"{verb} by [\d.e+-]+", lambda size, u=unit: f"{size[0]} {u}".rstrip(), text)  # type: ignore[misc]
     if note.sample is not None:
         text += f" Check row {data.rows[note.sample]}."
     return replace(note, text=text)

@@ -7,6 +7,7 @@ import numpy as np
 from basis_mismatch.atomic import atomic
 from basis_mismatch.measurements.analysis import Analysis, Progress, analyse
 from basis_mismatch.measurements.settings import Record
+from basis_mismatch.observation.mismatch.sensors import TOLERANCES
 from basis_mismatch.tables import write_csv, write_table
 
 OUTPUTS = ("components.csv", "components.parquet", "report.html")
@@ -66,7 +67,22 @@ def _settings(analysis: Analysis) -> dict[str, object]:
             "degrees_of_freedom": float(fit.degrees_of_freedom),
             "search": list(fit.search),
             "outlier_rows": sorted(data.rows[fit.outliers].tolist()),
+            "mismatch": {name: np.asarray(size).tolist() for name, size in fit.mismatch.items()},
+            **_calibration(analysis),
             "stop_reason": fit.stop_reason,
             "notes": [note.text for note in analysis.notes],
         },
+    }
+
+
+def _calibration(analysis: Analysis) -> dict[str, object]:
+    """Each sensor's fitted errors. In a single record they are noise, and of no further use."""
+    fit = analysis.fit
+    if fit.amplitudes.ndim == 1 or not fit.mismatch.keys() & set(TOLERANCES):
+        return {}
+    columns = fit.samples, np.abs(fit.gains), np.angle(fit.gains), fit.shifts
+    return {
+        "sensors": dict(
+            zip(("x", "gain", "phase", "shift"), np.array(columns).tolist(), strict=True)
+        )
     }

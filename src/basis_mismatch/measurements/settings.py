@@ -106,6 +106,21 @@ class Record(BaseModel):
         default="local",
         description="Learn the noise, with any drift and outliers, or assert that it is white.",
     )
+    mismatch: Annotated[Literal["learn", "none"], Shown(MODEL)] = Field(
+        default="learn",
+        description="Learn the kernel's own errors, or assert that it has none but those given.",
+    )
+    gain_std: Annotated[float | None, Shown(MODEL)] = Field(
+        default=None, ge=0, description="Known spread of the samples' gains, such as 0.05."
+    )
+    phase_std: Annotated[float | None, Shown(MODEL)] = Field(
+        default=None, ge=0, description="Known spread of the samples' phases, in radians."
+    )
+    sample_std: Annotated[float | None, Shown(MODEL)] = Field(
+        default=None,
+        ge=0,
+        description="Known spread of the samples' places or times, in units of x.",
+    )
     background: Annotated[Background | None, Shown(MODEL)] = Field(
         default=None,
         description="Fitted with the components. Default: an offset for real data without a "

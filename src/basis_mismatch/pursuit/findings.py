@@ -15,7 +15,7 @@ from basis_mismatch.pursuit.processes import ramp
 from basis_mismatch.pursuit.result import Note
 
 # A line's wander is that of its mean position in each of so many stretches of the record.
-_STRETCHES = 8
+_STRETCHES = 32
 
 
 class Findings:

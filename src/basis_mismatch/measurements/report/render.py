@@ -21,7 +21,7 @@ from basis_mismatch.measurements.settings import Record, listed
 
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "font.size": 9.5}
 # These head the page. The rest qualify single components, and follow the table.
-_VERDICTS = ("poor fit", "alias", "incomplete", "limit", "drift", "outlier", "clock")
+_VERDICTS = ("poor fit", "alias", "incomplete", "limit", "drift", "outlier", "clock", "mismatch")
 
 
 def render_report(analysis: Analysis) -> str:

@@ -1,0 +1,158 @@
+"""`recover` where the kernel is slightly wrong: what it reaches, and what it says."""
+
+import numpy as np
+import pytest
+from kernels.cases import K, noise_like
+from numpy.testing import assert_allclose
+from pursuit import scenes
+from scipy.stats import binom
+
+import basis_mismatch as bm
+
+slow = pytest.mark.slow
+X, ANGLES = np.arange(12) / 2, np.array([-23.0, 8, 19])
+
+
+def array_data(rng, snr_db, gain_std=0, phase_std=0, sample_std=0, snapshots=40):
+    """The snapshots, the sources' signals, and each sensor's gain and displacement."""
+    signals = scenes.normal(rng, 3, snapshots)
+    gain, phase, shifts = rng.normal(size=(3, 12)) * np.c_[[gain_std, phase_std, sample_std]]
+    gains = (1 + gain) * np.exp(1j * phase)
+    y = gains[:, None] * scenes.steering(X + shifts, ANGLES) @ signals
+    return y + noise_like(y, 10 ** (-snr_db / 10), rng), signals, gains, shifts
+
+
+def angles_over_bound(snr_db, size, records, **options):
+    """Each record's squared errors over the hybrid bound, and whether its count is right."""
+    rng, ratios, right = np.random.default_rng(0), [], []
+    for _ in range(records):
+        y, signals, *_ = array_data(rng, snr_db, size, size)
+        fit = bm.recover(y, K.LineArray(X), snapshots=True, **options)
+        bound = bm.bounds.joint_crb(
+            K.LineArray(X), ANGLES, signals, 10 ** (-snr_db / 10), gain_std=size, phase_std=size
+        )
+        ratios.append(np.abs(fit.positions - ANGLES[:, None]).min(1) ** 2 / bound.position_variance)
+        right.append(fit.count == 3)
+    return np.array(ratios), np.array(right)
+
+
+@slow
+@pytest.mark.parametrize("size", [0.01, 0.05, 0.15])
+@pytest.mark.parametrize("snr_db", [10, 30, 50])
+def test_angles_meet_the_hybrid_bound_when_told_nothing(snr_db, size, record_property):
+    ratios, right = angles_over_bound(snr_db, size, 150)
+    record_property("figure", str((10 * np.log10(ratios.mean()), right.mean())))
+    assert abs(10 * np.log10(ratios.mean())) < 1
+    assert right.mean() >= 0.97
+
+
+def test_learning_costs_nothing_on_an_exact_array(record_property):
+    learnt, ignored = (angles_over_bound(20, 0, 100, mismatch=m)[0] for m in ("learn", "none"))
+    record_property("figure", str(10 * np.log10(learnt.mean() / ignored.mean())))
+    assert 10 * np.log10(learnt.mean() / ignored.mean()) < 0.5
+
+
+def test_ignored_gains_give_false_sources():
+    assert not angles_over_bound(30, 0.05, 3, mismatch="none")[1].any()
+
+
+@pytest.mark.parametrize(
+    "errors", [{"gain_std": 0.06}, {"gain_std": 0.06, "phase_std": 0.06}, {"sample_std": 0.01}]
+)
+def test_the_errors_are_named_and_returned_for_calibration(errors):
+    y, _, gains, shifts = array_data(np.random.default_rng(1), 50, **errors, snapshots=200)
+    fit = bm.recover(y, K.LineArray(X), snapshots=True)
+    assert fit.mismatch == pytest.approx(errors, rel=0.5)
+    assert [note.kind for note in fit.notes] == ["mismatch"]
+
+    def seen(values, terms):
+        """Without the polynomial that the sources' amplitudes and angles can imitate."""
+        return values - np.polyval(np.polyfit(X, values, terms - 1), X)
+
+    assert_allclose(seen(np.log(np.abs(fit.gains / gains)), 1), 0, atol=1e-3)
+    assert_allclose(seen(np.angle(fit.gains / gains), 2), 0, atol=1e-3)
+    assert_allclose(seen(fit.shifts - shifts, 2), 0, atol=3e-4)
+    calibrated = bm.recover(y / fit.gains[:, None], K.LineArray(X + fit.shifts), snapshots=True)
+    assert calibrated.count == 3 and not calibrated.mismatch
+
+
+@pytest.mark.parametrize("shape", ["snapshots", "single", "sensed"])
+def test_given_tolerances_give_the_hybrid_bound_though_the_data_are_exact(shape):
+    rng, kernel = np.random.default_rng(2), K.LineArray(np.arange(48) / 2)
+    sensing = rng.normal(size=(40, 48)) / 48**0.5 if shape == "sensed" else None
+    signals = scenes.normal(rng, 3, 20) if shape == "snapshots" else np.array([1, 1j, -1])
+    y = kernel.atoms(ANGLES) @ signals
+    y = y if sensing is None else sensing @ y
+    given = {"gain_std": 0.01, "phase_std": 0.03, "sample_std": 0.002}
+    y += noise_like(y, 1e-2, rng)
+    fit = bm.recover(y, kernel, sensing=sensing, snapshots=y.ndim == 2, **given)
+    bound = bm.bounds.joint_crb(
+        kernel, fit.positions, fit.amplitudes, fit.local_variance[0], sensing, **given
+    )
+    assert fit.count == 3 and fit.mismatch == given and not fit.notes
+    assert_allclose(fit.position_std**2, bound.position_variance, rtol=0.25)
+
+
+def test_amplitude_error_bars_allow_for_the_gains():
+    rng, z = np.random.default_rng(3), []
+    for _ in range(60):
+        y, signals, *_ = array_data(rng, 40, 0.05, 0.05, snapshots=10)
+        fit = bm.recover(y, K.LineArray(X), sparsity=3, snapshots=True)
+        first = fit.positions.argmin()
+        z.append((abs(fit.amplitudes[first, 0]) - abs(signals[0, 0])) / fit.amplitude_std[first, 0])
+    assert np.std(z) == pytest.approx(1, abs=3 / np.sqrt(2 * 60))
+
+
+def test_a_dead_sensor_is_an_outlier_and_not_a_spread_of_gains():
+    y = array_data(np.random.default_rng(4), 30)[0]
+    y[5] = 0
+    fit = bm.recover(y, K.LineArray(X), snapshots=True)
+    assert fit.count == 3 and fit.outliers.tolist() == [5] and not fit.mismatch
+
+
+def test_jitter_is_measured():
+    fit = scenes.fitted(scenes.jittered_clock(np.random.default_rng(5), 2000))
+    assert fit.mismatch == pytest.approx({"sample_std": 0.02}, rel=0.15)
+
+
+def test_fading_and_wander_are_measured():
+    rng, t = np.random.default_rng(6), np.arange(1000.0)
+    fading, shift = 0.04 * np.cos(t / 100), 2e-4 * np.sin(t / 130)
+    y = 2 * (1 + fading) * np.cos(0.7 * t) + np.cos(2 * np.pi * np.cumsum(0.3 + shift))
+    fit = bm.recover(y + noise_like(y, 1e-4, rng), K.Sinusoid(t), sparsity=2)
+    assert_allclose(fit.mismatch["fading"], [fading.std(), 0], atol=0.004)
+    assert_allclose(fit.mismatch["wander"], [0, shift.std()], atol=2e-5)
+    assert abs(fit.amplitudes[0]) == pytest.approx(
+        2 + 2 * fading.mean(), abs=3 * fit.amplitude_std[0]
+    )
+
+
+def test_a_shared_line_shape_keeps_the_ratios_of_areas():
+    rng, t = np.random.default_rng(7), np.arange(512.0)
+    f, areas = np.array([-0.4, -0.23, -0.05, 0.1, 0.33]), np.array([3, 2, 1.5, 1, 0.5])
+    shape = np.exp(-t / 300) * (0.9 + 0.1 * np.exp(-t / 25))
+    y = shape * (np.exp(2j * np.pi * np.outer(t, f)) @ areas)
+    fit = bm.recover(y + noise_like(y, 1e-5, rng), K.Tone(t, free_damping=True))
+    assert fit.mismatch.keys() == {"envelope"}
+    assert_allclose(np.abs(fit.amplitudes) / abs(fit.amplitudes[3]), areas, rtol=0.003)
+
+
+@slow
+def test_exact_data_seldom_get_a_note_on_the_kernel():
+    draws = scenes.white, scenes.large_array, scenes.narrow_on_broad, scenes.close_pair
+    records = [draw(np.random.default_rng([8, index])) for draw in draws for index in range(30)]
+    assert sum(bool(scenes.fitted(each).mismatch) for each in records) <= binom.isf(1e-3, 120, 0.03)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"mismatch": "all"}, "mismatch"),
+        ({"gain_std": -0.1}, "gain_std must not be negative"),
+        ({"phase_std": 0.1}, "have no phase"),
+        ({"gain_std": 0.1, "snapshots": True}, "up to 256 samples"),
+    ],
+)
+def test_bad_options_are_refused_by_name(options, message):
+    with pytest.raises(ValueError, match=message):
+        bm.recover(np.eye(300, 2), K.Sinc(np.arange(300)), **options)
