@@ -11,10 +11,10 @@ NEEDED_BY = {
     "spread": (scenes.adjacent_pulses, [6, 12]),
     "relearn": (scenes.scattered_band, [0]),
     "add": (scenes.adjacent_pulses, [15, 113]),
-    "split": (scenes.blended_pulses, [1, 2]),
+    "split": (scenes.blended_pulses, [8, 16, 18]),
     "hop": (scenes.two_stars, [0, 1]),
     "flatten": (scenes.trend, [0, 1]),
-    "merge": (scenes.chirped_line, [0, 1, 2, 3]),
+    "merge": (scenes.chirped_line, [9]),
     "drop": (scenes.two_stars, [1, 2]),
     "uncover": (scenes.scattered_triple, [0, 9]),
 }

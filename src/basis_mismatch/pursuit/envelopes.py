@@ -1,6 +1,7 @@
 """Learning the envelopes of lines that fade or wander."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -9,12 +10,14 @@ from numpy.typing import NDArray
 from basis_mismatch.observation.noise.covariance import Noise, Process
 from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS, Mixture, solve
 from basis_mismatch.pursuit.processes import on_its_signal, refitted, smoother
-from basis_mismatch.pursuit.refine import refine
+from basis_mismatch.pursuit.refine import stepped
 
 # A quick round gives so many lines an envelope each.
 _QUICK_LINES = 3
 # The degree of a polynomial that stands in for an envelope until that is fitted.
 _DEGREE = 7
+# The most times that a line and its envelope are brought into step at the end.
+_REFRAMINGS = 8
 
 
 def dominant(mixture: Mixture) -> list[int]:
@@ -27,16 +30,20 @@ def dominant(mixture: Mixture) -> list[int]:
 def with_envelopes(mixture: Mixture, noise: Noise, lines: list[int], largest: float) -> Noise:
     """The noise with an envelope for each line for which one pays, up to a share of its energy."""
     fitter, parts = smoother(mixture), mixture.problem.model.parts
-    starts = []
-    for line in [line for line in lines if noise.owners.count(line) < 2]:
-        process = on_its_signal(mixture, Process(np.empty(0), np.ones(parts), 1, 0.0, owner=line))
-        if start := fitter.suspected(noise, process, largest * mixture.plain_energies[line]):
-            starts.append(start)
-    # A rough envelope would do as noise for the misfit of later lines, so that is taken out first.
-    trends = [_trend(mixture, start) for start in starts[1:_QUICK_LINES]]
-    for turn, start in enumerate(starts):
-        fitter.misfit = mixture.misfit - sum(trends[turn:])
-        noise = fitter.fitted(noise, start)
+    lines = [line for line in lines if noise.owners.count(line) < 2]
+    blanks = [Process(np.empty(0), np.ones(parts), 1, 0.0, owner=line) for line in lines]
+
+    @cache
+    def trend(turn: int) -> NDArray | float:
+        return _trend(mixture, on_its_signal(mixture, blanks[turn]))
+
+    for turn, (line, blank) in enumerate(zip(lines, blanks, strict=True)):
+        fitter.misfit, most = mixture.misfit, largest * mixture.plain_energies[line]
+        if start := fitter.suspected(noise, on_its_signal(mixture, blank), most):
+            # A rough envelope would do as noise for the misfit of the next lines, so that goes.
+            later = range(turn + 1, min(len(lines), _QUICK_LINES))
+            fitter.misfit = mixture.misfit - sum(map(trend, later))
+            noise = fitter.fitted(noise, start)
     return noise
 
 
@@ -73,13 +80,22 @@ def under_typical_envelopes(mixture: Mixture) -> Mixture:
         noise = replace(noise, processes=(*noise.processes, *fitter.hidden(noise, typical)))
     # A wandering phase is linear in its carrier only if the amplitude may follow it. Otherwise
     # the fit would stay in the frame in which the carrier was made.
-    loose = [
+    loose = tuple(
         p if p.owner is None else replace(p, variances=p.variances.clip(p.variances[-1]))
         for p in noise.processes
-    ]
-    moved = refine(mixture.under(replace(noise, processes=tuple(loose))), 1e-2)
-    if not moved.valid:
-        return mixture
-    return moved.under(
-        replace(moved.noise, processes=tuple(on_its_signal(moved, p) for p in noise.processes))
     )
+    moved = _reframed(mixture, loose)
+    for _ in range(_REFRAMINGS):
+        if not (moved.valid and (trial := stepped(moved)).valid):
+            return mixture
+        # A line cannot be judged under the envelope of its last place, so that follows it first.
+        if not (trial := _reframed(trial, loose)).rss < moved.rss - 0.01 * moved.level:
+            break
+        moved = trial
+    return _reframed(moved, noise.processes)
+
+
+def _reframed(mixture: Mixture, processes: tuple[Process, ...]) -> Mixture:
+    """The mixture under these processes, with each envelope on its line as that now is."""
+    processes = tuple(on_its_signal(mixture, process) for process in processes)
+    return mixture.under(replace(mixture.noise, processes=processes))

@@ -24,7 +24,7 @@ _TWINNED = 1e3
 FORBIDDEN = 1e9
 # Beside a line with an envelope, a component within this many cells cannot be told from that.
 ENVELOPE_CELLS = 1.2
-# The price of a component that is larger than the data, and whose size they leave open.
+# The price of a component that is larger than the data or very like others, and of unknown size.
 _IMPLAUSIBLE = 10
 # The chance, beforehand, that a further component is a harmonic of the strongest.
 _HARMONIC = 0.1
@@ -337,10 +337,19 @@ class Mixture:
         norms = self.gram.diagonal() + np.vecdot(self.overlap[0], self.overlap[0])
         return self.fold(norms * np.vecdot(self.amplitudes, self.amplitudes))
 
+    def _outsized(self, energy: float, inflation: float) -> NDArray:
+        """Which components pass a multiple of the data's energy, or a variance inflation.
+
+        Neither means anything for a line with an envelope, which whitening all but removes.
+        """
+        passed = (self.energies > energy * self.problem.energy) | (self.inflation > inflation)
+        passed[self.noise.owners] = False
+        return passed
+
     @cached_property
     def huge(self) -> NDArray:
         """Which components have several times the energy of the data, or all but have a twin."""
-        return (self.energies > _HUGE * self.problem.energy) | (self.inflation > _TWINNED)
+        return self._outsized(_HUGE, _TWINNED)
 
     @cached_property
     def cancelling(self) -> NDArray:
@@ -351,7 +360,7 @@ class Mixture:
     @property
     def held_back(self) -> NDArray:
         """Which components are larger than the data, and would go on growing if they could."""
-        large = self.energies > self.problem.energy
+        large = self._outsized(1, inf)
         if not large.any():
             return large
         growth = self.response(np.eye(len(self.amplitudes))) @ self.free_step
@@ -396,8 +405,8 @@ class Mixture:
             twice += np.linalg.slogdet(information)[1] + min(self.strain @ self.strain, 1e8)
             twice -= 2 * np.log(self._position_prior()).sum()
             twice -= 2 * prices.refund(self.free_loss / self.threshold, self.noise.is_coloured)
-            implausible = self.unresolved & (self.energies > problem.energy)
-            twice += 2 * _IMPLAUSIBLE * np.count_nonzero(implausible)
+            implausible = self._outsized(1, _TWINNED / 10)
+            twice += 2 * _IMPLAUSIBLE * np.count_nonzero(implausible & self.unresolved)
             twice += 2 * FORBIDDEN * np.count_nonzero(self.forbidden)
         return float(twice / 2 + prices.total(count) + noise_price(problem.noise))
 

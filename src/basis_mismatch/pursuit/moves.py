@@ -20,6 +20,8 @@ Moves = Iterator[Mixture]
 
 # Up to this many values of atoms, a path goes on although its last round gained nothing.
 _AFFORDABLE = 2**19
+# About what a component adds to the score.
+_COMPONENT = 12
 # A component below this many thresholds may be noise that the noise model has missed.
 _WEAK = 3
 # A component overlaps others if they raise the variance of its amplitude by this factor.
@@ -50,17 +52,20 @@ def climb(mixture: Mixture, least: int = 0, mismatch: bool = True) -> Mixture:
         if (misses > 1 and not brisk) or (misses and dear):
             break
         errors = _small(judged.noise, _CARRIED)
-        if mismatch and (errors.has_mismatch or last.noise.has_mismatch):
+        clear = errors.has_mismatch and judged.score < last.score - 2 * _COMPONENT
+        if mismatch and (clear or last.noise.has_mismatch):
             last = refine(judged.under(last.noise.with_mismatch_of(errors)), 1, 2)
             path = grow(last, most, least)
     return lowest(settle(best), settle(last)) if _may_win(last, best) else settle(best)
 
 
 def _may_win(mixture: Mixture, rival: Mixture) -> bool:
-    """Whether dropping or adding components, at about 12 each, could make a mixture the better."""
+    """Whether dropping or adding components could make a mixture the better."""
     if mixture is rival or not mixture.valid:
         return False
-    margin = 12 * (1 + abs(mixture.count - rival.count)) + FORBIDDEN * mixture.forbidden.sum()
+    margin = (
+        _COMPONENT * (1 + abs(mixture.count - rival.count)) + FORBIDDEN * mixture.forbidden.sum()
+    )
     return mixture.score < rival.score + margin
 
 
@@ -278,11 +283,12 @@ def restart(mixture: Mixture) -> Moves:
     component is noise to the others, so that none is significant on its own.
     """
     problem = mixture.problem
-    if problem.noise.is_coloured:
+    if problem.noise.is_coloured or problem.noise.errors:
         problem = problem.under(_uncoloured(problem.noise))
     if mixture.count:
         alone = Mixture(problem, mixture.parameters[:, [mixture.plain_energies.argmax()]])
-        if others := [climb(other) for other in hop(learn(alone, quick=True))]:
+        alone = alone.under(_small(learn(alone, quick=True).noise, 0))
+        if others := [climb(other, mismatch=False) for other in hop(alone)]:
             yield lowest(*others)
     for parameters in other_starts(mixture, problem):
         start = refine(Mixture(problem, parameters), 1, steps=3)

@@ -35,20 +35,13 @@ def _descend(
 ) -> tuple[Mixture, bool]:
     """Take steps that leave no further component `barred`, and say whether they converged."""
     reach, leashes, last, size = _STEP, np.ones(mixture.count), np.inf, len(mixture.units)
+    problem = mixture.problem
     for _ in range(steps):
         step, fall = _step(mixture, reach * np.tile(leashes, len(mixture.parameters)))
-        level, moves, problem = (
-            mixture.level,
-            step[:size].reshape(-1, mixture.count),
-            mixture.problem,
-        )
+        level, moves = mixture.level, step[:size].reshape(-1, mixture.count)
         if fall < max(tolerance * level, problem.floor * 1e-6):
             return mixture, True
-        parameters = mixture.parameters + moves * mixture.units.reshape(moves.shape)
-        parameters[0] = problem.region.wrap(parameters[0])
-        if errors := mixture.noise.errors:
-            problem = problem.under(replace(mixture.noise, errors=errors.stepped(step[size:])))
-        trial = Mixture(problem, parameters)
+        trial = _moved(mixture, step)
         if trial.valid and (new := barred(trial) & ~barred(mixture)).any():
             leashes[new] = 0.3 * np.abs(moves[:, new]).max() / reach
             continue
@@ -64,6 +57,20 @@ def _descend(
         poor = gain < 0.25 * fall and not hidden
         reach = 0.3 * np.abs(moves).max() if poor else min(2 * reach, _STEP)
     return mixture, False
+
+
+def stepped(mixture: Mixture) -> Mixture:
+    """The mixture after one step, whether that gains or not."""
+    return _moved(mixture, _step(mixture, np.full(len(mixture.units), _STEP))[0])
+
+
+def _moved(mixture: Mixture, step: NDArray) -> Mixture:
+    problem, size = mixture.problem, len(mixture.units)
+    parameters = mixture.parameters + (step[:size] * mixture.units).reshape(-1, mixture.count)
+    parameters[0] = problem.region.wrap(parameters[0])
+    if errors := mixture.noise.errors:
+        problem = problem.under(replace(mixture.noise, errors=errors.stepped(step[size:])))
+    return Mixture(problem, parameters)
 
 
 def at_wall(mixture: Mixture) -> NDArray:

@@ -31,7 +31,8 @@ def random_effects(
     absolute variances in `known`. This is MacKay's iteration (1992), towards the posterior mean of
     each variance and not its mode, so that error bars allow for how few effects there are.
     """
-    level, norms = energy / dof, gram.diagonal()
+    energy = abs(energy)  # Rounding can take all of a very small one, and more.
+    level, norms = energy / dof, np.abs(gram.diagonal())
     variances = known / level
     for group in groups:
         variances[group] = 100 / (norms[group].mean() + 1e-300)
