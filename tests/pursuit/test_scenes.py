@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from kernels.cases import K, noise_like
 from pursuit import scenes
+from scipy.signal import lfilter
 from scipy.stats import binom, chi2, poisson
 
 import basis_mismatch as bm
@@ -124,3 +125,24 @@ def test_weak_neighbours_in_white_noise_are_not_taken_for_its_colour():
         record = scenes.Record(y, K.Sinusoid(t), f, 1 / 168)
         missed += scenes.compared(record, scenes.fitted(record))[0]
     assert missed <= binom.isf(CHANCE, 120, 0.03)
+
+
+def test_a_crowd_is_found_though_its_highest_peaks_look_like_outliers():
+    rng, t = np.random.default_rng(5), np.arange(96.0)
+    f, phases = scenes.spread(rng, 12, 0.01, 0.49), rng.uniform(-0.9, 0.9, 12)
+    y = np.cos(2 * np.pi * np.outer(t - 40, f) + phases).sum(1)
+    assert abs(y[40]) > 3.5 * y.std()
+    fit = bm.recover(y + rng.normal(0, 0.007, 96), K.Sinusoid(t))
+    assert fit.count == 12 and not len(fit.outliers)
+
+
+def test_lines_in_red_noise_are_not_taken_for_its_resonances():
+    rng, t, missed = np.random.default_rng(6), np.arange(512.0), 0
+    for _ in range(12):
+        f = np.linspace(0.04, 0.4, 3) + rng.uniform(-0.02, 0.02, 3)
+        sizes = 25 / 512**0.5 / np.abs(1 - 0.9 * np.exp(-2j * np.pi * f))
+        y = np.exp(2j * np.pi * (np.outer(t, f) + rng.random(3))) @ sizes
+        y += lfilter([2**0.5], [1, -0.9], scenes.normal(rng, 1024))[512:]
+        record = scenes.Record(y.real, K.Sinusoid(t), f, 1 / 512)
+        missed += scenes.compared(record, scenes.fitted(record))[0]
+    assert missed <= binom.isf(CHANCE, 36, 0.02)

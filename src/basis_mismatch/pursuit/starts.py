@@ -21,6 +21,8 @@ _ABOVE_NOISE = 60
 _LONGEST, _MOST_WORK, _ROUNDS = 4096, 3e8, 20
 # After five rounds white noise has gained 1.7 at most, and a crowd at 20 dB about 2 or more.
 _STRUCTURED = 1.75
+# No sum of tones has a sample with this many times the others' mean power by chance.
+_GROSS = 40
 
 
 def on_the_grid(scan: Scan, vectors: NDArray, sparsity: NDArray) -> list[NDArray] | None:
@@ -105,7 +107,10 @@ def _esprit(problem: Problem, kernel: Fourier) -> NDArray:
     each = 1 + kernel.real_part
     damped = model.free == 2 or kernel.shape
     data = Mixture.empty(problem).misfit.copy()
-    model.from_rows(data)[:, problem.noise.outliers] = 0
+    # A zero is as far off as the signal is large, and a crowd's own peaks can pass for outliers.
+    outliers, power = problem.noise.outliers, (np.abs(model.from_rows(data)) ** 2).sum(0)
+    gross = power[outliers] > _GROSS * np.delete(power, outliers).mean()
+    model.from_rows(data)[:, outliers[gross]] = 0
     data = model.from_rows(data)[:8, problem.noise.samples.turns]
     length = min(model.size * 2 // 5 if damped else model.size // 2, each * problem.limit * 5 // 4)
     windows = sliding_window_view(data, max(length, 4), axis=1).reshape(-1, max(length, 4))

@@ -30,7 +30,9 @@ def summarise(
         for values, means in zip((amplitudes, radial), _amplitudes(steady), strict=False):
             values[owners] = means[owners]
     deviations = np.zeros((2, count))
-    deviations[: model.free] = mixture.deviations
+    # A learnt autoregression misses the level and the weights, each by Akaike's 2p/N (1969).
+    doubt = 1 + 4 * len(noise.reflections) / (model.size * len(problem.data))
+    deviations[: model.free] = mixture.deviations * np.sqrt(doubt)
     if clock:
         reference = kernel.centre if kernel.origin is None else 0
         deviations[0] = np.hypot(deviations[0], clock.error * (mixture.positions - reference))
@@ -69,9 +71,9 @@ def summarise(
         positions=mixture.positions[order],
         position_std=deviations[0, order],
         amplitudes=shaped(scale * amplitudes[order]),
-        amplitude_std=shaped(scale * np.sqrt(radial * level)[order]),
+        amplitude_std=shaped(scale * np.sqrt(radial * level * doubt)[order]),
         phases=shaped(np.angle(amplitudes[order])),
-        phase_std=shaped(np.sqrt(angular * level)[order]),
+        phase_std=shaped(np.sqrt(angular * level * doubt)[order]),
         origin=kernel.origin,
         shape_name=kernel.shape_name,
         shapes=model.shapes(mixture.parameters)[order],
