@@ -35,7 +35,9 @@ def regular_clock(kernel: Kernel) -> Clock | None:
     counted = np.rint(gaps / gaps[gaps < 1.6 * usual].mean())
     for ticks, room in (np.arange(len(x)), 1.5), (np.r_[0, np.cumsum(counted)], 0.6):
         centred = ticks - ticks.mean()
-        step = centred @ x / (centred @ centred)
+        # Only a correction is fitted, since a sum over a long record loses digits of the step.
+        step = x[-1] / ticks[-1]
+        step += centred @ (x - step * ticks) / (centred @ centred)
         misses = x - step * ticks
         if np.ptp(misses) < max(1e-9 * step, 8 * np.spacing(np.abs(kernel.samples).max())):
             return None
