@@ -36,7 +36,7 @@ def test_a_move_of_the_loop_is_needed(move, monkeypatch):
     ("module", "name", "idle", "draw"),
     [
         (moves, "restart", lambda mixture: (), scenes.crowded),
-        (starts, "_esprit", lambda problem, kernel: np.empty((2, 0)), scenes.damped_modes),
+        (starts, "_esprit", lambda problem, kernel: np.empty((1, 0)), scenes.crowded),
         (starts, "_sparse_bayesian", lambda *_: (), scenes.crowded_with_gaps),
         (learning, "_with_outliers", lambda mixture: mixture.noise, scenes.spikes),
         (learning, "with_scatter", lambda noise, _: noise, scenes.errors_omit_scatter),

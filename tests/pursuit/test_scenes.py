@@ -23,7 +23,8 @@ def outcome(name):
     records = [draw(np.random.default_rng([11, index])) for index in range(draw.records // 2)]
     fits = list(map(scenes.fitted, records))
     missed, invented, z = zip(*map(scenes.compared, records, fits), strict=True)
-    warned = sum(any(note.kind != "alias" for note in fit.notes) for fit in fits)
+    # Exact data too can leave a position or a size open.
+    warned = sum(bool({note.kind for note in fit.notes} - {"alias", "cancelling"}) for fit in fits)
     return len(records), sum(missed), sum(invented), warned, np.concatenate(z)
 
 

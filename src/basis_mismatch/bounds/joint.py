@@ -133,7 +133,8 @@ def joint_crb(
         [np.tile(lost, snapshots) | (np.abs(carried) > _BLIND).any(-1), undetermined], axis=-1
     )
     variances = np.where(unknown, np.inf, level[..., None] * variances)
-    root, excess = np.zeros((variances.shape[-1], 0)), np.zeros((0, 0))
+    root = np.zeros((variances.shape[-1], 0))
+    excess: NDArray = np.zeros((0, 0))
     if linear := truth.sensitivity(gain_std, phase_std, sample_std):
         root, prior = linear.root, linear.prior(grid_std)
         excess = np.empty(level.shape + prior.shape)

@@ -40,7 +40,7 @@ class Sensitivity:
         if columns * snapshots * length > _MOST_ENTRIES:
             raise ValueError(
                 f"with kernel errors, {count} components in {model.size:,} measurements need a "
-                f"matrix of {columns * snapshots * length:,} entries; the limit is {_MOST_ENTRIES:,}"
+                f"matrix of {columns * snapshots * length:,} entries, above {_MOST_ENTRIES:,}"
             )
         atoms, *slopes = model.rows(parameters[0], model.shapes(parameters)) * weights
         sizes = a.reshape(count, model.parts, snapshots).swapaxes(1, 2)
@@ -61,7 +61,7 @@ class Sensitivity:
         )
         linear = snapshots * len(a)
         amplitudes = np.tensordot(turn, root[:linear].reshape(snapshots, len(a), -1), 1)
-        # In the coordinates of `basis` the information is the identity. `root` leads back from them.
+        # In the coordinates of `basis` the information is the identity. `root` leads back.
         self.root = np.vstack(
             [amplitudes.reshape(-1, root.shape[1]), root[linear : linear + parameters.size]]
         )

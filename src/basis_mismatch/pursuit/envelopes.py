@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.observation.noise.covariance import Noise, Process
 from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS, Mixture, solve
-from basis_mismatch.pursuit.processes import on_its_signal, refitted, smoother
+from basis_mismatch.pursuit.processes import on_its_line, refitted, smoother
 from basis_mismatch.pursuit.refine import stepped
 
 # A quick round gives so many lines an envelope each.
@@ -35,11 +35,11 @@ def with_envelopes(mixture: Mixture, noise: Noise, lines: list[int], largest: fl
 
     @cache
     def trend(turn: int) -> NDArray | float:
-        return _trend(mixture, on_its_signal(mixture, blanks[turn]))
+        return _trend(mixture, on_its_line(mixture, blanks[turn]))
 
     for turn, (line, blank) in enumerate(zip(lines, blanks, strict=True)):
         fitter.misfit, most = mixture.misfit, largest * mixture.plain_energies[line]
-        if start := fitter.suspected(noise, on_its_signal(mixture, blank), most):
+        if start := fitter.suspected(noise, on_its_line(mixture, blank), most):
             # A rough envelope would do as noise for the misfit of the next lines, so that goes.
             later = range(turn + 1, min(len(lines), _QUICK_LINES))
             fitter.misfit = mixture.misfit - sum(map(trend, later))
@@ -75,7 +75,7 @@ def under_typical_envelopes(mixture: Mixture) -> Mixture:
     fitter = smoother(mixture)
     for process in (process for process in noise.processes if process.owner is not None):
         others = noise.without(process)
-        typical = fitter.typical(others, on_its_signal(mixture, process))
+        typical = fitter.typical(others, on_its_line(mixture, process))
         noise = replace(others, processes=(*others.processes, typical))
         noise = replace(noise, processes=(*noise.processes, *fitter.hidden(noise, typical)))
     # A wandering phase is linear in its carrier only if the amplitude may follow it. Otherwise
@@ -97,5 +97,5 @@ def under_typical_envelopes(mixture: Mixture) -> Mixture:
 
 def _reframed(mixture: Mixture, processes: tuple[Process, ...]) -> Mixture:
     """The mixture under these processes, with each envelope on its line as that now is."""
-    processes = tuple(on_its_signal(mixture, process) for process in processes)
+    processes = tuple(on_its_line(mixture, process) for process in processes)
     return mixture.under(replace(mixture.noise, processes=processes))

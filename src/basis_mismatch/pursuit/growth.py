@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.pursuit.mixture import FORBIDDEN, Mixture
+from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.refine import refine
+from basis_mismatch.pursuit.score import FORBIDDEN
 
 # Peaks within this factor of the highest join in one round. A tone's first sidelobe is at 1/21.
 _PEER = 1 / 16

@@ -44,7 +44,7 @@ def learn(mixture: Mixture, quick: bool = False, noise: bool | None = None) -> M
 
 
 def with_sample_errors(mixture: Mixture) -> Noise:
-    """The errors of each sample's gain, phase and place: those that are given, and those that pay."""
+    """The errors of each sample's gain, phase and place: those given, and those that pay."""
     setup = mixture.problem.setup
     if not (mixture.count and (setup.unknown_errors.any() or setup.known_errors.any())):
         return mixture.noise

@@ -1,7 +1,7 @@
-"""A set of components fitted to the data, and its score."""
+"""A set of components fitted to the data."""
 
 from functools import cached_property
-from math import inf, log
+from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,8 @@ from scipy.linalg import lapack
 from basis_mismatch.observation.mismatch.errors import Coupling, KernelErrors
 from basis_mismatch.observation.mismatch.sensors import SensorCoupling, SensorErrors
 from basis_mismatch.observation.noise.covariance import Noise
-from basis_mismatch.observation.noise.prices import COEFFICIENT, noise_price
 from basis_mismatch.pursuit.problem import Problem
+from basis_mismatch.pursuit.score import score_of
 
 # Atoms whose variance inflation passes this are dependent, as far as a Gram matrix can tell.
 _SINGULAR = 1e11
@@ -20,14 +20,8 @@ _SINGULAR = 1e11
 _HUGE, _UNSURE = 4.0, 4.0
 # So does one whose variance the others raise by this factor, however small it is.
 _TWINNED = 1e3
-# The price of what must not be kept. It is finite, so that each step away from it is a gain.
-FORBIDDEN = 1e9
 # Beside a line with an envelope, a component within this many cells cannot be told from that.
 ENVELOPE_CELLS = 1.2
-# The price of a component that is larger than the data or very like others, and of unknown size.
-_IMPLAUSIBLE = 10
-# The chance, beforehand, that a further component is a harmonic of the strongest.
-_HARMONIC = 0.1
 
 
 class Mixture:
@@ -59,7 +53,7 @@ class Mixture:
         self._flat = self.rows.reshape(-1, model.length)
         self._gram = self._flat @ self._flat.T
         self.gram = self._gram[:size, :size]
-        self.inverse, self._log_volume = invert(self.gram)
+        self.inverse, self.log_volume = invert(self.gram)
         self.inflation = self.fold(self.inverse.diagonal() * self.gram.diagonal()) / model.parts
         self._worst = self.inflation.max(initial=1.0)
         self.valid = self._worst < _SINGULAR and self.dof > 0
@@ -128,7 +122,7 @@ class Mixture:
     def signal(
         self, chosen: NDArray | slice | list[int], amplitudes: NDArray | None = None
     ) -> NDArray:
-        """The sum (T, length) of some components, before whitening, or that with other amplitudes."""
+        """The sum (T, length) of some components, unwhitened, perhaps with other amplitudes."""
         model, amplitudes = (
             self.problem.model,
             self.amplitudes if amplitudes is None else amplitudes,
@@ -204,7 +198,7 @@ class Mixture:
         return self.coupled(self.noise.errors) if self.count and self.noise.errors else None
 
     @cached_property
-    def _free_system(self) -> tuple[NDArray, NDArray]:
+    def free_system(self) -> tuple[NDArray, NDArray]:
         """The Hessian and the gradient in all unknowns, without a prior on the positions."""
         if not (self._coupling and (errors := self.noise.errors)):
             return self._linearised[:2]
@@ -231,18 +225,18 @@ class Mixture:
         """
         rss = self.rss
         if self.problem.region.grid_std and self.count:
-            rss = max(rss - self._free_system[1] @ self.free_step, 1e-12 * rss)
+            rss = max(rss - self.free_system[1] @ self.free_step, 1e-12 * rss)
         return max(rss, self.problem.floor) / self.dof
 
     @cached_property
     def free_step(self) -> NDArray:
         """The Gauss-Newton step that the data alone ask for."""
-        return solve(*self._free_system)
+        return solve(*self.free_system)
 
     @cached_property
     def system(self) -> tuple[NDArray, NDArray]:
         """The Hessian and the gradient, with the prior."""
-        hessian, gradient = self._free_system
+        hessian, gradient = self.free_system
         if not self.problem.region.grid_std:
             return hessian, gradient
         stiffness, pull = np.zeros((2, len(gradient)))
@@ -274,7 +268,7 @@ class Mixture:
         return np.dstack([change, self._coupling.response(probes)]) if self._coupling else change
 
     @property
-    def _sizes(self) -> NDArray:
+    def sizes(self) -> NDArray:
         """The square of each amplitude, summed over the snapshots."""
         return self.fold(np.vecdot(self.amplitudes, self.amplitudes))
 
@@ -337,7 +331,7 @@ class Mixture:
         norms = self.gram.diagonal() + np.vecdot(self.overlap[0], self.overlap[0])
         return self.fold(norms * np.vecdot(self.amplitudes, self.amplitudes))
 
-    def _outsized(self, energy: float, inflation: float) -> NDArray:
+    def outsized(self, energy: float, inflation: float) -> NDArray:
         """Which components pass a multiple of the data's energy, or a variance inflation.
 
         Neither means anything for a line with an envelope, which whitening all but removes.
@@ -349,7 +343,7 @@ class Mixture:
     @cached_property
     def huge(self) -> NDArray:
         """Which components have several times the energy of the data, or all but have a twin."""
-        return self._outsized(_HUGE, _TWINNED)
+        return self.outsized(_HUGE, _TWINNED)
 
     @cached_property
     def cancelling(self) -> NDArray:
@@ -360,11 +354,11 @@ class Mixture:
     @property
     def held_back(self) -> NDArray:
         """Which components are larger than the data, and would go on growing if they could."""
-        large = self._outsized(1, inf)
+        large = self.outsized(1, inf)
         if not large.any():
             return large
         growth = self.response(np.eye(len(self.amplitudes))) @ self.free_step
-        return large & (self.fold(np.vecdot(growth, growth)) > 0.01 * self._sizes)
+        return large & (self.fold(np.vecdot(growth, growth)) > 0.01 * self.sizes)
 
     def in_envelopes(self, positions: NDArray) -> NDArray:
         """Whether each position lies so near each line with an envelope as to be part of it."""
@@ -388,60 +382,7 @@ class Mixture:
 
     @cached_property
     def score(self) -> float:
-        """−log of the restricted likelihood, plus the prices. See `pursuit.search`."""
-        problem, count = self.problem, self.count
-        prices, snapshots = problem.prices, len(problem.data)
-        rss = max(self.rss, problem.floor)
-        twice = prices.dof * log(rss) + snapshots * problem.whitening.log_determinant
-        if count:
-            twice += self._amplitude_volume(rss)
-            hessian, size = self._free_system[0], len(self.units)
-            spreads = np.ones(len(hessian))
-            spreads[:size] = np.sqrt(prices.dof / rss)
-            if problem.region.grid_std:
-                spreads[:count] *= np.minimum(problem.region.grid_std / self.units[:count], 1)
-            information = hessian * np.outer(spreads, spreads)
-            information[np.diag_indices(size)] += 1
-            twice += np.linalg.slogdet(information)[1] + min(self.strain @ self.strain, 1e8)
-            twice -= 2 * np.log(self._position_prior()).sum()
-            twice -= 2 * prices.refund(self.free_loss / self.threshold, self.noise.is_coloured)
-            implausible = self._outsized(1, _TWINNED / 10)
-            twice += 2 * _IMPLAUSIBLE * np.count_nonzero(implausible & self.unresolved)
-            twice += 2 * FORBIDDEN * np.count_nonzero(self.forbidden)
-        return float(twice / 2 + prices.total(count) + noise_price(problem.noise))
-
-    def _position_prior(self) -> NDArray:
-        """How likely each position is beforehand, relative to the likeliest in an empty range.
-
-        Beyond the samples' rate, aliases fit almost equally well. A signal that repeats has
-        harmonics, so a share of the prior lies on the multiples of the strongest frequency.
-        """
-        region, density = self.problem.region, self.problem.setup.density
-        prior = region.density(self.positions)
-        if density is None or self.count < 2 or not region.kernel.spectral:
-            return prior
-        variances = self.deviations[0, :, None] ** 2
-        first, multiples = self._sizes.argmax(), np.arange(2, 6)
-        spreads = variances + multiples**2 * variances[first] + 1e-300
-        squares = (self.positions[:, None] - multiples * self.positions[first]) ** 2 / spreads
-        peaks = (np.exp(-squares / 2) / np.sqrt(2 * np.pi * spreads)).mean(1)
-        return prior + _HARMONIC * self.problem.prices.width * peaks
-
-    def _amplitude_volume(self, rss: float) -> float:
-        """log|information on the amplitudes|, in units of their prior.
-
-        The prior has their own size, and at least that of a barely significant one. With enough
-        snapshots it may have their correlations too, as those of a source and its echo.
-        """
-        parts, (size, snapshots) = self.problem.model.parts, self.amplitudes.shape
-        least = self.threshold * self.fold(self.inverse.diagonal()) / parts
-        sizes = np.maximum(self._sizes, least)
-        apart = snapshots * (self._log_volume + parts * np.log(sizes / rss).sum())
-        if snapshots <= size:
-            return apart
-        energies = np.linalg.eigvals(self.gram @ self.amplitudes @ self.amplitudes.T).real
-        together = snapshots * np.log(np.maximum(parts * energies, self.threshold) / rss).sum()
-        return min(apart, together + COEFFICIENT * size * (size + 1))
+        return score_of(self)
 
 
 def invert(matrix: NDArray) -> tuple[NDArray, float]:

@@ -11,9 +11,10 @@ from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.pursuit.envelopes import dominant, with_envelopes
 from basis_mismatch.pursuit.growth import grow, lowest, settle
 from basis_mismatch.pursuit.learning import learn, with_baseline
-from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS, FORBIDDEN, Mixture
+from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS, Mixture
 from basis_mismatch.pursuit.processes import refitted
 from basis_mismatch.pursuit.refine import at_wall, refine
+from basis_mismatch.pursuit.score import FORBIDDEN
 from basis_mismatch.pursuit.starts import other_starts
 
 Moves = Iterator[Mixture]
@@ -293,7 +294,7 @@ def restart(mixture: Mixture) -> Moves:
     for parameters in other_starts(mixture, problem):
         start = refine(Mixture(problem, parameters), 1, steps=3)
         if _may_win(start, mixture):
-            yield climb(settle(start))
+            yield climb(settle(start), mismatch=False)
 
 
 def _uncoloured(noise: Noise) -> Noise:

@@ -1,6 +1,7 @@
 """What stays fixed while the pursuit moves its components: the setup, the data and the noise."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -67,6 +68,12 @@ class Setup:
         density = region.density(self.scan.parameters[0])
         self.density = np.log(density) if density.min() < 1 else None
         self.report: Callable[[int], object] = lambda count: None
+
+    def exact(self) -> "Setup":
+        """This setup if nothing is learnt of the kernel."""
+        other = copy(self)
+        other.learns_kernel, other.unknown_errors = False, np.zeros(3, bool)
+        return other
 
 
 class Effort:

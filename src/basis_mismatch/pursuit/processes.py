@@ -23,13 +23,13 @@ def refitted(
     fitter = smoother(mixture, misfit)
     for process in filter(chosen, noise.processes[::-1]):
         noise = fitter.fitted(
-            noise.without(process), on_its_signal(mixture, process), quick and process.order > 1
+            noise.without(process), on_its_line(mixture, process), quick and process.order > 1
         )
     return noise
 
 
-def on_its_signal(mixture: Mixture, process: Process) -> Process:
-    """An envelope's carriers are its signal and, if that has a phase, the same a quarter turn on."""
+def on_its_line(mixture: Mixture, process: Process) -> Process:
+    """An envelope's carriers are its line and, if that has a phase, the same a quarter turn on."""
     if process.owner is None:
         return process
     model, lines = mixture.problem.model, [process.owner]
@@ -43,7 +43,7 @@ def on_its_signal(mixture: Mixture, process: Process) -> Process:
 
 
 def ramp(mixture: Mixture) -> NDArray:
-    """The size of an envelope at each sample. A damped line's amplitude is its value at the start."""
+    """An envelope's size at each sample. A damped line's amplitude is its value at the start."""
     kernel = mixture.problem.model.kernel
     if kernel.is_damped:
         return (kernel.samples - kernel.samples.min()) / kernel.span

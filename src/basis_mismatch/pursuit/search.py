@@ -2,15 +2,16 @@
 
 The model is y = Σₖ aₖφ(θₖ) + background + noise. The noise is Gaussian, with a covariance C from a
 small family: stated errors, scatter, outliers, an autoregression, a smooth baseline, humps in the
-spectrum, and an envelope on each line that is not steady. Once the data are whitened by C, least
-squares gives the amplitudes, and Gauss-Newton steps give the positions (`mixture`, `refine`).
+spectrum, and an envelope on each line that is not steady. The atoms φ may share small random errors
+of sensors or of shape. Once the data are whitened by C, least squares gives the amplitudes, and
+Gauss-Newton steps give the positions and the shared errors (`mixture`, `refine`).
 
 The score of a set of components under a covariance is
 
     (n/2)·log(whitened residual energy) + ½·log|C|        how badly it fits the n values
     + ½·log|information on amplitudes and positions|      how finely it had to be tuned to fit
     + a price for each component                          so that noise yields one at `false_alarm`
-    + a price for each parameter of the noise.
+    + a price for each parameter of the noise, and of the kernel's errors.
 
 The first two lines are −log of the likelihood, with everything that is fitted integrated out.
 Whether a bump in the data is a component, a baseline or an outlier is decided by this alone.
@@ -28,7 +29,7 @@ import numpy as np
 from basis_mismatch.observation.noise.prices import PARAMETER
 from basis_mismatch.pursuit import moves
 from basis_mismatch.pursuit.envelopes import under_typical_envelopes
-from basis_mismatch.pursuit.growth import rank
+from basis_mismatch.pursuit.growth import lowest, rank
 from basis_mismatch.pursuit.learning import learn, with_sample_errors
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.problem import Problem
@@ -46,6 +47,21 @@ _CLOCK = 2 * PARAMETER
 
 def pursue(start: Mixture) -> Mixture:
     """The mixture with the lowest score that the moves reach."""
+    best, problem = _searched(start), start.problem
+    # An error of the kernel can hold the place of components, so a small problem is done twice.
+    if best.noise.has_mismatch and problem.effort.spent < _BUDGET / 100:
+        plain = Problem(problem.setup.exact(), problem.snapshots, problem.sparsity, problem.limit)
+        other = _searched(Mixture.empty(plain))
+        best = lowest(best, Mixture(problem.under(other.noise), other.parameters))
+    for _ in range(2 * best.problem.setup.known_errors.any()):  # They hold even if they do not pay.
+        best = refine(best.under(with_sample_errors(best)))
+    # A prior's weight is itself an estimate, and a large fit is dear, so fewer digits do there.
+    rough = best.problem.region.grid_std or best.rows.size > 2**22
+    final = refine(best, 1e-2 if rough else 1e-12, steps=60)
+    return under_typical_envelopes(best if final.forbidden.sum() > best.forbidden.sum() else final)
+
+
+def _searched(start: Mixture) -> Mixture:
     best = first = _after(moves.restart, moves.climb(start), np.inf)
     idle, effort = 0, best.problem.effort
     budget = max(_BUDGET, 2 * effort.spent)
@@ -55,12 +71,7 @@ def pursue(start: Mixture) -> Mixture:
         if idle == len(MOVES) or effort.spent > budget:
             break
     effort.cut_short = idle < len(MOVES) and best.count != first.count
-    for _ in range(2 * best.problem.setup.known_errors.any()):  # They hold even if they do not pay.
-        best = refine(best.under(with_sample_errors(best)))
-    # A prior's weight is itself an estimate, and a large fit is dear, so fewer digits do there.
-    rough = best.problem.region.grid_std or best.rows.size > 2**22
-    final = refine(best, 1e-2 if rough else 1e-12, steps=60)
-    return under_typical_envelopes(best if final.forbidden.sum() > best.forbidden.sum() else final)
+    return best
 
 
 def pursue_either(given: Problem, regular: Problem) -> Mixture:

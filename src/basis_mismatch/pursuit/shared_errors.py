@@ -57,9 +57,7 @@ def with_shape(mixture: Mixture) -> Noise:
     elif isinstance(kernel, Pulse) and not present and _gathers(mixture):
         shape = float(np.median(mixture.problem.model.shapes(mixture.parameters)))
         tables = shifted_copies(kernel, shape), stretched_copies(kernel, shape)
-        starts = [
-            PulseShape(*(f(t.shape[:2]) for f in (np.zeros, np.ones)), copies=t) for t in tables
-        ]
+        starts = [PulseShape(np.zeros(t.shape[:2]), np.ones(t.shape[:2]), copies=t) for t in tables]
     else:
         return noise
     trials = (_best(mixture, start, [[], [(0,)], [(0,), (1,)]]) for start in starts)
@@ -67,7 +65,7 @@ def with_shape(mixture: Mixture) -> Noise:
 
 
 def with_shared_envelope(mixture: Mixture) -> Noise:
-    """One envelope for all damped lines, if it pays. Its spectrum falls as a power of the frequency."""
+    """One envelope for all damped lines, with a power law for its spectrum, if that pays."""
     noise = mixture.noise
     present = isinstance(noise.errors, SharedEnvelope)
     many = mixture.problem.model.kernel.is_damped and len(dominant(mixture)) > _FEW_LINES

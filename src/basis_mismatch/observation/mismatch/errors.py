@@ -1,4 +1,4 @@
-"""Errors of the kernel that all components share, as parameters of the fit with a Gaussian prior."""
+"""Errors of the kernel that all components share, as parameters with a Gaussian prior."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -79,5 +79,5 @@ class Coupling:
         return -(self._leak @ probes.T).T
 
     def leak(self, weights: NDArray) -> NDArray:
-        """How far each amplitude's sum over the snapshots, with `weights`, falls with each error."""
+        """How far each amplitude's weighted sum over the snapshots falls with each error."""
         return np.einsum("rtp,pt->pr", self._leak, weights)
