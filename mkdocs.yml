@@ -12,7 +12,7 @@ nav:
   - Overview: index.md
   - Measurements: [walkthrough.md, measurements.md]
   - Studies: [studies.md, estimators.md, results.md, workflow.md, cluster.md]
-  - Library: [recover.md, kernels.md, solvers.md, unstructured.md, bounds.md, performance.md]
+  - Library: [recover.md, mismatch.md, kernels.md, solvers.md, unstructured.md, bounds.md, performance.md]
   - The papers: [model.md, gallery.md, claims.md, departures.md]
   - API reference:
       - reference/estimators.md

@@ -130,7 +130,7 @@ def test_fading_and_wander_are_measured():
 def test_a_shared_line_shape_keeps_the_ratios_of_areas():
     rng, t = np.random.default_rng(7), np.arange(512.0)
     f, areas = np.array([-0.4, -0.23, -0.05, 0.1, 0.33]), np.array([3, 2, 1.5, 1, 0.5])
-    shape = np.exp(-t / 300) * (0.9 + 0.1 * np.exp(-t / 25))
+    shape = np.exp(-t / 300) * (0.9 + 0.1 * np.exp(-((t / 40) ** 2)))
     y = shape * (np.exp(2j * np.pi * np.outer(t, f)) @ areas)
     fit = bm.recover(y + noise_like(y, 1e-5, rng), K.Tone(t, free_damping=True))
     assert fit.mismatch.keys() == {"envelope"}

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from basis_mismatch.solvers.convex import l1
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.linear.problem import Problem
+from basis_mismatch.solvers.linear.problem import LinearProblem
 
 
 def basis_pursuit(H: Any, y: ArrayLike, residual_norm: ArrayLike) -> Fit:
@@ -27,6 +27,6 @@ def basis_pursuit(H: Any, y: ArrayLike, residual_norm: ArrayLike) -> Fit:
         A fit whose `stop_reason` is "optimal". If no x comes within `residual_norm` of y, a
         least-squares fit comes back unsolved, as "infeasible"; "no convergence" is unsolved too.
     """
-    problem = Problem(H, y)
+    problem = LinearProblem(H, y)
     targets = problem.level("residual_norm", residual_norm)
     return l1.solve(problem, np.zeros(problem.B), targets).fit()

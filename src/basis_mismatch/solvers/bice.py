@@ -11,7 +11,7 @@ from basis_mismatch import checks
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear.dictionary import as_dictionary
 from basis_mismatch.solvers.linear.given_support import GivenSupport
-from basis_mismatch.solvers.linear.problem import Problem
+from basis_mismatch.solvers.linear.problem import LinearProblem
 from basis_mismatch.solvers.linear.products import Array
 from basis_mismatch.solvers.linear.qr import DEPENDENT, unit_columns
 
@@ -55,7 +55,7 @@ def bice(
             "flag" that vector as unsolved, with NaN coefficients and the cause in `stop_reason`.
     """
     checks.choice("on_failure", on_failure, ("raise", "flag"))
-    problem = Problem(H, y)
+    problem = LinearProblem(H, y)
     derivative = as_dictionary("dH", dH)
     if derivative.shape != problem.H.shape:
         raise ValueError(f"dH has shape {derivative.shape}, but H has shape {problem.H.shape}")

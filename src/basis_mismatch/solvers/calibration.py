@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 from basis_mismatch import checks
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear.dictionary import Matrix
-from basis_mismatch.solvers.linear.problem import Problem
+from basis_mismatch.solvers.linear.problem import LinearProblem
 from basis_mismatch.solvers.omp import omp
 from basis_mismatch.threads import single_threaded_blas
 
@@ -169,7 +169,7 @@ def calibrate(
         mismatch_variance: σe², in the units of the entries of `H`.
         max_rounds: The most updates of the dictionary.
     """
-    problem = Problem(H, checks.finite("Y", Y, (1, 2)))
+    problem = LinearProblem(H, checks.finite("Y", Y, (1, 2)))
     if not isinstance(problem.H, Matrix):
         raise TypeError("H must be an array: calibration corrects each of its entries")
     counts = checks.sparsity(sparsity, problem.B, problem.N, problem.K)

@@ -16,7 +16,7 @@ from basis_mismatch.solvers.linear.problem import (
     NO_CONVERGENCE,
     PENDING,
     ROUNDING,
-    Problem,
+    LinearProblem,
     Solution,
     Solutions,
 )
@@ -46,7 +46,7 @@ def cosamp(H: Any, y: ArrayLike, sparsity: ArrayLike) -> Fit:
     Returns:
         A fit whose `stop_reason` is "converged", or "no convergence" if it is unsolved.
     """
-    problem = Problem(H, y)
+    problem = LinearProblem(H, y)
     counts = checks.sparsity(sparsity, problem.B, problem.N, problem.K)
     solutions = Solutions(problem, counts.max(initial=0))
     # Without the Gram matrix, a solve costs about as much as 16·L of its rows.

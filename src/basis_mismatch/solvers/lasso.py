@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from basis_mismatch.solvers.convex import l1
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.linear.problem import Problem
+from basis_mismatch.solvers.linear.problem import LinearProblem
 
 
 def lasso(H: Any, y: ArrayLike, penalty: ArrayLike) -> Fit:
@@ -25,7 +25,7 @@ def lasso(H: Any, y: ArrayLike, penalty: ArrayLike) -> Fit:
     Returns:
         A fit whose `stop_reason` is "optimal", or "no convergence" if it is unsolved.
     """
-    problem = Problem(H, y)
+    problem = LinearProblem(H, y)
     penalties = problem.level("penalty", penalty)
     if problem.H.gain is not None:
         penalties *= problem.H.gain

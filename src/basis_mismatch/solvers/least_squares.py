@@ -9,7 +9,7 @@ from basis_mismatch import checks
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear import qr
 from basis_mismatch.solvers.linear.given_support import GivenSupport
-from basis_mismatch.solvers.linear.problem import Problem
+from basis_mismatch.solvers.linear.problem import LinearProblem
 from basis_mismatch.solvers.linear.products import Array
 
 
@@ -28,7 +28,7 @@ def least_squares(
             that vector as unsolved, with NaN coefficients and the cause in `stop_reason`.
     """
     checks.choice("on_failure", on_failure, ("raise", "flag"))
-    problem = Problem(H, y)
+    problem = LinearProblem(H, y)
     indices = checks.support(support, problem.B, problem.K)
     system = GivenSupport(problem, [problem.H], indices, np.zeros(problem.B))
     for b in np.flatnonzero(system.sizes > problem.N):

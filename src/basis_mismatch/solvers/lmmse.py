@@ -9,7 +9,7 @@ from basis_mismatch import checks
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear import qr
 from basis_mismatch.solvers.linear.given_support import GivenSupport
-from basis_mismatch.solvers.linear.problem import Problem
+from basis_mismatch.solvers.linear.problem import LinearProblem
 from basis_mismatch.solvers.linear.products import Array
 
 
@@ -31,7 +31,7 @@ def lmmse(
         amplitude_variance: v. One number, or one for each vector.
         noise_variance: σ², of each measurement. One number, or one for each vector.
     """
-    problem = Problem(H, y)
+    problem = LinearProblem(H, y)
     indices = checks.support(support, problem.B, problem.K)
     prior = checks.per_vector("amplitude_variance", amplitude_variance, problem.B)
     noise = checks.per_vector("noise_variance", noise_variance, problem.B)

@@ -11,7 +11,7 @@ from basis_mismatch.solvers.bayesian.atoms import Atoms
 from basis_mismatch.solvers.bayesian.iteration import SignalModel, State, iterate, start
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear.dictionary import Matrix
-from basis_mismatch.solvers.linear.problem import Problem
+from basis_mismatch.solvers.linear.problem import LinearProblem
 from basis_mismatch.threads import map_chunks, single_threaded_blas
 
 _CHUNK = 64
@@ -80,7 +80,7 @@ def message_passing(
     `sparsity`, `noise_variance` and `amplitude_variance` are one number or one for each vector.
     Those left out are learnt from each vector alone.
     """
-    problem = Problem(H, y)
+    problem = LinearProblem(H, y)
     if not isinstance(problem.H, Matrix):
         raise TypeError("H must be an array: message passing needs its singular values")
     N, K, B = problem.N, problem.K, problem.B

@@ -19,7 +19,7 @@ from basis_mismatch.solvers.linear.problem import (
     RESIDUAL_NORM,
     ROUNDING,
     SPARSITY,
-    Problem,
+    LinearProblem,
     Solution,
     Solutions,
 )
@@ -59,7 +59,7 @@ def omp(
         "exhausted" if no further atom could lower the residual. If `residual_norm` alone was
         given and cannot be met, the least-squares fit comes back unsolved, as "infeasible".
     """
-    problem = Problem(H, y)
+    problem = LinearProblem(H, y)
     N, K, B = problem.N, problem.K, problem.B
     if sparsity is not None:
         counts = checks.sparsity(sparsity, B, N, K)

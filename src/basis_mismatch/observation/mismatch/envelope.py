@@ -14,12 +14,9 @@ _TERMS, _SAMPLES_A_TERM = 64, 16
 
 
 def slow_waves(model: Observation) -> tuple[NDArray, NDArray]:
-    """Waves that start at zero, so that an amplitude stays a line's area, and their half cycles.
-
-    They are quickest at the start, which holds a line's wings.
-    """
+    """Waves that start at zero, so that an amplitude stays a line's area, and their half cycles."""
     x, numbers = model.kernel.samples, np.arange(min(_TERMS, model.size // _SAMPLES_A_TERM)) + 0.5
-    return np.sin(np.outer(np.pi * numbers, np.sqrt((x - x.min()) / np.ptp(x)))), numbers
+    return np.sin(np.outer(np.pi * numbers, (x - x.min()) / np.ptp(x))), numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from basis_mismatch.solvers.linear.problem import (
     OPTIMAL,
     PENDING,
     ROUNDING,
-    Problem,
+    LinearProblem,
     Solution,
     Solutions,
     solution_arrays,
@@ -36,7 +36,7 @@ _SHORT_TRY = 300
 _ITERATIONS = 50_000
 
 
-def solve(problem: Problem, penalties: Array, targets: Array) -> Solutions:
+def solve(problem: LinearProblem, penalties: Array, targets: Array) -> Solutions:
     """Solve for every vector of the problem."""
     H, N, K, B = problem.H, problem.N, problem.K, problem.B
     small = isinstance(H, Matrix) and N * K < gram.CACHED_SIZE

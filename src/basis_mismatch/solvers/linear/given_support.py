@@ -10,7 +10,7 @@ from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear import gram
 from basis_mismatch.solvers.linear.dictionary import Dictionary, Matrix
 from basis_mismatch.solvers.linear.factor import GIVE_UP, REFINE, absorb, append, new_factor, refine
-from basis_mismatch.solvers.linear.problem import Problem
+from basis_mismatch.solvers.linear.problem import LinearProblem
 from basis_mismatch.solvers.linear.products import Array, clear
 from basis_mismatch.solvers.linear.simd import LANES, load, store
 
@@ -26,7 +26,7 @@ class GivenSupport:
     """
 
     def __init__(
-        self, problem: Problem, parts: Sequence[Dictionary], support: Array, ridges: Array
+        self, problem: LinearProblem, parts: Sequence[Dictionary], support: Array, ridges: Array
     ) -> None:
         self.problem, self.parts, self.support, self.ridges = problem, parts, support, ridges
         self.sizes = (support >= 0).sum(axis=0)

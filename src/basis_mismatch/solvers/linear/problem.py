@@ -41,7 +41,7 @@ T = TypeVar("T")
 Solution = tuple[NDArray[np.int64], NDArray[Any], int]  # support, values, reason
 
 
-class Problem:
+class LinearProblem:
     """H and a batch Y, (N, B), both brought to a scale at which their squares are safe."""
 
     def __init__(self, H: Any, y: ArrayLike) -> None:
@@ -106,7 +106,7 @@ def solution_arrays(capacity: int, vectors: int, dtype: Any) -> tuple[NDArray[An
 class Solutions:
     """A batch's solutions. Compiled code writes up to `capacity` atoms a vector into `arrays`."""
 
-    def __init__(self, problem: Problem, capacity: int) -> None:
+    def __init__(self, problem: LinearProblem, capacity: int) -> None:
         self.problem = problem
         self.arrays = solution_arrays(capacity, problem.B, problem.dtype)
         self.support, self.values, self.sizes, self.reasons = self.arrays
