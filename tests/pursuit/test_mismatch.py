@@ -120,6 +120,8 @@ def test_fading_and_wander_are_measured():
     fading, shift = 0.04 * np.cos(t / 100), 2e-4 * np.sin(t / 130)
     y = 2 * (1 + fading) * np.cos(0.7 * t) + np.cos(2 * np.pi * np.cumsum(0.3 + shift))
     fit = bm.recover(y + noise_like(y, 1e-4, rng), K.Sinusoid(t), sparsity=2)
+    assert fit.residual.std() == pytest.approx(0.01, rel=0.1)
+    assert abs(fit.phases[0] - np.angle(np.exp(0.7j * fit.origin))) < 3 * fit.phase_std[0] < 0.01
     assert_allclose(fit.mismatch["fading"], [fading.std(), 0], atol=0.004)
     assert_allclose(fit.mismatch["wander"], [0, shift.std()], atol=2e-5)
     assert abs(fit.amplitudes[0]) == pytest.approx(
@@ -156,3 +158,12 @@ def test_exact_data_seldom_get_a_note_on_the_kernel():
 def test_bad_options_are_refused_by_name(options, message):
     with pytest.raises(ValueError, match=message):
         bm.recover(np.eye(300, 2), K.Sinc(np.arange(300)), **options)
+
+
+def test_a_weak_echo_has_its_mean_amplitude_beside_a_strong_one_that_fades():
+    f, delays, sizes = np.linspace(0.2, 1.7, 201), np.array([52.0, 33.0]), np.array([0.7, 0.1])
+    losses = sizes * np.exp(-0.008 * np.outer(np.sqrt(f), delays))
+    y = (losses * np.exp(-2j * np.pi * np.outer(f, delays))).sum(1)
+    fit = bm.recover(y + noise_like(y, 1e-6, np.random.default_rng(9)), K.Delay(f), sparsity=2)
+    assert (np.abs(np.abs(fit.amplitudes) - losses.mean(0)) < 3.5 * fit.amplitude_std).all()
+    assert (fit.amplitude_std < 2e-4).all()

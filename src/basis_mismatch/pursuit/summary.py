@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.kernels.clock import Clock
+from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.pursuit import notes
 from basis_mismatch.pursuit.findings import Findings
 from basis_mismatch.pursuit.mixture import Mixture
@@ -24,11 +25,15 @@ def summarise(
     to_variance = (scale / model.unit) ** 2 * model.width
 
     amplitudes, radial, angular = _amplitudes(mixture)
-    if (owners := noise.owners) and mixture.mean_amplitudes is not mixture.amplitudes:
+    envelopes = _envelopes(mixture)
+    if envelopes and not kernel.is_damped:
         # The amplitude of a line with an envelope is its mean, which the envelope leaves certain.
         steady = mixture.under(noise.without(*(p for p in noise.processes if p.owner is not None)))
-        for values, means in zip((amplitudes, radial), _amplitudes(steady), strict=False):
-            values[owners] = means[owners]
+        variances = _amplitudes(steady)[1:]
+        for k, envelope in envelopes.items():
+            atoms = model.rows(mixture.positions[[k]], model.shapes(mixture.parameters)[[k]], 0)[0]
+            amplitudes[k] += model.complex_amplitudes(np.linalg.lstsq(atoms.T, envelope)[0])
+            radial[k], angular[k] = variances[0][k], variances[1][k]
     deviations = np.zeros((2, count))
     # A learnt autoregression misses the level and the weights, each by Akaike's 2p/N (1969).
     doubt = 1 + 4 * len(noise.reflections) / (model.size * len(problem.data))
@@ -38,8 +43,9 @@ def summarise(
         deviations[0] = np.hypot(deviations[0], clock.error * (mixture.positions - reference))
     order = np.argsort(-(np.abs(amplitudes) ** 2).sum(1), kind="stable")
 
-    drift = _drift(mixture)
-    residual = mixture.misfit - drift
+    residual = mixture.misfit - sum(envelopes.values())
+    drift = _drift(noise, residual)
+    residual = residual - drift
     good = np.ones(model.size, bool)
     good[noise.outliers] = False
     power = np.abs(model.from_rows(residual) / model.errors)[:, good] ** 2
@@ -113,12 +119,25 @@ def _stop_reason(mixture: Mixture) -> str:
     return "limit" if mixture.count >= mixture.problem.limit else "noise"
 
 
-def _drift(mixture: Mixture) -> NDArray:
+def _envelopes(mixture: Mixture) -> dict[int, NDArray]:
+    """What each line's envelope is expected to add to the signal, given the misfit."""
+    noise = mixture.noise
+    totals: dict[int, NDArray] = {}
+    for process in noise.processes:
+        if process.owner is not None:
+            factors = noise.expected(process, mixture.misfit[0]).repeat(noise.samples.width, 1)
+            totals[process.owner] = totals.get(process.owner, 0) + (factors * process.carriers).sum(
+                0
+            )
+    return totals
+
+
+def _drift(noise: Noise, misfit: NDArray) -> NDArray:
     """The expected value of the smooth baselines, given the misfit."""
-    if not mixture.noise.drifts:
-        return np.zeros_like(mixture.residual)
-    alone = replace(mixture.noise, processes=mixture.noise.drifts, reflections=np.empty(0))
-    return mixture.misfit - alone.white * alone.transposed(alone.whiten(mixture.misfit))
+    if not noise.drifts:
+        return np.zeros_like(misfit)
+    alone = replace(noise, processes=noise.drifts, reflections=np.empty(0))
+    return misfit - alone.white * alone.transposed(alone.whiten(misfit))
 
 
 def _spectrum(mixture: Mixture, levels: NDArray) -> Spectrum:
