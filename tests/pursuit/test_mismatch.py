@@ -167,3 +167,11 @@ def test_a_weak_echo_has_its_mean_amplitude_beside_a_strong_one_that_fades():
     fit = bm.recover(y + noise_like(y, 1e-6, np.random.default_rng(9)), K.Delay(f), sparsity=2)
     assert (np.abs(np.abs(fit.amplitudes) - losses.mean(0)) < 3.5 * fit.amplitude_std).all()
     assert (fit.amplitude_std < 2e-4).all()
+
+
+@pytest.mark.parametrize("tolerance", ["gain_std", "phase_std", "sample_std"])
+@pytest.mark.parametrize("snapshots", [1, 4])
+def test_data_without_noise_are_fitted_exactly_under_a_tolerance(tolerance, snapshots):
+    y = K.LineArray(X).atoms(ANGLES) @ scenes.normal(np.random.default_rng(10), 3, snapshots)
+    fit = bm.recover(y, K.LineArray(X), snapshots=True, **{tolerance: 0.02})
+    assert_allclose(np.sort(fit.positions), ANGLES, atol=1e-6)

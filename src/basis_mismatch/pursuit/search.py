@@ -54,7 +54,8 @@ def pursue(start: Mixture) -> Mixture:
         other = _searched(Mixture.empty(plain))
         best = lowest(best, Mixture(problem.under(other.noise), other.parameters))
     for _ in range(2 * best.problem.setup.known_errors.any()):  # They hold even if they do not pay.
-        best = refine(best.under(with_sample_errors(best)))
+        other = refine(best.under(with_sample_errors(best)))
+        best = other if other.valid else best
     # A prior's weight is itself an estimate, and a large fit is dear, so fewer digits do there.
     rough = best.problem.region.grid_std or best.rows.size > 2**22
     final = refine(best, 1e-2 if rough else 1e-12, steps=60)

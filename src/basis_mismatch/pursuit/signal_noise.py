@@ -31,8 +31,10 @@ def with_signal_noise(mixture: Mixture) -> Noise:
         return Process(carriers, variances, 1, rate, kinds=tuple(kinds.tolist()), share=share)
 
     if len(kinds := np.flatnonzero(setup.known_errors)):
-        variances = setup.known_errors[kinds] ** 2 / mixture.level
-        found.append(process(kinds, along(kinds), variances, 0))
+        carriers = along(kinds)
+        largest = _RATIOS[-1] / ((carriers**2 / noise.white).max(1) + 1e-100)
+        variances = np.minimum(setup.known_errors[kinds] ** 2 / mixture.level, largest)
+        found.append(process(kinds, carriers, variances, 0))
     elif len(free) and setup.learns:
         slopes, best = dict(zip(free, along(free), strict=True)), PARAMETER
         spreads, residual = np.sqrt(base.innovation_variances), base.innovations(mixture.misfit)[0]
