@@ -67,11 +67,9 @@ def test_both_match_a_conic_solver(field):
     case = draw(N=20, K=35, B=1, sigma=0.05, field=field)
     H, y = case.H, case.Y[:, 0]
     x = cp.Variable(35, complex=field is complex)
-    cp.LinearProblem(cp.Minimize(cp.norm1(x)), [cp.norm2(y - H @ x) <= 0.2]).solve("CLARABEL")
+    cp.Problem(cp.Minimize(cp.norm1(x)), [cp.norm2(y - H @ x) <= 0.2]).solve("CLARABEL")
     assert_allclose(bm.basis_pursuit(H, y, 0.2).coefficients, x.value, atol=1e-4)
-    cp.LinearProblem(cp.Minimize(cp.sum_squares(y - H @ x) / 2 + 0.1 * cp.norm1(x))).solve(
-        "CLARABEL"
-    )
+    cp.Problem(cp.Minimize(cp.sum_squares(y - H @ x) / 2 + 0.1 * cp.norm1(x))).solve("CLARABEL")
     assert_allclose(bm.lasso(H, y, 0.1).coefficients, x.value, atol=1e-4)
 
 
