@@ -12,8 +12,8 @@ from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS, Mixture, solve
 from basis_mismatch.pursuit.processes import on_its_line, refitted, smoother
 from basis_mismatch.pursuit.refine import stepped
 
-# A quick round gives so many lines an envelope each.
-_QUICK_LINES = 3
+# A quick round gives so many lines an envelope each. Only more than these need to share one.
+QUICK_LINES = 3
 # The degree of a polynomial that stands in for an envelope until that is fitted.
 _DEGREE = 7
 # The most times that a line and its envelope are brought into step at the end.
@@ -41,7 +41,7 @@ def with_envelopes(mixture: Mixture, noise: Noise, lines: list[int], largest: fl
         fitter.misfit, most = mixture.misfit, largest * mixture.plain_energies[line]
         if start := fitter.suspected(noise, on_its_line(mixture, blank), most):
             # A rough envelope would do as noise for the misfit of the next lines, so that goes.
-            later = range(turn + 1, min(len(lines), _QUICK_LINES))
+            later = range(turn + 1, min(len(lines), QUICK_LINES))
             fitter.misfit = mixture.misfit - sum(map(trend, later))
             noise = fitter.fitted(noise, start)
     return noise
@@ -64,7 +64,7 @@ def with_own_envelopes(mixture: Mixture, quick: bool) -> Noise:
     lines = [k for k in dominant(mixture) if near[k] == 1]
     noise = refitted(mixture, mixture.noise, lambda p: p.owner is not None, quick=quick)
     if quick:
-        lines = [k for k in lines[:_QUICK_LINES] if k not in noise.owners]
+        lines = [k for k in lines[:QUICK_LINES] if k not in noise.owners]
     return with_envelopes(mixture, noise, lines, 0.2)
 
 

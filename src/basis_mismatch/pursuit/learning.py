@@ -21,7 +21,7 @@ from basis_mismatch.pursuit.signal_noise import with_signal_noise
 def learn(mixture: Mixture, quick: bool = False, noise: bool | None = None) -> Mixture:
     """The mixture under the best model of noise and kernel that one round of proposals finds.
 
-    `quick` tries only what is cheap and broad: no humps, only small envelopes of the strongest
+    `quick` tries only what is cheap and broad: no humps, only envelopes of the strongest
     lines, and no baseline where an autoregression can stand in for it. `noise` overrules the
     setup on whether the noise is learnt.
     """

@@ -136,6 +136,11 @@ class Mixture:
             total += amplitudes[block].reshape(-1, len(total)).T @ atoms
         return total
 
+    def atoms_of(self, index: int) -> NDArray:
+        """The rows (parts, length) of one component, before whitening."""
+        model = self.problem.model
+        return model.rows(self.positions[[index]], model.shapes(self.parameters)[[index]], 0)[0]
+
     @cached_property
     def mean_amplitudes(self) -> NDArray:
         """The amplitudes, with the mean of each envelope over the record.
@@ -147,7 +152,7 @@ class Mixture:
             return amplitudes
         amplitudes = amplitudes.reshape(self.count, model.parts).copy()
         for k in set(self.noise.owners):
-            atoms = model.rows(self.positions[[k]], model.shapes(self.parameters)[[k]], 0)[0]
+            atoms = self.atoms_of(k)
             weighted = atoms / self.noise.white
             amplitudes[k] += solve(weighted @ atoms.T, weighted @ self.misfit[0])
         return amplitudes.reshape(-1, 1)

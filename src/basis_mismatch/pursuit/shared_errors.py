@@ -17,7 +17,7 @@ from basis_mismatch.observation.mismatch.sensors import SensorErrors, sensor_slo
 from basis_mismatch.observation.mismatch.shape import PulseShape, shifted_copies, stretched_copies
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.prices import PARAMETER, share_price
-from basis_mismatch.pursuit.envelopes import dominant
+from basis_mismatch.pursuit.envelopes import QUICK_LINES, dominant
 from basis_mismatch.pursuit.mixture import Mixture, solve
 
 Grouping = list[tuple[int, ...]]
@@ -27,8 +27,6 @@ Trial = tuple[float, KernelErrors | None]
 # one variance, as the two parts of a complex gain do.
 _GROUPINGS: list[Grouping] = [[], [(0, 1)], [(2,)], [(0, 1), (2,)], [(0,)], [(1,)]]
 _GROUPINGS += [[(0,), (1,)], [(0,), (2,)], [(0,), (1,), (2,)]]
-# So few lines can each have an envelope of their own.
-_FEW_LINES = 3
 
 
 def with_sensors(mixture: Mixture) -> Noise:
@@ -68,7 +66,7 @@ def with_shared_envelope(mixture: Mixture) -> Noise:
     """One envelope for all damped lines, with a power law for its spectrum, if that pays."""
     noise = mixture.noise
     present = isinstance(noise.errors, SharedEnvelope)
-    many = mixture.problem.model.kernel.is_damped and len(dominant(mixture)) > _FEW_LINES
+    many = mixture.problem.model.kernel.is_damped and len(dominant(mixture)) > QUICK_LINES
     if not (present or (many and not noise.errors and _varies(mixture))):
         return noise
     waves, numbers = slow_waves(mixture.problem.model)

@@ -31,7 +31,7 @@ def summarise(
         steady = mixture.under(noise.without(*(p for p in noise.processes if p.owner is not None)))
         variances = _amplitudes(steady)[1:]
         for k, envelope in envelopes.items():
-            atoms = model.rows(mixture.positions[[k]], model.shapes(mixture.parameters)[[k]], 0)[0]
+            atoms = mixture.atoms_of(k)
             amplitudes[k] += model.complex_amplitudes(np.linalg.lstsq(atoms.T, envelope)[0])
             radial[k], angular[k] = variances[0][k], variances[1][k]
     deviations = np.zeros((2, count))
@@ -158,7 +158,7 @@ def _amplitudes(mixture: Mixture) -> tuple[NDArray, NDArray, NDArray]:
     held = inverse.diagonal()[:, None]
     if mixture.problem.model.parts == 1:
         return a.copy(), held + _spread(mixture, response), np.zeros(a.shape)
-    a, response = a[::2] + 1j * a[1::2], response[::2] + 1j * response[1::2]
+    a, response = map(mixture.problem.model.complex_amplitudes, (a, response))
     skew = (held[::2] - held[1::2]) / 2 + 1j * inverse.diagonal(1)[::2, None]
     held = (held[::2] + held[1::2]) / 2
     # Turned so that each amplitude is real, the real part is its magnitude.
