@@ -418,6 +418,14 @@ def lossy_line(rng, n=201):
     return Record(echoes @ [0.3, 0.6] + 0.004 * normal(rng, n), bm.kernels.Delay(f), delays, 0.6)
 
 
+@scene(records=20, spurious=0.2)
+def spoilt_first_samples(rng, n=256):
+    t, f = np.arange(n) * 1.0, spread(rng, 3, -0.5, 0.5)
+    y = np.exp(np.outer(t, 1j * TAU * f - 0.01)).sum(1)
+    y += (0.003 + 2 * np.exp(-t / 6)) * normal(rng, n)
+    return Record(y, bm.kernels.Tone(t, free_damping=True), f, 1 / n)
+
+
 LINE_DAMPINGS = np.array([50, 50, 50, 50, 50, 50, 50, 25, 285.7, 25, 200])
 LINE_SIZES = np.array([75, 150, 75, 150, 150, 150, 150, 150, 1400, 60, 500])
 

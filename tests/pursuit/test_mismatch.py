@@ -175,3 +175,14 @@ def test_data_without_noise_are_fitted_exactly_under_a_tolerance(tolerance, snap
     y = K.LineArray(X).atoms(ANGLES) @ scenes.normal(np.random.default_rng(10), 3, snapshots)
     fit = bm.recover(y, K.LineArray(X), snapshots=True, **{tolerance: 0.02})
     assert_allclose(np.sort(fit.positions), ANGLES, atol=1e-6)
+
+
+def test_three_lossy_echoes_fade_and_do_not_wander():
+    rng, f = np.random.default_rng(0), np.linspace(0.1, 2.1, 401)
+    kernel, delays = K.Delay(f), np.array([15.0, 30, 53])
+    y = kernel.atoms(delays) * np.exp(-0.012 * np.outer(np.sqrt(f), delays)) @ [0.2, -0.1, 0.7]
+    fit = bm.recover(y + noise_like(y, 4e-6, rng), kernel)
+    assert fit.count == 3
+    assert (np.abs(np.sort(fit.positions) - delays) < 2e-3).all()
+    # The loss is real, so it changes each echo's amplitude and leaves its phase alone.
+    assert (fit.mismatch["wander"] < 2e-3).all()

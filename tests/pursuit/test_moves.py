@@ -44,6 +44,7 @@ def test_a_move_of_the_loop_is_needed(move, monkeypatch):
         (learning, "with_sensors", lambda mixture: mixture.noise, scenes.wrong_gains),
         (learning, "with_shape", lambda mixture: mixture.noise, scenes.peaks_with_wings),
         (learning, "with_shared_envelope", lambda m: m.noise, scenes.lines_in_an_uneven_field),
+        (learning, "_with_transient", lambda m: m.noise, scenes.spoilt_first_samples),
         (learning, "_with_hump", lambda mixture: mixture.noise, scenes.scattered_band),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

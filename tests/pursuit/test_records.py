@@ -130,20 +130,10 @@ def aspirin(request, tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "widest",
-    [
-        10,
-        pytest.param(
-            np.inf, marks=pytest.mark.xfail(reason="broad components of the baseline lie there too")
-        ),
-    ],
-)
-def test_aspirin_has_three_methyl_protons(aspirin, widest, record_property):
-    """Against a one-proton multiplet: its lines up to a damping, or all that lies within it."""
+def test_aspirin_has_three_methyl_protons(aspirin, record_property):
+    """Against all that lies within a one-proton multiplet."""
     magnitudes = np.abs(aspirin.amplitudes)
-    multiplet = (np.abs(aspirin.positions + 130) < 20) & (aspirin.shapes < widest)
-    ratio = magnitudes[0] / magnitudes[multiplet].sum()
+    ratio = magnitudes[0] / magnitudes[np.abs(aspirin.positions + 130) < 20].sum()
     record_property("figure", str(ratio))
     assert aspirin.positions[0] == pytest.approx(-1562.6, abs=0.5)
     assert ratio == pytest.approx(3, abs=0.2)

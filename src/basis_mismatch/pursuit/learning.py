@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.observation.noise.autoregression import with_autoregression
 from basis_mismatch.observation.noise.covariance import Noise
-from basis_mismatch.observation.noise.white import with_outliers, with_scatter
+from basis_mismatch.observation.noise.white import with_outliers, with_scatter, with_transient
 from basis_mismatch.pursuit.envelopes import with_own_envelopes
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.processes import refitted, smoother
@@ -34,7 +34,7 @@ def learn(mixture: Mixture, quick: bool = False, noise: bool | None = None) -> M
     starts = [mixture] if calibrated is mixture else [mixture, calibrated]
     mixture = min(map(_whitened, starts), key=lambda each: each.score) if noise else calibrated
     if mixture.count and setup.learns_kernel and setup.can_be_coloured:
-        mixture = _repeated(mixture, with_shape)
+        mixture = _repeated(mixture, with_shape, _with_transient)
         if single:
             mixture = _repeated(mixture, with_shared_envelope)
             mixture = _repeated(mixture, lambda each: with_own_envelopes(each, quick))
@@ -106,6 +106,14 @@ def _with_outliers(mixture: Mixture) -> Noise:
         if problem.scan.gains(np.eye(1, problem.model.length, worst)).max() > 0.9:
             return mixture.noise
     return noise
+
+
+def _with_transient(mixture: Mixture) -> Noise:
+    kernel = mixture.problem.model.kernel
+    if not (kernel.is_damped and kernel.shape_name):
+        return mixture.noise
+    delays = (kernel.samples - kernel.origin) * kernel.shape_limits[1]
+    return with_transient(mixture.noise, mixture.misfit, delays)
 
 
 def _with_hump(mixture: Mixture) -> Noise:

@@ -298,7 +298,9 @@ def restart(mixture: Mixture) -> Moves:
 
 
 def _uncoloured(noise: Noise) -> Noise:
-    return replace(noise, processes=(), reflections=noise.reflections[:0], errors=None)
+    return replace(
+        noise, processes=(), reflections=noise.reflections[:0], errors=None, transient=None
+    )
 
 
 def _small(noise: Noise, share: float) -> Noise:

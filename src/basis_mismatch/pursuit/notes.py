@@ -116,6 +116,9 @@ def on_noise(mixture: Mixture, noise_variance: float, clock: Clock | None) -> It
         yield Note("clock", f"{text}, than as they are given, so that is how they were read.")
     if noise.drifts:
         yield Note("drift", "A smooth baseline was fitted along with the components.")
+    if noise.transient is not None:
+        text = "The first samples hold something that decays faster than a line may"
+        yield Note("scatter", f"{text}, so they were given less weight.")
     if len(noise.reflections) or any(
         not p.is_mismatch for p in noise.without(*noise.drifts).processes
     ):

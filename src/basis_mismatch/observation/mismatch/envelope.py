@@ -14,9 +14,14 @@ _TERMS, _SAMPLES_A_TERM = 64, 16
 
 
 def slow_waves(model: Observation) -> tuple[NDArray, NDArray]:
-    """Waves that start at zero, so that an amplitude stays a line's area, and their half cycles."""
+    """Terms that start at zero, so that an amplitude stays a line's area, and their half cycles.
+
+    Beside sines there are quick drops, as broad wings give. They count as the slowest sine does.
+    """
     x, numbers = model.kernel.samples, np.arange(min(_TERMS, model.size // _SAMPLES_A_TERM)) + 0.5
-    return np.sin(np.outer(np.pi * numbers, (x - x.min()) / np.ptp(x))), numbers
+    angles, rates = np.pi * (x - x.min()) / np.ptp(x), 2.0 ** np.arange(1, np.log2(numbers[-1]))
+    waves = np.r_[np.sin(np.outer(numbers, angles)), np.expm1(-np.outer(rates, angles))]
+    return waves, np.r_[numbers, np.ones(len(rates))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -110,6 +110,7 @@ class Noise:
     Attributes:
         scatter: A variance that adds to each stated one.
         outliers, excess: The indices of some measurements, and the variance that each adds.
+        transient: The variance that the first samples of damped lines add to each, or None.
         processes: The smooth parts.
         reflections: The autoregression's reflection coefficients, complex if the data are.
         errors: Those that all components share. They change the atoms, and leave C as it is.
@@ -119,13 +120,15 @@ class Noise:
     scatter: float = 0.0
     outliers: NDArray = field(default_factory=lambda: np.empty(0, int))
     excess: NDArray = field(default_factory=lambda: np.empty(0))
+    transient: NDArray | None = None
     processes: tuple[Process, ...] = ()
     reflections: NDArray = field(default_factory=lambda: np.empty(0))
     errors: KernelErrors | None = None
 
     @property
     def has_mismatch(self) -> bool:
-        return bool(self.errors) or any(process.is_mismatch for process in self.processes)
+        shared = bool(self.errors) or self.transient is not None
+        return shared or any(process.is_mismatch for process in self.processes)
 
     def without(self, *processes: Process) -> "Noise":
         """This noise without some of its processes."""
@@ -136,7 +139,9 @@ class Noise:
         """This noise with the kernel's errors of another."""
         processes = [p for p in self.processes if not p.is_mismatch]
         processes += [p for p in other.processes if p.is_mismatch]
-        return replace(self, processes=tuple(processes), errors=other.errors)
+        return replace(
+            self, processes=tuple(processes), errors=other.errors, transient=other.transient
+        )
 
     @property
     def is_coloured(self) -> bool:
@@ -161,7 +166,11 @@ class Noise:
     @property
     def is_stated(self) -> bool:
         """Whether this is white noise with the stated errors, and nothing else."""
-        return not (self.is_coloured or self.scatter or len(self.outliers))
+        return not (self.is_coloured or self._is_reweighted)
+
+    @property
+    def _is_reweighted(self) -> bool:
+        return bool(self.scatter or len(self.outliers)) or self.transient is not None
 
     @property
     def is_identity(self) -> bool:
@@ -184,7 +193,9 @@ class Noise:
     @cached_property
     def white(self) -> NDArray:
         """The white variance of each real value."""
-        variances = self.samples.stated + self.scatter
+        variances = (
+            self.samples.stated + self.scatter + (0 if self.transient is None else self.transient)
+        )
         variances[self.outliers] += self.excess
         return variances.repeat(self.samples.width)
 
@@ -235,7 +246,7 @@ class Noise:
 
     def innovations(self, rows: NDArray, transpose: bool = False) -> NDArray:
         """Rows (R, length) whitened by all but the autoregression."""
-        if self.samples.equal and not (self.processes or self.scatter or len(self.outliers)):
+        if self.samples.equal and not (self.processes or self._is_reweighted):
             return rows
         if not self.processes:
             return rows * self._weights

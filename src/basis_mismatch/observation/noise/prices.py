@@ -21,7 +21,7 @@ def noise_price(noise: Noise) -> float:
     price = noise.errors.price if noise.errors else 0.0
     if noise.is_stated:
         return price
-    price += PARAMETER * bool(noise.scatter)
+    price += PARAMETER * (bool(noise.scatter) + 2 * (noise.transient is not None))
     price += sum(process_price(p, noise.processes[:k]) for k, p in enumerate(noise.processes))
     if len(noise.reflections):
         price += PARAMETER + COEFFICIENT * noise.samples.width * len(noise.reflections)

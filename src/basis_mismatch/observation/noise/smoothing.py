@@ -22,9 +22,9 @@ _QUICKEST = 30.0
 # long, so this is the log of its prior odds against any one other rate.
 _WALK, _WALK_ODDS = 0.03, 3.5
 # The Kalman filter loses as many digits as a process exceeds the white noise by.
-_STRONGEST, _TRANSIENT = 1e12, 1e3
-# The most rows of the fit, and snapshots, that a fit of one process takes into account.
-_REGRESSORS, _SNAPSHOTS = 12, 8
+_STRONGEST = 1e12
+# The most rows of the fit, snapshots and other envelopes that a fit of one process allows for.
+_REGRESSORS, _SNAPSHOTS, _NEIGHBOURS = 12, 8, 3
 
 
 class Smoother:
@@ -184,12 +184,12 @@ class Smoother:
         """
         near = [p for p in noise.processes if p.shares_band(process)]
         if process.owner is not None:
-            # The filter of a strong envelope has a long transient, which reaches other lines.
-            strong = [p for p in noise.processes if p.owner is not None and p.peak > _TRANSIENT]
-            strong = [
-                p for p in strong if _likeness(noise, p.carriers, process.carriers, 256).max() > 0.1
+            # The filter of an envelope has a long transient, which reaches other lines.
+            others = [p for p in noise.processes if p.owner is not None and p not in near]
+            others = [
+                p for p in others if _likeness(noise, p.carriers, process.carriers, 256).max() > 0.1
             ]
-            near += [p for p in strong if p not in near and len(strong) < 4]
+            near += sorted(others, key=lambda p: -p.peak)[:_NEIGHBOURS]
         far = tuple(p for p in noise.processes if p not in near)
         outer = replace(noise, processes=far) if near else noise
         regressors = outer.whiten(self._regressors(noise, process))

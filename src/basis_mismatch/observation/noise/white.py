@@ -13,6 +13,8 @@ from basis_mismatch.observation.noise.prices import PARAMETER, outlier_threshold
 _MOST = 0.2
 # The scatters that are tried, relative to the median stated variance.
 _SCATTERS = np.r_[0, np.geomspace(1e-4, 1e6, 41)]
+# The sizes and rates of a transient that are tried, and the delay by which the largest has gone.
+_TRANSIENTS, _RATES, _LATE = np.r_[0, np.geomspace(1, 1e10, 31)], 2 ** (np.arange(11) / 2), 14
 
 
 def with_outliers(noise: Noise, misfit: NDArray, left: float, floor: float) -> Noise:
@@ -55,6 +57,29 @@ def with_scatter(noise: Noise, misfit: NDArray) -> Noise:
     factor = (1 + scatter) / (1 + noise.scatter)
     processes = tuple(replace(p, variances=p.variances * factor) for p in noise.processes)
     return replace(noise, scatter=scatter, excess=noise.excess * factor, processes=processes)
+
+
+def with_transient(noise: Noise, misfit: NDArray, delays: NDArray) -> Noise:
+    """A variance that dies away from the first sample, if one pays.
+
+    It stands for all that decays faster than a line may: the baseline of the spectrum, and first
+    samples that the receiver has spoilt. `delays` are in units of the shortest decay time.
+    """
+    power, variances = _by_measurement(noise, misfit)
+    if noise.transient is not None:
+        variances = np.maximum(variances - noise.transient, noise.samples.stated)
+    early = delays < _LATE
+    late = (power / variances)[~early].sum()
+    shapes = np.exp(-2 * np.outer(_RATES, delays[early]))
+    trials = variances[early] + _TRANSIENTS[:, None, None] * shapes
+    costs = len(power) * np.log(late + (power[early] / trials).sum(-1)) + np.log(trials).sum(-1)
+    costs = (
+        costs * len(misfit) * noise.samples.width / 2 + 2 * PARAMETER * (_TRANSIENTS > 0)[:, None]
+    )
+    size, rate = np.unravel_index(costs.argmin(), costs.shape)
+    if not size:
+        return noise if noise.transient is None else replace(noise, transient=None)
+    return replace(noise, transient=_TRANSIENTS[size] * np.exp(-2 * _RATES[rate] * delays))
 
 
 def _by_measurement(noise: Noise, misfit: NDArray) -> tuple[NDArray, NDArray]:
