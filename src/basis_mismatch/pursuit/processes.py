@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.observation.noise.covariance import Noise, Process
 from basis_mismatch.observation.noise.smoothing import Smoother
-from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.mixture import Mixture, solve
 
 
 def refitted(
@@ -33,13 +33,32 @@ def on_its_line(mixture: Mixture, process: Process) -> Process:
     if process.owner is None:
         return process
     model, lines = mixture.problem.model, [process.owner]
-    a = mixture.mean_amplitudes.reshape(-1, model.parts, 1)
+    a = mixture.amplitudes.reshape(-1, model.parts, 1).copy()
+    a[process.owner, :, 0] += mean_of_envelope(mixture, process.owner)
     turned = np.dstack([a, a[:, ::-1] * [[-1], [1]]]) if model.parts == 2 else a
     rows = mixture.signal(lines, turned)
     energy = float(rows[0] @ rows[0])
     rows *= ramp(mixture).repeat(model.width)
     rows[np.abs(rows) < 1e-20 * np.abs(rows).max()] = 0
     return replace(process, carriers=rows, owner_energy=energy)
+
+
+def expected_envelope(mixture: Mixture, line: int) -> NDArray:
+    """What a line's envelopes are expected to add to the signal, given the misfit."""
+    noise, total = mixture.noise, np.zeros(mixture.problem.model.length)
+    for process in (process for process in noise.processes if process.owner == line):
+        factors = noise.expected(process, mixture.misfit[0]).repeat(noise.samples.width, 1)
+        total += (factors * process.carriers).sum(0)
+    return total
+
+
+def mean_of_envelope(mixture: Mixture, line: int) -> NDArray | float:
+    """What they add to its amplitude. The whole misfit would bring in those of other lines too."""
+    if line not in mixture.noise.owners or mixture.problem.model.kernel.is_damped:
+        return 0.0
+    atoms = mixture.atoms_of(line)
+    weighted = atoms / mixture.noise.white
+    return solve(weighted @ atoms.T, weighted @ expected_envelope(mixture, line))
 
 
 def ramp(mixture: Mixture) -> NDArray:
