@@ -13,7 +13,8 @@ from scipy.special import gamma, kv
 
 from basis_mismatch.kernels import Sinc
 from basis_mismatch.observation.noise.autoregression import with_autoregression
-from basis_mismatch.observation.noise.covariance import Noise, Process, Samples, predictors
+from basis_mismatch.observation.noise.covariance import Noise, Process, predictors
+from basis_mismatch.observation.noise.samples import Samples
 from basis_mismatch.observation.noise.white import with_outliers, with_scatter
 from basis_mismatch.observation.observation import Observation
 

@@ -1,16 +1,17 @@
 """The Cramér-Rao bound for amplitudes and positions together."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from basis_mismatch.bounds.sensitivity import RANK
+from basis_mismatch.bounds.sensitivity import RANK, Sensitivity
 from basis_mismatch.bounds.truth import Truth
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.kernels.sampling import positive
-from basis_mismatch.observation.noise.covariance import Noise, Samples
+from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.observation.noise.samples import Samples
 from basis_mismatch.observation.observation import Background
 from basis_mismatch.observation.whitening import Whitening
 
@@ -27,24 +28,25 @@ class JointBound:
 
     Attributes:
         amplitude_variance: E|â − a|², real plus imaginary, in the shape of the amplitudes.
-        position_variance: (L,).
+        position_variance: (L,), or (L, D) if a position has D coordinates.
         shape_variance: Of the free widths or dampings, (L,), or None.
+        shared_variance: Of what all components have in common, by name.
         labels: The name of each row of `covariance`, such as "position[0]".
     """
 
     amplitude_variance: NDArray
     position_variance: NDArray
     shape_variance: NDArray | None
+    shared_variance: dict[str, NDArray]
     labels: tuple[str, ...]
     _factors: tuple[NDArray, ...] = field(repr=False)
 
     @cached_property
     def covariance(self) -> NDArray:
         """The inverse Fisher information of all real parameters but the background's."""
-        level, fixed, response, inverse, unknown, root, excess = self._factors
-        response = np.vstack([response, np.eye(response.shape[1])])
+        level, fixed, response, listed, inverse, unknown, root, excess = self._factors
+        linear, response = len(response), np.vstack([response, listed])
         covariance = response @ inverse @ response.T
-        linear = len(response) - response.shape[1]
         covariance[..., :linear, :linear] += np.kron(np.eye(linear // max(len(fixed), 1)), fixed)
         covariance = covariance * level[..., None, None] + root @ excess @ root.T
         covariance[unknown[..., :, None] | unknown[..., None, :]] = np.nan
@@ -58,11 +60,12 @@ def joint_crb(
     amplitudes: ArrayLike,
     noise_variance: ArrayLike,
     sensing: ArrayLike | None = None,
-    grid_std: float | None = None,
+    grid_std: ArrayLike | None = None,
     *,
     errors: ArrayLike | None = None,
     background: Background = "none",
     shapes: ArrayLike | None = None,
+    shared: Mapping[str, float] | None = None,
     gain_std: float = 0.0,
     phase_std: float = 0.0,
     sample_std: float = 0.0,
@@ -82,7 +85,8 @@ def joint_crb(
 
     Args:
         kernel: The atoms.
-        positions: The L true positions.
+        positions: The L true positions, (L,) or (L, D). For `Harmonics`, give every line: those at
+            exact multiples have one unknown between them.
         amplitudes: (L,), or (L, T) for snapshots that share the positions. Complex amplitudes of
             a real kernel mean complex data.
         noise_variance: E|noise|² of a measurement, or an array of such values. With `errors`, it
@@ -93,14 +97,33 @@ def joint_crb(
         errors: The relative standard deviation of each measurement.
         background: As for `recover`, but none by default.
         shapes: The true widths or dampings, if the kernel's own do not apply.
+        shared: The same for what all components have in common, such as {"share": 0.3}.
         gain_std: Of each sample's gain, such as 0.05. All snapshots share the errors.
         phase_std: Of its phase, in radians.
         sample_std: Of its place or time, in the unit of the kernel's samples.
     """
     truth = Truth(
-        kernel, positions, amplitudes, noise_variance, sensing, grid_std, errors, background, shapes
+        kernel,
+        positions,
+        amplitudes,
+        noise_variance,
+        sensing,
+        grid_std,
+        errors,
+        background,
+        shapes,
+        shared,
     )
-    level, known, count = truth.level, truth.known, len(truth.positions)
+    return bound_of(
+        truth, truth.level, truth.precisions, truth.sensitivity(gain_std, phase_std, sample_std)
+    )
+
+
+def bound_of(
+    truth: Truth, level: NDArray, precisions: NDArray | None, linear: Sensitivity | None
+) -> JointBound:
+    """The bound at these noise levels, with any prior on the positions and errors of the kernel."""
+    held = truth.position_rows.any(0) & truth.known
     atoms, moves, scales = _jacobian(truth)
     fixed, lost, _ = _inverse(atoms.T, scales[0])
     # What a move of each position does to the amplitudes, and what is left of it in the data.
@@ -110,39 +133,52 @@ def joint_crb(
     response = -((along / values) @ turn / scales[0]).reshape(len(moves), -1).T
     left = np.asarray(np.linalg.qr((moves - along @ basis.T).reshape(len(moves), -1).T, mode="r"))
 
-    if grid_std is not None:
-        weight = np.ones_like(level) if known else np.sqrt(level) / positive("grid_std", grid_std)
-        prior = weight[..., None, None] * np.eye(count, len(moves))
-        if known:
-            left[:, :count] = response[:, :count] = scales[1][:count] = 0
+    if truth.known or precisions is not None:
+        weights = (
+            np.ones((*level.shape, 1))
+            if precisions is None
+            else np.sqrt(level)[..., None] * precisions
+        )
+        prior = weights[..., None] * truth.position_rows
+        left[:, held] = response[:, held] = scales[1][held] = 0
         left = np.concatenate([np.broadcast_to(left, level.shape + left.shape), prior], axis=-2)
     inverse, undetermined, blind = _inverse(left, scales[1])
-    if known:
-        inverse[..., :count, :count] = 0
+    inverse[..., held[:, None] & held] = 0
 
     snapshots = moves.shape[1]
     variances = np.concatenate(
         [
             np.tile(fixed.diagonal(), snapshots) + ((response @ inverse) * response).sum(-1),
-            inverse.diagonal(0, -2, -1),
+            inverse.diagonal(0, -2, -1) @ truth.listed.T**2,
         ],
         axis=-1,
     )
     carried = np.tile(scales[0], snapshots)[:, None] * response @ blind
     unknown = np.concatenate(
-        [np.tile(lost, snapshots) | (np.abs(carried) > _BLIND).any(-1), undetermined], axis=-1
+        [
+            np.tile(lost, snapshots) | (np.abs(carried) > _BLIND).any(-1),
+            undetermined @ (truth.listed.T > 0),
+        ],
+        axis=-1,
     )
     variances = np.where(unknown, np.inf, level[..., None] * variances)
     root = np.zeros((variances.shape[-1], 0))
     excess: NDArray = np.zeros((0, 0))
-    if linear := truth.sensitivity(gain_std, phase_std, sample_std):
-        root, prior = linear.root, linear.prior(grid_std)
+    if linear:
+        root, prior = linear.root, linear.prior
         excess = np.empty(level.shape + prior.shape)
         for index, each in np.ndenumerate(level):
             pair = np.array([linear.information(each), np.eye(len(prior)) / each]) + prior
             excess[index] = np.subtract(*np.linalg.inv(pair))
         variances += linear.variances(excess)
-    factors = level, fixed, response, inverse, np.broadcast_to(unknown, variances.shape)
+    factors = (
+        level,
+        fixed,
+        response,
+        truth.listed,
+        inverse,
+        np.broadcast_to(unknown, variances.shape),
+    )
     return JointBound(*truth.split(variances), truth.labels, (*factors, root, excess))
 
 
@@ -154,10 +190,12 @@ def _jacobian(truth: Truth) -> tuple[NDArray, NDArray, tuple[NDArray, NDArray]]:
     """
     model, coefficients = truth.model, truth.coefficients
     whitening = Whitening(model, Noise(Samples(model)))
-    rows = np.concatenate(whitening.rows(truth.positions, truth.shapes), axis=-1)
+    rows = np.concatenate(whitening.dense(truth.parameters), axis=-1)
     count, length = len(coefficients), rows.shape[-1]
     slopes = rows[1:].reshape(model.free, count, model.parts, length)
     moves = (coefficients.swapaxes(1, 2) @ slopes).reshape(model.free * count, -1, length)
+    if truth.ties.shape[1] < len(moves):
+        moves = np.tensordot(truth.ties.T, moves, 1)
     norms = np.linalg.norm(rows[0], axis=1), np.linalg.norm(moves, axis=(1, 2))
     atoms, moves = rows[0, :, : model.length], moves[..., : model.length]
     return atoms, moves, (np.where(norms[0], norms[0], 1), norms[1])

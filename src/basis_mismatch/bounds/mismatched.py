@@ -1,12 +1,12 @@
 """The error of a least-squares fit that takes a slightly wrong kernel for the right one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from basis_mismatch.bounds.joint import joint_crb
+from basis_mismatch.bounds.joint import bound_of
 from basis_mismatch.bounds.truth import Truth
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.observation.observation import Background
@@ -21,7 +21,7 @@ class MismatchedError:
     Attributes:
         amplitude_variance, position_variance, shape_variance: As in `JointBound`.
         amplitude_floor, position_floor, shape_floor: What is left of each without noise.
-        takeover: (L,), the noise variance at which the noise adds as much to the error of each
+        takeover: Shaped as `position_floor`, the noise variance at which the noise adds as much to the error of each
             position as its floor does. Less noise than this gains little.
     """
 
@@ -40,11 +40,12 @@ def mismatched_error(
     amplitudes: ArrayLike,
     noise_variance: ArrayLike,
     sensing: ArrayLike | None = None,
-    grid_std: float | None = None,
+    grid_std: ArrayLike | None = None,
     *,
     errors: ArrayLike | None = None,
     background: Background = "none",
     shapes: ArrayLike | None = None,
+    shared: Mapping[str, float] | None = None,
     gain_std: float = 0.0,
     phase_std: float = 0.0,
     sample_std: float = 0.0,
@@ -55,21 +56,32 @@ def mismatched_error(
     standard deviation of each error adds to the data. That holds to first order in the errors, for
     a fit that is given the number of components. The arguments are those of `joint_crb`.
     """
-    model: dict[str, Any] = {"errors": errors, "background": background, "shapes": shapes}
-    truth = Truth(kernel, positions, amplitudes, noise_variance, sensing, grid_std, **model)
-    exact = joint_crb(kernel, positions, amplitudes, noise_variance, sensing, grid_std, **model)
-    free = None if grid_std else grid_std
-    unit = joint_crb(kernel, positions, amplitudes, 1, sensing, free, **model).position_variance
+    truth = Truth(
+        kernel,
+        positions,
+        amplitudes,
+        noise_variance,
+        sensing,
+        grid_std,
+        errors,
+        background,
+        shapes,
+        shared,
+    )
+    exact = bound_of(truth, truth.level, truth.precisions, None)
+    unit = bound_of(
+        truth, np.array(truth.model.unit**2 / truth.model.width), None, None
+    ).position_variance
     floor = np.zeros(len(exact.labels))
     excess = np.zeros(truth.level.shape + floor.shape)
     if linear := truth.sensitivity(gain_std, phase_std, sample_std):
-        scatter, prior = linear.scatter(), linear.prior(grid_std)
+        scatter, prior = linear.scatter(), linear.prior
         floor = linear.variances(scatter)
         for index, level in np.ndenumerate(truth.level):
             share = np.linalg.inv(np.eye(len(prior)) + level * prior)
             excess[index] = linear.variances(share @ scatter @ share)
-    amplitude, position, shape = truth.split(excess)
-    floors = truth.split(floor)
+    amplitude, position, shape, _ = truth.split(excess)
+    floors = truth.split(floor)[:3]
     with np.errstate(invalid="ignore"):
         takeover = floors[1] / unit
     return MismatchedError(

@@ -1,10 +1,14 @@
 """How errors in each sample's gain, phase and place spread into the estimates, to first order."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.observation.mismatch.sensors import sensor_slopes
-from basis_mismatch.observation.observation import Observation
+
+if TYPE_CHECKING:
+    from basis_mismatch.bounds.truth import Truth
 
 # With columns of unit norm, a singular value below this is rounding error.
 RANK = 1e-12
@@ -19,20 +23,12 @@ class Sensitivity:
     work is linear in both.
 
     Args:
-        coefficients: The real amplitudes, (L·parts, T).
-        deviations: The standard deviations of the three kinds of error.
-        known: Whether the positions are known.
+        deviations: The standard deviation of each kind of error.
     """
 
-    def __init__(
-        self,
-        model: Observation,
-        parameters: NDArray,
-        coefficients: NDArray,
-        deviations: NDArray,
-        known: bool,
-    ) -> None:
-        turn, triangle = np.linalg.qr(coefficients.T)
+    def __init__(self, truth: "Truth", deviations: NDArray) -> None:
+        model, parameters, self._precisions = truth.model, truth.parameters, truth.precisions
+        turn, triangle = np.linalg.qr(np.concatenate(truth.coefficients).T)
         a, count, kinds = triangle.T, parameters.shape[1], np.flatnonzero(deviations)
         snapshots, length, weights = a.shape[1], model.length, 1 / model.errors.repeat(model.width)
         columns = snapshots * (len(a) + len(model.background)) + parameters.size
@@ -42,12 +38,13 @@ class Sensitivity:
                 f"with kernel errors, {count} components in {model.size:,} measurements need a "
                 f"matrix of {columns * snapshots * length:,} entries, above {_MOST_ENTRIES:,}"
             )
-        atoms, *slopes = model.rows(parameters[0], model.shapes(parameters)) * weights
+        atoms, *slopes = model.rows(parameters) * weights
         sizes = a.reshape(count, model.parts, snapshots).swapaxes(1, 2)
         moves = (sizes @ np.reshape(slopes, (-1, count, model.parts, length))).reshape(
             -1, snapshots * length
         )
-        moves[: count * known] = 0
+        moves[: len(truth.position_rows) * truth.known] = 0
+        moves = truth.ties.T @ moves
         each = np.eye(snapshots)
         jacobian = np.vstack(
             [np.kron(each, atoms), moves, np.kron(each, model.background * weights)]
@@ -62,10 +59,9 @@ class Sensitivity:
         linear = snapshots * len(a)
         amplitudes = np.tensordot(turn, root[:linear].reshape(snapshots, len(a), -1), 1)
         # In the coordinates of `basis` the information is the identity. `root` leads back.
-        self.root = np.vstack(
-            [amplitudes.reshape(-1, root.shape[1]), root[linear : linear + parameters.size]]
-        )
-        self._positions = root[linear : linear + count]
+        unknowns = root[linear : linear + len(moves)]
+        self.root = np.vstack([amplitudes.reshape(-1, root.shape[1]), truth.listed @ unknowns])
+        self._positions = truth.position_rows @ unknowns
 
         errors = sensor_slopes(model, parameters, a, kinds) * deviations[kinds, None, None]
         if model.sensing is None:
@@ -86,9 +82,11 @@ class Sensitivity:
         self._directions, self._sizes, _ = np.linalg.svd(blocks, full_matrices=False)
         self._along = self._directions.swapaxes(1, 2) @ self._basis
 
-    def prior(self, grid_std: float | None) -> NDArray:
+    @property
+    def prior(self) -> NDArray:
         """The information of a Gaussian reading of each position."""
-        return self._positions.T @ self._positions * (grid_std**-2 if grid_std else 0)
+        rows = self._positions.T * (0 if self._precisions is None else self._precisions)
+        return rows @ rows.T
 
     def information(self, level: float) -> NDArray:
         """What the data tell in noise of this variance, once the errors are integrated out."""

@@ -17,6 +17,7 @@ class Delay(Fourier):
         frequencies: The frequencies f at which the response was measured.
     """
 
+    coordinates = ("delay",)
     sign = -1
 
     def __init__(self, frequencies: ArrayLike) -> None:

@@ -13,17 +13,18 @@ class KernelOption:
     """An argument of a kernel that the command and a config's records can set.
 
     Attributes:
-        kind: What it takes. A "range" is two numbers. A "curve" is a file with columns of x and
-            y, which the options NAME-x and NAME-y choose.
+        kind: What it takes. A "range" is two numbers, and "ranges" are two for each coordinate.
+            A "curve" is a file with columns of x and y, which the options NAME-x and NAME-y
+            choose. A "table" is such a file with a y for each sample, and stands for the samples.
         help: What it is, for `--help`.
         unit: Its unit, where that is one of `POWERS`.
         required: Whether the kernel needs it.
         settled: Whether its default depends on the samples. The kernel then keeps the value as an
             attribute of the same name, so that the fit can be drawn between the samples.
-        arguments: For a curve, the kernel's two arguments that get its x and its y.
+        arguments: For a curve or a table, the kernel's two arguments that get its x and its y.
     """
 
-    kind: Literal["positive", "number", "count", "range", "switch", "curve"]
+    kind: Literal["positive", "number", "count", "range", "ranges", "switch", "curve", "table"]
     help: str
     unit: str = ""
     required: bool = False

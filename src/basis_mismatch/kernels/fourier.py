@@ -18,19 +18,32 @@ class Fourier(Kernel):
     """Complex exponentials φₘ(p) = exp((sign·2πi·p − damping)·(xₘ − origin)).
 
     The origin is the middle of the record, where the errors of phase and position are
-    uncorrelated. Damped components refer to its start instead, where they are strongest.
+    uncorrelated. Damped components refer to their start instead, where they are strongest. That
+    is the `onset`, before which they are zero, or else the first sample.
     """
 
     is_complex = True
     sign = 1
 
     def __init__(
-        self, samples: ArrayLike, name: str, damping: float = 0.0, free_damping: bool = False
+        self,
+        samples: ArrayLike,
+        name: str,
+        damping: float = 0.0,
+        free_damping: bool = False,
+        onset: float | None = None,
     ) -> None:
         super().__init__(samples, name)
         self.shape = float(checks.non_negative("damping", damping, (0,)))
         self.origin = float(self.samples.min()) if damping or free_damping else self.centre
-        self.resolution = 1 / self.span
+        self.onset, self.resolution = onset, 1 / self.span
+        self.ringing = np.ones(len(self.samples), bool)
+        if onset is not None:
+            self.origin = float(checks.real("onset", onset, (0,)))
+            self.ringing = self.samples >= self.origin
+            if np.count_nonzero(self.ringing) < 2:
+                raise ValueError(f"fewer than two samples follow the onset at {self.origin:g}")
+            self.resolution = 1 / (np.ptp(self.samples[self.ringing]) + self.step)
         self.limits = (-0.5 / self.step, 0.5 / self.step)
         self.period = 1 / self.step if self.on_lattice else None
         if free_damping:
@@ -41,15 +54,19 @@ class Fourier(Kernel):
                 max(max(len(self.samples) / 8, 8) / self.span, damping),
             )
 
+    @property
+    def is_damped(self) -> bool:
+        return self.onset is not None or super().is_damped
+
     @cached_property
     def _offsets(self) -> NDArray:
-        return self.samples - self.origin
+        return (self.samples - self.origin) * self.ringing
 
     def reach(self) -> tuple[float, float]:
         """Scattered samples have no aliases at their mean rate, so the search goes far beyond."""
         low, high = self.limits
         count = len(self.samples)
-        steady = np.abs(np.exp(2j * np.pi * self._offsets / self.step).mean()) > 0.95
+        steady = np.abs(np.exp(2j * np.pi * (self.samples - self.centre) / self.step).mean()) > 0.95
         # A clock that jitters is not scattered. Some nights of a year, each at its own hour, are.
         if self.on_lattice or (steady and count > 0.8 * self.span / self.step):
             return low, high
@@ -64,6 +81,8 @@ class Fourier(Kernel):
         waves(self.sign * np.asarray(positions, float), self._offsets, rows[0].view(float))
         if shapes.any():
             rows[0] *= _decay(np.outer(shapes, self._offsets))
+        if self.onset is not None:
+            rows[0] *= self.ringing
         for n in range(order):
             np.multiply(rows[n], self.sign * 2j * np.pi * self._offsets, out=rows[n + 1])
         return rows
@@ -94,7 +113,7 @@ class Fourier(Kernel):
         """A non-uniform FFT (Barnett, Magland and af Klinteberg, 2019)."""
         import finufft
 
-        weights = _decay((power or 2) * shape * self._offsets)
+        weights = _decay((power or 2) * shape * self._offsets) * self.ringing
         if not power:
             return lambda values: np.repeat(values @ weights[:, None], count, axis=1)
         turns = -power * self.sign * self._offsets

@@ -48,15 +48,6 @@ class Gaussian(Pulse):
     def shape_rows(self, positions: NDArray, shapes: NDArray, atoms: NDArray) -> NDArray:
         return atoms * (self.samples - positions[:, None]) ** 2 / shapes[:, None] ** 3
 
-    def shape_ladder(self) -> NDArray:
-        if not self.shape_name:
-            return super().shape_ladder()
-        low, high = self.shape_limits
-        return 2 * low * 2.0 ** np.arange(max(1, np.floor(np.log2(high / low))))
-
-    def shape_scale(self, shapes: NDArray) -> NDArray:
-        return shapes
-
     def cells(self, shapes: NDArray) -> NDArray:
         return _FULL_WIDTH * shapes
 

@@ -22,7 +22,8 @@ class LineArray(Kernel):
         wavelength: In the unit of `sensors`; by default they are given in wavelengths.
     """
 
-    is_complex = True
+    coordinates = ("angle",)
+    is_complex = is_array = True
 
     def __init__(self, sensors: ArrayLike, wavelength: float = 1.0) -> None:
         super().__init__(sensors, "sensors")
@@ -62,8 +63,7 @@ class LineArray(Kernel):
 
 
 ENTRY = KernelEntry(
-    "array",
-    aliases=("line-array",),
+    "line-array",
     options={
         "wavelength": KernelOption(
             "positive", "the wavelength, in units of x. Default: 1.", unit="x"

@@ -13,6 +13,8 @@ class Pulse(Kernel):
 
     # The time, relative to its position, at which the pulse has its centre.
     lag = 0.0
+    # The pulse's height goes with this power of its width.
+    height_power = 0
 
     @abstractmethod
     def profile(self, lags: NDArray, shapes: NDArray, order: int) -> NDArray:
@@ -20,6 +22,15 @@ class Pulse(Kernel):
 
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
         return self.profile(self.samples - positions[:, None], shapes[:, None], order)
+
+    def shape_ladder(self) -> NDArray:
+        if not self.shape_name:
+            return super().shape_ladder()
+        low, high = self.shape_limits
+        return 2 * low * 2.0 ** np.arange(max(1, np.floor(np.log2(high / low))))
+
+    def shape_scale(self, shapes: NDArray) -> NDArray:
+        return shapes
 
     def _cover_samples(self) -> None:
         """Search wherever the pulse's centre lies within the record."""

@@ -4,7 +4,9 @@
 from basis_mismatch.kernels.base import Kernel as Kernel
 from basis_mismatch.kernels.fourier import Fourier as Fourier
 from basis_mismatch.kernels.pulse import Pulse as Pulse
+from basis_mismatch.kernels.curved import Curved as Curved
 from basis_mismatch.kernels.custom import Custom as Custom
+from basis_mismatch.kernels.product import Product as Product
 
 from basis_mismatch.kernels.gaussian import Gaussian as Gaussian
 from basis_mismatch.kernels.sinc import Sinc as Sinc
@@ -13,3 +15,9 @@ from basis_mismatch.kernels.tone import Tone as Tone
 from basis_mismatch.kernels.delay import Delay as Delay
 from basis_mismatch.kernels.line_array import LineArray as LineArray
 from basis_mismatch.kernels.template import Template as Template
+from basis_mismatch.kernels.array import Array as Array
+from basis_mismatch.kernels.near_field import NearField as NearField
+from basis_mismatch.kernels.tabulated import Tabulated as Tabulated
+from basis_mismatch.kernels.harmonics import Harmonics as Harmonics
+from basis_mismatch.kernels.decay import Decay as Decay
+from basis_mismatch.kernels.peak import Peak as Peak

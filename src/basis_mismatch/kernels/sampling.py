@@ -30,6 +30,29 @@ def interval(name: str, ends: ArrayLike) -> tuple[float, float]:
     return float(pair[0]), float(pair[1])
 
 
+def intervals(name: str, ends: ArrayLike, count: int | None = None) -> NDArray:
+    """`ends` as (D, 2): a (low, high) for each coordinate, of which there may have to be `count`."""
+    pairs = checks.real(name, ends)
+    if pairs.size == 2 and count in (None, 1):
+        return np.array([interval(name, pairs)])
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or count not in (None, len(pairs)):
+        each = "" if count == 1 else f" for each of {count or 'its'} coordinates"
+        raise ValueError(f"{name} must be (low, high){each}, not {pairs.tolist()}")
+    return np.array([interval(name, pair) for pair in pairs])
+
+
+def places(name: str, values: ArrayLike) -> NDArray:
+    """The places (M, d) of sensors with one to three coordinates."""
+    points = checks.real(name, values, (1, 2))
+    if points.ndim == 2 and not 1 <= points.shape[1] <= 3:
+        raise ValueError(
+            f"{name} must have a row for each, with up to 3 coordinates, but has shape {points.shape}"
+        )
+    if len(points) < 2 or not np.ptp(points, axis=0).any():
+        raise ValueError(f"{name} must hold at least two different places")
+    return points.reshape(len(points), -1).copy()
+
+
 def spacing(samples: NDArray) -> tuple[float, bool]:
     """The step of the sampling, and whether every sample lies on a lattice of that step.
 

@@ -18,8 +18,14 @@ class Sinusoid(Tone):
 
     real_part = True
 
-    def __init__(self, times: ArrayLike, damping: float = 0.0, free_damping: bool = False) -> None:
-        super().__init__(times, damping, free_damping)
+    def __init__(
+        self,
+        times: ArrayLike,
+        damping: float = 0.0,
+        free_damping: bool = False,
+        onset: float | None = None,
+    ) -> None:
+        super().__init__(times, damping, free_damping, onset)
         margin = self.resolution / 4
         self.limits = (margin, self.limits[1] - margin)
         self.domain = (margin, np.inf)
@@ -28,7 +34,12 @@ class Sinusoid(Tone):
 
 ENTRY = KernelEntry(
     "sinusoid",
-    options={"free_damping": KernelOption("switch", "fit each component's rate of decay.")},
+    options={
+        "free_damping": KernelOption("switch", "fit each component's rate of decay."),
+        "onset": KernelOption(
+            "number", "the x at which the ringing starts (default: found).", unit="x"
+        ),
+    },
     data="real",
     counterpart="tone",
     position="frequency",

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.interpolate import make_interp_spline
 
-from basis_mismatch.kernels.base import ARC_PER_CELL
 from basis_mismatch.kernels.entry import KernelEntry, KernelOption
+from basis_mismatch.kernels.geometry import ARC_PER_CELL
 from basis_mismatch.kernels.pulse import Pulse
 from basis_mismatch.kernels.sampling import real_vector, spacing
 
@@ -24,6 +24,8 @@ class Template(Pulse):
         free_phase: Let each copy of a real pulse have its own phase, as a band-pass echo does.
             The atoms are then the analytic signal of the pulse, and the data are Re(a·φ).
     """
+
+    coordinates = ("delay",)
 
     def __init__(
         self,

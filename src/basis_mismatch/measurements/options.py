@@ -22,6 +22,8 @@ _KINDS: dict[str, tuple[Any, Any, str | None]] = {
     "number": (float | None, None, None),
     "count": (Annotated[int, Field(ge=1)] | None, None, None),
     "range": (tuple[float, float] | None, None, "FROM TO"),
+    "ranges": (list[str] | None, None, "FROM,TO"),
+    "table": (Path | None, None, "FILE"),
     "switch": (bool, False, None),
     "curve": (Path | None, None, "FILE"),
     "column": (ColumnName | None, None, "COLUMN"),

@@ -18,7 +18,7 @@ class Observation:
 
     Vectors are real rows, in which a complex measurement takes two neighbouring places. A complex
     amplitude has two real coefficients, whose rows are φ and iφ, or the real parts of those for a
-    kernel that models real data. `parameters` are (free, L): the positions, then any free shapes.
+    kernel that models real data. `parameters` are (free, L), as `Kernel` lays them out.
 
     Attributes:
         size: The number of measurements, N.
@@ -26,15 +26,19 @@ class Observation:
         width: The real values in one measurement, 1 or 2.
         length: The length of a row, N·width.
         parts: The real coefficients in one amplitude, 1 or 2.
-        free: The parameters of one component.
+        free, own: The parameters of one component, with and without those that all share.
         errors, unit: The stated standard deviations (N,) over their median, and that median.
         background: The rows of B, `width` of them for each of `background_names`.
         gains: The factor on each of the kernel's samples, or None.
+        axis_gains: If `gains` change along one axis of a product only: that axis, and its gains.
+        tails: For counts, the share of each squared residual that is no mere skew of their law.
         addition: What gives a change of the atoms and of their first so many derivatives, or None.
     """
 
     gains: NDArray | None = None
-    addition: Callable[[NDArray, NDArray, int], NDArray] | None = None
+    axis_gains: tuple[int, NDArray] | None = None
+    tails: NDArray | None = None
+    addition: Callable[[NDArray, int], NDArray] | None = None
 
     def __init__(
         self,
@@ -56,9 +60,11 @@ class Observation:
                     f"and not be zero, but has shape {self.sensing.shape}"
                 )
             self.size = len(self.sensing)
-        stated = checks.positive("errors", 1.0 if errors is None else errors, (0, 1))
-        if stated.ndim and len(stated) != self.size:
-            raise ValueError(f"errors has {len(stated)} values for {self.size} measurements")
+        stated = self.flat(checks.positive("errors", 1.0 if errors is None else errors))
+        if stated.shape not in ((), (self.size,)):
+            raise ValueError(
+                f"errors has {' × '.join(map(str, stated.shape))} values for {self.size} measurements"
+            )
         self.has_errors, self.unit = errors is not None, float(np.median(stated))
         self.errors = np.broadcast_to(stated / self.unit, self.size)
 
@@ -74,8 +80,15 @@ class Observation:
         self.width = 2 if self.is_complex else 1
         self.length = self.size * self.width
         self.parts = 2 if kernel.real_part or self.is_complex else 1
-        self.free = 2 if kernel.shape_name else 1
+        self.own = kernel.dimensions + bool(kernel.shape_name)
+        self.free = self.own + len(kernel.shared)
         self.background = self.to_rows(columns, self.width)
+
+    def flat(self, values: NDArray) -> NDArray:
+        """Values that begin with the axes of a product, with one axis in their place."""
+        shape = self.kernel.data_shape
+        framed = len(shape) > 1 and self.sensing is None and values.shape[: len(shape)] == shape
+        return values.reshape(self.size, *values.shape[len(shape) :]) if framed else values
 
     def _background(self, background: Background) -> tuple[list[str], NDArray]:
         """The names of the background's columns, and the columns as (count, N)."""
@@ -85,11 +98,16 @@ class Observation:
         for term in background if mixed else [background]:  # type: ignore[union-attr]
             if isinstance(term, str):
                 count = _POLYNOMIALS[checks.choice("background", term, _POLYNOMIALS)]
-                names += ["offset", "slope"][:count]
-                axis = self.kernel.samples - self.kernel.centre
-                blocks.append(self.measure(axis ** np.arange(count)[:, None]))
+                axes = (self.kernel.samples - self.kernel.centre).reshape(
+                    len(self.kernel.samples), -1
+                )
+                axes = axes.T[np.ptp(axes, axis=0) > 0] if count == 2 else axes.T[:0]
+                slopes = [f"slope {k + 1}" for k in range(len(axes))]
+                names += ["offset"][:count] + (["slope"] if len(axes) == 1 else slopes)
+                blocks.append(self.measure(np.r_[np.ones((min(count, 1), axes.shape[1])), axes]))
                 continue
-            columns = checks.finite("background", term, (1, 2))  # type: ignore[arg-type]
+            columns = self.flat(checks.finite("background", term))  # type: ignore[arg-type]
+            columns = checks.numbers("background", columns, (1, 2))
             if len(columns) != self.size:
                 raise ValueError(f"background has {len(columns)} rows for {self.size} measurements")
             blocks.append(np.atleast_2d(columns.T))
@@ -126,38 +144,50 @@ class Observation:
         """Rows (..., length) as measurements (..., N)."""
         return np.ascontiguousarray(rows).view(complex) if self.is_complex else rows
 
-    def shapes(self, parameters: NDArray) -> NDArray:
-        """The shape of each component, free or not."""
-        return parameters[1] if self.free == 2 else np.full(parameters.shape[1], self.kernel.shape)
+    def ties(self, parameters: NDArray) -> NDArray | None:
+        """How far each parameter moves with each, or None if all are free.
 
-    def units(self, parameters: NDArray) -> NDArray:
-        """For each parameter, the change that moves its atom by about one cell."""
-        kernel, shapes = self.kernel, self.shapes(parameters)
-        if self.free == 1:
-            return kernel.cells(shapes)[None]
-        return np.array([kernel.cells(shapes), kernel.shape_scale(shapes)])
+        Those that move together follow one of them, and their own columns are zero.
+        """
+        count, kernel = parameters.shape[1], self.kernel
+        families = kernel.families(parameters)
+        if not count or not (kernel.shared or (families and (families[1] > 1).any())):
+            return None
+        each = np.arange(parameters.size)
+        leads, factors = each.copy(), np.ones(parameters.size)
+        leads[self.own * count :] -= each[self.own * count :] % count
+        if families:
+            labels, numbers = families
+            leads[:count] = ((labels == labels[:, None]) * numbers).argmax(1)
+            factors[:count] = numbers / numbers[leads[:count]]
+        ties = np.zeros((len(each), len(each)))
+        ties[each, leads] = factors
+        return ties
 
     def complex_amplitudes(self, coefficients: NDArray) -> NDArray:
         """Real coefficients (L·parts, T) as amplitudes (L, T)."""
         return coefficients if self.parts == 1 else coefficients[::2] + 1j * coefficients[1::2]
 
-    def exact_signal(self, parameters: NDArray, coefficients: NDArray, shift: float = 0) -> NDArray:
+    def exact_signal(
+        self, parameters: NDArray, coefficients: NDArray, shift: NDArray | None = None
+    ) -> NDArray:
         """The sum (T, M) of the kernel's own atoms, on its samples moved by `shift`."""
-        kernel = self.kernel.moved(shift) if shift else self.kernel
-        a, shapes = self.complex_amplitudes(coefficients), self.shapes(parameters)
-        size = max(1, 2**18 // len(kernel.samples))
-        blocks = (slice(k, k + size) for k in range(0, len(a), size))
-        sums = (a[b].T @ kernel.rows(parameters[0, b], shapes[b], 0)[0] for b in blocks)
-        return sum(sums, next(sums))
+        kernel = self.kernel if shift is None else self.kernel.moved(shift)
+        return kernel.signal(parameters, self.complex_amplitudes(coefficients))
 
-    def rows(self, positions: NDArray, shapes: NDArray, order: int = 1) -> NDArray:
-        """The atoms, then for `order` 1 their derivatives, as (kinds, L·parts, length)."""
-        values = self.kernel.rows(positions, shapes, order)
-        if order and self.free == 2:
-            slopes = self.kernel.shape_rows(positions, shapes, values[0])
-            values = np.concatenate([values, slopes[None]])
+    def signal(self, parameters: NDArray, coefficients: NDArray) -> NDArray:
+        """The sum (T, length) of some components as they are measured."""
+        values = self.exact_signal(parameters, coefficients)
         if self.addition:
-            values = values + self.addition(positions, shapes, len(values))
+            amplitudes = self.complex_amplitudes(coefficients)
+            values = values + amplitudes.T @ self.addition(parameters, 1)[0]
+        return self.to_rows(self.measure(values if self.gains is None else values * self.gains))
+
+    def rows(self, parameters: NDArray, order: int = 1) -> NDArray:
+        """The atoms, then for `order` 1 their derivatives, as (kinds, L·parts, length)."""
+        values = self.kernel.jacobian(parameters, order)
+        if self.addition:
+            values = values + self.addition(parameters, len(values))
         values = values if self.gains is None else values * self.gains
         return self.to_rows(self.measure(values), self.parts)
 

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.observation import Observation
+from basis_mismatch.observation.product_rows import ProductRows, separable
+from basis_mismatch.observation.rows import Rows
 
 # Long rows are made a few at a time, so that no temporary is as large as the result.
 _BLOCK_ENTRIES = 2**20
@@ -21,7 +23,7 @@ class Whitening:
     """
 
     def __init__(self, model: Observation, noise: Noise) -> None:
-        self.model, self.noise = model, noise
+        self.model, self.noise, self._separable = model, noise, separable(model, noise)
         self.basis, self.triangle = model.background, np.empty((0, 0))
         self.log_determinant = noise.log_determinant
         if len(model.background):
@@ -44,20 +46,26 @@ class Whitening:
         projection = overlap * self.basis if len(self.basis) == 1 else overlap @ self.basis
         return np.subtract(rows, projection, out=projection), overlap
 
-    def rows(self, positions: NDArray, shapes: NDArray, order: int = 1) -> tuple[NDArray, NDArray]:
+    def rows(self, parameters: NDArray, order: int = 1) -> Rows:
         """The observation's rows, whitened and `split`."""
-        model, count = self.model, len(positions)
+        if self._separable:
+            return ProductRows(self.model, self._separable, self.basis, parameters, order)
+        return Rows(*self.dense(parameters, order))
+
+    def dense(self, parameters: NDArray, order: int = 1) -> tuple[NDArray, NDArray]:
+        """The `values` and the `overlap` of those rows."""
+        model, count = self.model, parameters.shape[1]
         kinds = 1 + order * model.free
         size = max(
             1, _BLOCK_ENTRIES // (model.length * model.parts * kinds), 4 * self.noise.is_coloured
         )
         if 0 < count <= size:
-            rows = model.rows(positions, shapes, order)
+            rows = model.rows(parameters, order)
             return self.split(self.noise.whiten(rows.reshape(-1, model.length)).reshape(rows.shape))
         rows = np.empty((kinds, count * model.parts, model.length))
         overlap = np.empty((*rows.shape[:2], len(self.basis)))
         for start in range(0, count, size):
             block = slice(start, start + size)
             lines = slice(start * model.parts, (start + size) * model.parts)
-            rows[:, lines], overlap[:, lines] = self.rows(positions[block], shapes[block], order)
+            rows[:, lines], overlap[:, lines] = self.dense(parameters[:, block], order)
         return rows, overlap

@@ -8,8 +8,9 @@ from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 
 from basis_mismatch.observation.noise.covariance import Noise, Process
-from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS, Mixture, solve
+from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS, Mixture
 from basis_mismatch.pursuit.processes import on_its_line, refitted, smoother
+from basis_mismatch.pursuit.projection import solve
 from basis_mismatch.pursuit.refine import stepped
 
 # A quick round gives so many lines an envelope each. Only more than these need to share one.

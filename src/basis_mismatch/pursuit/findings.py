@@ -1,13 +1,13 @@
 """The kernel's errors that a fit holds: their values, their sizes, and notes that say so."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.kernels.fourier import Fourier
+from basis_mismatch.observation.mismatch.axis import AxisGains
 from basis_mismatch.observation.mismatch.sensors import TOLERANCES, SensorErrors
 from basis_mismatch.observation.noise.covariance import Process
 from basis_mismatch.pursuit.mixture import Mixture
@@ -28,31 +28,36 @@ class Findings:
 
     def __init__(self, mixture: Mixture, listed: NDArray) -> None:
         self._mixture, noise = mixture, mixture.noise
-        count = len(mixture.problem.model.kernel.samples)
-        values, spreads = np.zeros((3, count)), np.zeros(3)
+        model, errors, known = (
+            mixture.problem.model,
+            noise.errors,
+            mixture.problem.setup.known_errors,
+        )
+        values, spreads = np.zeros((len(known), len(model.kernel.samples))), np.zeros(len(known))
         self.sizes: dict[str, Any] = {}
-        model, errors = mixture.problem.model, noise.errors
         if isinstance(errors, SensorErrors):
             values, spreads = errors.values.copy(), errors.spreads[:, 0].copy()
+        elif isinstance(errors, AxisGains):
+            spreads[:2] = errors.spreads[:, 0]
         elif errors:
-            exact = Mixture(mixture.problem.under(replace(noise, errors=None)), mixture.parameters)
+            exact = mixture.problem.setup.model.signal(mixture.parameters, mixture.amplitudes)
             name = "shape" if model.gains is None else "envelope"
-            self.sizes[name] = _sine(
-                mixture.signal(slice(None)), exact.signal(slice(None), mixture.amplitudes)
-            )
+            self.sizes[name] = _sine(mixture.signal(slice(None)), exact)
         for process in noise.processes:
             if kinds := list(process.kinds):
                 values[kinds] = noise.expected(process, mixture.misfit[0])
                 spreads[kinds] = np.sqrt(process.variances)
-        self.gains, self.shifts = SensorErrors(values, spreads).gains, values[2]
-        if "envelope" in self.sizes:
+        self.gains, self.shifts = SensorErrors(values, spreads).gains, values[2:].T
+        if len(known) < 4:
+            self.shifts = self.shifts.sum(1)
+        if model.gains is not None and not isinstance(errors, SensorErrors):
             self.gains = self.gains * model.gains
-        known = mixture.problem.setup.known_errors
-        for kind in np.flatnonzero(spreads):
+        for kind in np.flatnonzero(spreads[:3]):
             self.sizes[TOLERANCES[kind]] = float(known[kind] or spreads[kind] * mixture.level**0.5)
         if noise.owners:
             changes = np.array([self._changes(line) for line in listed])
-            self.sizes |= {"fading": changes[:, 0], "wander": changes[:, 1]}
+            numbers = mixture.families[1][listed] if mixture.families else 1
+            self.sizes |= {"fading": changes[:, 0], "wander": changes[:, 1] / numbers}
 
     def _envelope(self, processes: list[Process]) -> tuple[NDArray, NDArray]:
         """The expected factor on a signal at each sample, and that signal's power there."""
@@ -91,7 +96,7 @@ class Findings:
         found = [
             text.format(size=sizes[name], percent=f"{100 * sizes[name]:.2g}%")
             for name, text in wording.items()
-            if name in sizes and name not in np.compress(known > 0, TOLERANCES)
+            if name in sizes and name not in np.compress(known[:3] > 0, TOLERANCES)
         ]
         if found:
             text = (

@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.prices import HARMONIC
 from basis_mismatch.pursuit.refine import refine
 from basis_mismatch.pursuit.score import FORBIDDEN
+from basis_mismatch.pursuit.series import missing_harmonics, tied
 
 # Peaks within this factor of the highest join in one round. A tone's first sidelobe is at 1/21.
 _PEER = 1 / 16
@@ -39,48 +41,61 @@ def grow(mixture: Mixture, most: int, least: int = 0) -> Iterator[Mixture]:
     while mixture.valid and mixture.count < most and not mixture.is_exact:
         wanted = min(4 + mixture.count, most - mixture.count)
         gains = problem.gains(mixture.residual)
-        if len(problem.scan.parameters[0]) > 1 and (density := problem.setup.density) is not None:
+        if len(gains) > 1 and (density := problem.setup.density) is not None:
             gains = np.maximum(gains + 2 * mixture.level * density, 1e-6 * gains)
-        candidates = problem.scan.peaks(gains, 8 + wanted)
-        candidates = candidates[:, ~mixture.in_envelopes(candidates[0]).any(0)]
+        peaks, harmonics = problem.scan.peaks(gains, 8 + wanted)[0], missing_harmonics(mixture)
+        peaks, harmonics = (p[:, ~mixture.in_envelopes(p).any(0)] for p in (peaks, harmonics))
+        candidates = mixture.alike(np.c_[harmonics, peaks])
         forced = min(1 + mixture.count // 4, least - mixture.count)
-        chosen = choose(mixture, candidates, wanted, forced)
+        chosen = choose(mixture, candidates, harmonics.shape[1], wanted, forced)
         if not chosen:
             return
         # While components are missing, finer steps would be wasted.
         before, larger = mixture, mixture.plus(candidates[:, chosen])
         mixture = refine(larger, 1 + mixture.dof / 1e3, steps=6 if larger.cost < _DEAR else 3)
-        if not mixture.valid:
+        mixture = tied(non_negative(mixture))
+        if not mixture.valid or (
+            mixture.count <= before.count and not mixture.rss < before.rss - mixture.threshold
+        ):
             return
-        problem.setup.report(mixture.count)
+        problem.setup.report(mixture.sources)
         yield mixture
         weak = before.rss - mixture.rss < mixture.threshold
         if weak and mixture.count >= least:
             return
 
 
-def choose(mixture: Mixture, candidates: NDArray, most: int, least: int) -> list[int]:
-    """The candidates that explain most, each beside the mixture and those chosen before it."""
+def choose(mixture: Mixture, candidates: NDArray, cheap: int, most: int, least: int) -> list[int]:
+    """The candidates that explain most, each beside the mixture and those chosen before it.
+
+    The first `cheap` of them are harmonics, which need to explain less.
+    """
     problem, count = mixture.problem, candidates.shape[1]
+    if not count:
+        return []
     parts, each = problem.model.parts, np.arange(count)
-    rows = problem.rows(candidates, 0)[0][0]
-    cross, gram, pulls = mixture.rows[0] @ rows.T, rows @ rows.T, rows @ mixture.residual.T
+    rows = problem.whitening.rows(candidates, 0)
+    cross, gram, pulls = mixture.rows.cross(rows), rows.gram(), rows.atoms_on(mixture.residual)
     # The ridge keeps out an atom that is all but one of those present.
     gram.flat[:: len(gram) + 1] *= 1 + 1e-3
     gram -= cross.T @ mixture.inverse @ cross - 1e-300 * np.eye(len(gram))
-    surprise = -2 * np.log(problem.region.density(candidates[0]))
+    surprise = -2 * np.log(problem.region.density(candidates[: len(mixture.points)]))
+    surprise[:cheap] = 2 * HARMONIC - problem.prices.threshold(mixture.sources + 1) * mixture.dof
     chosen: list[int] = []
     rss, top = mixture.rss, 0.0
     while len(chosen) < min(most, count):
         blocks = gram.reshape(count, parts, count, parts)[each, :, each]
         gains = _explained(blocks, pulls.reshape(count, parts, -1))
         gains[chosen] = 0
-        best = int((gains - surprise * np.maximum(rss - gains, 0) / mixture.dof).argmax())
+        if problem.setup.positive:
+            gains[pulls[:, 0] < 0] = 0
+        merits = gains - surprise * np.maximum(rss - gains, 0) / mixture.dof
+        best = int(np.where(gains > 0, merits, -np.inf).argmax())
         rss, top = rss - gains[best], max(top, gains[best])
-        needed = problem.prices.threshold(mixture.count + len(chosen) + 1) * rss
+        needed = problem.prices.threshold(mixture.sources + len(chosen) + 1) * rss
         if not chosen and mixture.cost < _DEAR:
             needed -= (1 - _HOPEFUL) * max(needed - problem.prices.linear * rss / mixture.dof, 0)
-        hopeless = gains[best] < needed
+        hopeless = max(gains[best], merits[best]) < needed
         if gains[best] <= _PEER * top or (hopeless and len(chosen) >= least):
             break
         chosen.append(best)
@@ -105,7 +120,7 @@ def _explained(blocks: NDArray, pulls: NDArray) -> NDArray:
 
 def settle(mixture: Mixture) -> Mixture:
     """Refine, then bring the count to the one that is given, or drop what does not pay."""
-    mixture = refine(mixture)
+    mixture = tied(non_negative(refine(mixture)))
     if not mixture.valid:
         return mixture
     problem, sparsity = mixture.problem, mixture.problem.sparsity
@@ -113,16 +128,26 @@ def settle(mixture: Mixture) -> Mixture:
         mixture = refine([mixture, *grow(mixture, sparsity, sparsity)][-1])
     most = problem.limit if sparsity is None else sparsity
     while mixture.count and (sparsity is None or mixture.count > most or mixture.forbidden.any()):
-        smaller = _without_weakest(mixture, most)
+        smaller = non_negative(_without_weakest(mixture, most))
         if mixture.count <= most and not rank(smaller) < rank(mixture):
             break
         mixture = smaller
     return mixture
 
 
+def non_negative(mixture: Mixture) -> Mixture:
+    """The mixture without the components whose amplitudes must not be negative, and are."""
+    while mixture.valid and mixture.negative.any():
+        losses = mixture.held_loss * mixture.negative
+        # One may be negative only because a neighbour is, so of those that overlap the worst goes.
+        worse = (mixture.apart < 2) & (losses > losses[:, None])
+        mixture = refine(mixture.minus(mixture.negative & ~worse.any(1)), 1, 2)
+    return mixture
+
+
 def _without_weakest(mixture: Mixture, most: int) -> Mixture:
     """The best smaller mixture that a few trials find, or the same if none may pay."""
-    held, free = mixture.held_loss, mixture.free_loss
+    held, free = np.array([mixture.held_loss, mixture.free_loss]) / mixture.discounts
     if mixture.forbidden.any():
         return refine(mixture.minus(np.where(mixture.forbidden, held, np.inf).argmin()))
     chosen = mixture.problem.sparsity is None

@@ -8,13 +8,18 @@ from numpy.typing import NDArray
 
 from basis_mismatch.observation.noise.autoregression import with_autoregression
 from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.observation.noise.samples import Samples
 from basis_mismatch.observation.noise.white import with_outliers, with_scatter, with_transient
 from basis_mismatch.pursuit.envelopes import with_own_envelopes
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.processes import refitted, smoother
 from basis_mismatch.pursuit.refine import refine
-from basis_mismatch.pursuit.scan import POINTS_PER_CELL
-from basis_mismatch.pursuit.shared_errors import with_sensors, with_shape, with_shared_envelope
+from basis_mismatch.pursuit.shared_errors import (
+    with_axis_gains,
+    with_sensors,
+    with_shape,
+    with_shared_envelope,
+)
 from basis_mismatch.pursuit.signal_noise import with_signal_noise
 
 
@@ -40,6 +45,11 @@ def learn(mixture: Mixture, quick: bool = False, noise: bool | None = None) -> M
             mixture = _repeated(mixture, lambda each: with_own_envelopes(each, quick))
     if single:
         mixture = _tried(mixture, with_sample_errors(mixture))
+    if mixture.count and setup.learns_kernel:
+        mixture = _tried(mixture, with_axis_gains(mixture))
+    if noise and setup.model.tails is None:
+        trials = (_tried(mixture, _along(mixture, samples)) for samples in setup.lines)
+        mixture = min(trials, key=lambda each: each.score, default=mixture)
     return _coloured(mixture, quick) if noise and setup.can_be_coloured else mixture
 
 
@@ -67,8 +77,19 @@ def _repeated(mixture: Mixture, *proposals: Callable[[Mixture], Noise]) -> Mixtu
     return mixture
 
 
+def _along(mixture: Mixture, samples: Samples) -> Noise:
+    """The noise with an autoregression along one axis of a product, if there seems to be one."""
+    noise = mixture.noise
+    if samples.follows.mean() < 0.5 or noise.processes:
+        return noise
+    other = with_autoregression(replace(noise, samples=samples), mixture.misfit)
+    return other if len(other.reflections) or len(noise.reflections) else noise
+
+
 def _coloured(mixture: Mixture, quick: bool) -> Mixture:
-    regular = mixture.noise.samples.follows.mean() > 0.5
+    # Counts are independent, so any colour of theirs is a baseline.
+    counts = mixture.noise.samples.tails is not None
+    regular = mixture.noise.samples.follows.mean() > 0.5 and not counts
     if not (quick and regular):
         if len(mixture.noise.reflections):
             mixture = _tried(mixture, with_autoregression(with_baseline(mixture), mixture.misfit))
@@ -80,7 +101,7 @@ def _coloured(mixture: Mixture, quick: bool) -> Mixture:
         mixture = _tried(mixture, noise)
     if regular:
         return _tried(mixture, with_autoregression(mixture.noise, mixture.misfit))
-    return mixture if quick else _tried(mixture, _with_hump(mixture))
+    return mixture if quick or counts else _tried(mixture, _with_hump(mixture))
 
 
 def with_baseline(mixture: Mixture, misfit: NDArray | None = None) -> Noise:
@@ -100,7 +121,7 @@ def _tried(mixture: Mixture, noise: Noise) -> Mixture:
 def _with_outliers(mixture: Mixture) -> Noise:
     """None is set aside if an atom is nothing but that measurement, as a sinc on a sample is."""
     problem, dof = mixture.problem, mixture.dof
-    left, floor = dof / problem.prices.dof, problem.floor / dof
+    left, floor = dof / problem.prices.dof, max(problem.floor / dof, problem.setup.least_level)
     noise = with_outliers(mixture.noise, mixture.misfit, left, floor)
     for worst in noise.outliers[:1] * problem.model.width:
         if problem.scan.gains(np.eye(1, problem.model.length, worst)).max() > 0.9:
@@ -118,9 +139,9 @@ def _with_transient(mixture: Mixture) -> Noise:
 
 def _with_hump(mixture: Mixture) -> Noise:
     problem, scan = mixture.problem, mixture.problem.scan
-    if scan.on_grid or problem.model.kernel.origin is None:
+    if scan.on_grid or not problem.model.kernel.is_complex or problem.model.kernel.origin is None:
         return mixture.noise
     fitter = smoother(mixture)
     residual = mixture.noise.whiten(fitter.misfit)
     power = problem.gains(residual)[scan.slices[0]] / np.mean(residual**2)
-    return fitter.hump(mixture.noise, scan.tracks[0].positions, power, POINTS_PER_CELL)
+    return fitter.hump(mixture.noise, scan.tracks[0].axes[0], power, scan.per_cell)

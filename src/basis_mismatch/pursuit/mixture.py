@@ -1,20 +1,17 @@
-"""A set of components fitted to the data."""
+"""A set of components fitted to the data, and the verdicts on each."""
 
 from functools import cached_property
 from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
 
-from basis_mismatch.observation.mismatch.errors import Coupling, KernelErrors
-from basis_mismatch.observation.mismatch.sensors import SensorCoupling, SensorErrors
 from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.pursuit.prices import HARMONIC
 from basis_mismatch.pursuit.problem import Problem
+from basis_mismatch.pursuit.projection import Projection
 from basis_mismatch.pursuit.score import score_of
 
-# Atoms whose variance inflation passes this are dependent, as far as a Gram matrix can tell.
-_SINGULAR = 1e11
 # A component cancels if it has this many times the energy of the data, and an amplitude within so
 # many standard errors of zero. A tone that grows linearly is fitted by two such, without bound.
 _HUGE, _UNSURE = 4.0, 4.0
@@ -24,59 +21,24 @@ _TWINNED = 1e3
 ENVELOPE_CELLS = 1.2
 
 
-class Mixture:
-    """Components with given parameters (free, L) and least-squares amplitudes.
-
-    The amplitudes are eliminated (variable projection; Golub and Pereyra, 1973), which leaves a
-    Gauss-Newton system in the parameters. Its unknowns are in `units`, all positions first, and
-    then the `strain` of any errors of the kernel.
-
-    Attributes:
-        valid: Whether the atoms are independent. If not, there is nothing but an infinite `score`.
-        amplitudes: (L·parts, T).
-        residual, rss: The whitened residual (T, length), and its energy plus that of any `strain`.
-        dof: The real values that are left to measure the noise with.
-        inflation: The factor by which the other atoms raise the variance of each amplitude.
-    """
-
-    def __init__(
-        self, problem: Problem, parameters: NDArray, rows: tuple[NDArray, NDArray] | None = None
-    ) -> None:
-        model, prices = problem.model, problem.prices
-        self.problem, self.parameters, self.positions = problem, parameters, parameters[0]
-        self.noise, self.count = problem.noise, len(self.positions)
-        self.dof = prices.dof - self.count * (prices.linear + model.free)
-        self.rows, self.overlap = rows or problem.rows(parameters)
-        self.cost = self.rows.size * (self.count * model.parts + 50 + problem.noise.cost)
-        problem.effort.spend(self.cost)
-        atoms, size = self.rows[0], self.count * model.parts
-        self._flat = self.rows.reshape(-1, model.length)
-        self._gram = self._flat @ self._flat.T
-        self.gram = self._gram[:size, :size]
-        self.inverse, self.log_volume = invert(self.gram)
-        self.inflation = self.fold(self.inverse.diagonal() * self.gram.diagonal()) / model.parts
-        self._worst = self.inflation.max(initial=1.0)
-        self.valid = self._worst < _SINGULAR and self.dof > 0
-        if not self.valid:
-            self.score = self.rss = inf
-            return
-        self.amplitudes = self.inverse @ (atoms @ problem.data.T)
-        self.residual = problem.data - self.amplitudes.T @ atoms
-        for _ in range(int(self._worst > 1e2) + int(self._worst > 1e7)):
-            self.amplitudes += self.inverse @ (atoms @ self.residual.T)
-            self.residual = problem.data - self.amplitudes.T @ atoms
-        self.rss = float(np.vdot(self.residual, self.residual))
-        if errors := self.noise.errors:
-            self.rss += float(errors.strain @ errors.strain)
+class Mixture(Projection):
+    """A `Projection` that can be changed, and judged."""
 
     @classmethod
     def empty(cls, problem: Problem) -> "Mixture":
         return cls(problem, np.empty((problem.model.free, 0)))
 
+    def alike(self, parameters: NDArray) -> NDArray:
+        """Further parameters, with the values that this mixture's components share."""
+        parameters, own = parameters.copy(), self.problem.model.own
+        if self.count:
+            parameters[own:] = self.parameters[own:, :1]
+        return parameters
+
     def plus(self, parameters: NDArray) -> "Mixture":
         """This mixture with more components."""
-        new, overlap = self.problem.rows(parameters)
-        rows = np.concatenate([self.rows, new], 1), np.concatenate([self.overlap, overlap], 1)
+        parameters = self.alike(parameters)
+        rows = self.rows.joined(self.problem.whitening.rows(parameters))
         return Mixture(self.problem, np.concatenate([self.parameters, parameters], 1), rows)
 
     def minus(self, indices: int | np.integer | NDArray | list[int]) -> "Mixture":
@@ -85,8 +47,7 @@ class Mixture:
         kept[indices] = False
         if (noise := self.noise.keeping(kept)) is not self.noise:
             return Mixture(self.problem.under(noise), self.parameters[:, kept])
-        lines = kept.repeat(self.problem.model.parts)
-        rows = self.rows.compress(lines, 1), self.overlap.compress(lines, 1)
+        rows = self.rows.kept(kept.repeat(self.problem.model.parts))
         return Mixture(self.problem, self.parameters[:, kept], rows)
 
     def under(self, noise: Noise) -> "Mixture":
@@ -94,218 +55,42 @@ class Mixture:
         same = noise is self.noise
         return self if same else Mixture(self.problem.under(noise), self.parameters)
 
-    def fold(self, values: NDArray) -> NDArray:
-        """Sum a vector, or both axes of a matrix, over the parts of each amplitude."""
-        if self.problem.model.parts == 1:
-            return values
-        values = values[::2] + values[1::2]
-        return values if values.ndim == 1 else values[:, ::2] + values[:, 1::2]
-
-    @property
-    def is_exact(self) -> bool:
-        return self.rss <= self.problem.floor
+    @cached_property
+    def families(self) -> tuple[NDArray, NDArray] | None:
+        """`Kernel.families`."""
+        return self.problem.model.kernel.families(self.parameters)
 
     @cached_property
-    def background(self) -> NDArray:
-        """The coefficients (T, rows) of the background's rows."""
-        on_basis = self.problem.overlap - self.amplitudes.T @ self.overlap[0]
-        return np.linalg.solve(self.problem.whitening.triangle, on_basis.T).T
-
-    @cached_property
-    def misfit(self) -> NDArray:
-        """The residual (T, length) before whitening."""
-        problem, model = self.problem, self.problem.model
-        if problem.noise.is_identity:
-            return self.residual
-        return problem.snapshots - self.background @ model.background - self.signal(slice(None))
-
-    def signal(
-        self, chosen: NDArray | slice | list[int], amplitudes: NDArray | None = None
-    ) -> NDArray:
-        """The sum (T, length) of some components, unwhitened, perhaps with other amplitudes."""
-        model, amplitudes = (
-            self.problem.model,
-            self.amplitudes if amplitudes is None else amplitudes,
+    def heads(self) -> NDArray:
+        """Which components pay the full price: all, or the strongest of each family."""
+        if not (self.families and self.valid and self.count):
+            return np.ones(self.count, bool)
+        labels = self.families[0]
+        return np.where(labels == labels[:, None], self.sizes, -1).argmax(1) == np.arange(
+            self.count
         )
-        total = np.zeros((amplitudes.shape[-1], model.length))
-        positions, shapes = self.positions[chosen], model.shapes(self.parameters)[chosen]
-        amplitudes = amplitudes.reshape(-1, model.parts, len(total))[chosen]
-        size = max(1, 2**18 // model.length)
-        for block in (slice(k, k + size) for k in range(0, len(positions), size)):
-            atoms = model.rows(positions[block], shapes[block], 0)[0]
-            total += amplitudes[block].reshape(-1, len(total)).T @ atoms
-        return total
-
-    def atoms_of(self, index: int) -> NDArray:
-        """The rows (parts, length) of one component, before whitening."""
-        model = self.problem.model
-        return model.rows(self.positions[[index]], model.shapes(self.parameters)[[index]], 0)[0]
-
-    @cached_property
-    def mean_amplitudes(self) -> NDArray:
-        """The amplitudes, with the mean of each envelope over the record.
-
-        A slow envelope can take any share of its line. A damped line's is pinned at the start.
-        """
-        model, amplitudes = self.problem.model, self.amplitudes
-        if not self.noise.owners or model.kernel.is_damped:
-            return amplitudes
-        amplitudes = amplitudes.reshape(self.count, model.parts).copy()
-        for k in set(self.noise.owners):
-            atoms = self.atoms_of(k)
-            weighted = atoms / self.noise.white
-            amplitudes[k] += solve(weighted @ atoms.T, weighted @ self.misfit[0])
-        return amplitudes.reshape(-1, 1)
-
-    @cached_property
-    def units(self) -> NDArray:
-        return self.problem.model.units(self.parameters).ravel()
-
-    @cached_property
-    def _linearised(self) -> tuple[NDArray, NDArray, NDArray, NDArray]:
-        """The Hessian and the gradient of −rss/2 in the parameters, and factors of `response`."""
-        model, size = self.problem.model, len(self.gram)
-        cross, own = self._gram[:size, size:], self._gram[size:, size:]
-        leak, slopes = self.inverse @ cross, self._flat[size:]
-        sizes = np.concatenate([self.mean_amplitudes] * model.free)
-        sizes *= self.units.repeat(model.parts)[:, None]
-        products = sizes @ sizes.T
-        ridge = self.fold(own.diagonal() * products.diagonal()) * 1e-15
-        if self._worst > 1e4:  # The difference of two Gram matrices would lose too many digits.
-            slopes = slopes - leak.T @ self.rows[0]
-            hessian, ridge = self.fold(slopes @ slopes.T * products), ridge / self._worst
-        else:
-            hessian = self.fold((own - cross.T @ leak) * products)
-        hessian.flat[:: len(hessian) + 1] += ridge + 1e-14 * hessian.diagonal() + self.problem.floor
-        return hessian, self.fold(np.vecdot(sizes, slopes @ self.residual.T)), leak, sizes
-
-    def coupled(self, errors: KernelErrors) -> Coupling:
-        """The terms that these errors of the kernel add to the Gauss-Newton system."""
-        problem, atoms = self.problem, self.rows[0]
-        slopes = errors.slopes(problem.model, self.parameters, self.amplitudes)
-        problem.effort.spend(slopes.size * (len(errors.strain) + 20 * self.count + self.noise.cost))
-        if isinstance(errors, SensorErrors):
-            lift = problem.whitening.lift
-            return SensorCoupling(slopes, problem.model.width, lift, atoms, self.inverse)
-        rows = problem.whitening.split(self.noise.whiten(slopes.reshape(-1, problem.model.length)))
-        return Coupling(rows[0].reshape(slopes.shape), atoms, self.inverse)
-
-    def with_errors(self, coupling: Coupling) -> tuple[NDArray, NDArray]:
-        """The Hessian and the gradient in the parameters and some errors, without priors."""
-        hessian, gradient, leak, sizes = self._linearised
-        cross = coupling.cross(self._flat[len(leak) :] - leak.T @ self.rows[0], sizes)
-        cross = cross.reshape(len(hessian), self.problem.model.parts, -1).sum(1)
-        hessian = np.block([[hessian, cross], [cross.T, coupling.hessian()]])
-        return hessian, np.r_[gradient, coupling.gradient(self.residual)]
-
-    @cached_property
-    def _coupling(self) -> Coupling | None:
-        return self.coupled(self.noise.errors) if self.count and self.noise.errors else None
-
-    @cached_property
-    def free_system(self) -> tuple[NDArray, NDArray]:
-        """The Hessian and the gradient in all unknowns, without a prior on the positions."""
-        if not (self._coupling and (errors := self.noise.errors)):
-            return self._linearised[:2]
-        hessian, gradient = self.with_errors(self._coupling)
-        own = np.arange(len(self.units), len(gradient))
-        hessian[own, own] += 1
-        gradient[own] -= errors.strain
-        return hessian, gradient
-
-    @cached_property
-    def strain(self) -> NDArray:
-        """How many of the prior's standard deviations each position lies off the grid."""
-        region = self.problem.region
-        if not region.grid_std:
-            return np.zeros(self.count)
-        return (self.positions - region.nearest(self.positions)) / region.grid_std
-
-    @cached_property
-    def level(self) -> float:
-        """The noise variance of one whitened value.
-
-        A prior is weighed by it. It is measured with the positions set free, or else a prior that
-        holds them in the wrong place would keep itself strong.
-        """
-        rss = self.rss
-        if self.problem.region.grid_std and self.count:
-            rss = max(rss - self.free_system[1] @ self.free_step, 1e-12 * rss)
-        return max(rss, self.problem.floor) / self.dof
-
-    @cached_property
-    def free_step(self) -> NDArray:
-        """The Gauss-Newton step that the data alone ask for."""
-        return solve(*self.free_system)
-
-    @cached_property
-    def system(self) -> tuple[NDArray, NDArray]:
-        """The Hessian and the gradient, with the prior."""
-        hessian, gradient = self.free_system
-        if not self.problem.region.grid_std:
-            return hessian, gradient
-        stiffness, pull = np.zeros((2, len(gradient)))
-        stiffness[: self.count] = self.units[: self.count] / self.problem.region.grid_std
-        pull[: self.count] = self.level * stiffness[: self.count] * self.strain
-        return hessian + np.diag(self.level * stiffness**2), gradient - pull
-
-    @cached_property
-    def covariance(self) -> NDArray:
-        """Of the parameters, in `units`, for a `level` of one."""
-        hessian = self.system[0]
-        return solve(hessian, np.eye(len(hessian)))
 
     @property
-    def deviations(self) -> NDArray:
-        """The standard errors of the parameters, (free, L)."""
-        variances = self.level * np.abs(self.covariance.diagonal()[: len(self.units)])
-        return (np.sqrt(variances) * self.units).reshape(self.parameters.shape)
-
-    def response(self, probes: NDArray, slopes: NDArray | float = 0.0) -> NDArray:
-        """How `probes` @ amplitudes changes with each unknown, as (R, T, unknowns).
-
-        `slopes` are the derivatives of the probes themselves, laid out as those of the atoms.
-        """
-        _, _, leak, sizes = self._linearised
-        change = (slopes - probes @ leak)[:, None, :] * sizes.T
-        if self.problem.model.parts == 2:
-            change = change[..., ::2] + change[..., 1::2]
-        return np.dstack([change, self._coupling.response(probes)]) if self._coupling else change
-
-    @property
-    def sizes(self) -> NDArray:
-        """The square of each amplitude, summed over the snapshots."""
-        return self.fold(np.vecdot(self.amplitudes, self.amplitudes))
-
-    @cached_property
-    def _weighted(self) -> NDArray:
-        """Each amplitude over its own covariance."""
-        parts, each = self.problem.model.parts, np.arange(self.count)
-        if parts == 1:
-            return self.amplitudes / self.inverse.diagonal()[:, None]
-        blocks = self.inverse.reshape(self.count, 2, self.count, 2)[each, :, each]
-        pairs = self.amplitudes.reshape(self.count, 2, self.amplitudes.shape[1])
-        return np.linalg.solve(blocks, pairs).reshape(self.amplitudes.shape)
-
-    @cached_property
-    def held_loss(self) -> NDArray:
-        """The energy that is lost without each component, if the others stay where they are."""
-        return self.fold(np.vecdot(self._weighted, self.amplitudes))
-
-    @cached_property
-    def free_loss(self) -> NDArray:
-        """The same, to first order, if they may move: `level`·(amplitude/its standard error)²."""
-        _, _, leak, sizes = self._linearised
-        slopes, held = self.fold(leak * (self._weighted @ sizes.T)), self.held_loss
-        if self._coupling:
-            errors = self._coupling.leak(self._weighted)
-            slopes = np.c_[slopes, errors.reshape(self.count, -1, errors.shape[1]).sum(1)]
-        return held**2 / (held + np.abs(np.vecdot(slopes @ self.covariance, slopes)) + 1e-300)
+    def sources(self) -> int:
+        """The number of components, where a family is one."""
+        return int(np.count_nonzero(self.heads))
 
     @property
     def threshold(self) -> float:
         """The energy that the weakest component must explain to be significant."""
-        return self.problem.prices.threshold(self.count) * max(self.rss, self.problem.floor)
+        return self.problem.prices.threshold(self.sources) * max(self.rss, self.problem.floor)
+
+    @property
+    def discounts(self) -> NDArray:
+        """The share of the threshold that each component must reach."""
+        return np.where(self.heads, 1, min(2 * HARMONIC * self.level / self.threshold, 1))
+
+    @cached_property
+    def negative(self) -> NDArray:
+        """Which components have an amplitude below zero that the caller rules out."""
+        return (
+            self.amplitudes[:, 0] < 0 if self.problem.setup.positive else np.zeros(self.count, bool)
+        )
 
     @cached_property
     def plain_energies(self) -> NDArray:
@@ -315,11 +100,14 @@ class Mixture:
         signals = (self.signal(slice(k, k + 1)) for k in range(self.count))
         return np.array([(signal**2 / self.noise.white).sum() for signal in signals])
 
+    def cells_to(self, parameters: NDArray) -> NDArray:
+        """The distance from each component to each of others, in the former's cells."""
+        return self.problem.region.distance(self.points, parameters[: len(self.points)], self.cells)
+
     @cached_property
     def apart(self) -> NDArray:
-        """The distance from each component to each other, in the former's cells."""
-        distances = self.problem.region.distance(self.positions[:, None], self.positions)
-        return distances / self.units[: self.count, None]
+        """The same among the components."""
+        return self.cells_to(self.parameters)
 
     @cached_property
     def is_doubtful(self) -> bool:
@@ -333,7 +121,7 @@ class Mixture:
     @cached_property
     def energies(self) -> NDArray:
         """The whitened energy of each component on its own, with what the background undoes."""
-        norms = self.gram.diagonal() + np.vecdot(self.overlap[0], self.overlap[0])
+        norms = self.gram.diagonal() + np.vecdot(self.rows.overlap[0], self.rows.overlap[0])
         return self.fold(norms * np.vecdot(self.amplitudes, self.amplitudes))
 
     def outsized(self, energy: float, inflation: float) -> NDArray:
@@ -365,11 +153,9 @@ class Mixture:
         growth = self.response(np.eye(len(self.amplitudes))) @ self.free_step
         return large & (self.fold(np.vecdot(growth, growth)) > 0.01 * self.sizes)
 
-    def in_envelopes(self, positions: NDArray) -> NDArray:
-        """Whether each position lies so near each line with an envelope as to be part of it."""
-        owners = self.noise.owners
-        distances = self.problem.region.distance(self.positions[owners, None], positions)
-        return distances < ENVELOPE_CELLS * self.units[owners, None]
+    def in_envelopes(self, parameters: NDArray) -> NDArray:
+        """Whether each of others lies so near each line with an envelope as to be part of it."""
+        return self.cells_to(parameters)[self.noise.owners] < ENVELOPE_CELLS
 
     @cached_property
     def forbidden(self) -> NDArray:
@@ -377,7 +163,7 @@ class Mixture:
         if not (owners := self.noise.owners):
             return self.cancelling
         others = np.arange(self.count) != np.array(owners)[:, None]
-        return self.cancelling | (self.in_envelopes(self.positions) & others).any(0)
+        return self.cancelling | (self.in_envelopes(self.parameters) & others).any(0)
 
     @cached_property
     def unresolved(self) -> NDArray:
@@ -387,22 +173,4 @@ class Mixture:
 
     @cached_property
     def score(self) -> float:
-        return score_of(self)
-
-
-def invert(matrix: NDArray) -> tuple[NDArray, float]:
-    """The inverse and log determinant of a symmetric matrix; NaN unless it is positive definite."""
-    if not len(matrix):
-        return matrix, 0.0
-    factor, inverse, failed = lapack.dposv(matrix, np.eye(len(matrix)))
-    return (matrix * np.nan, np.nan) if failed else (inverse, 2 * np.log(factor.diagonal()).sum())
-
-
-def solve(matrix: NDArray, right: NDArray) -> NDArray:
-    """matrix⁻¹·right, with a raised diagonal if rounding has made the matrix indefinite."""
-    for ridge in (0, 1e-12, 1e-9, 1e-6, 1e-3, 1) if len(matrix) else ():
-        raised = matrix + np.diag(ridge * np.abs(matrix.diagonal())) if ridge else matrix
-        _, solution, failed = lapack.dposv(raised, right)
-        if not failed:
-            return solution
-    return right / np.abs(matrix.diagonal())
+        return score_of(self) if self.valid else inf

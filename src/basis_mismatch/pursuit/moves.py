@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.pursuit.aliases import aliases
 from basis_mismatch.pursuit.envelopes import dominant, with_envelopes
 from basis_mismatch.pursuit.growth import grow, lowest, settle
 from basis_mismatch.pursuit.learning import learn, with_baseline
@@ -15,6 +16,7 @@ from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS, Mixture
 from basis_mismatch.pursuit.processes import refitted
 from basis_mismatch.pursuit.refine import at_wall, refine
 from basis_mismatch.pursuit.score import FORBIDDEN
+from basis_mismatch.pursuit.series import untied
 from basis_mismatch.pursuit.starts import other_starts
 
 Moves = Iterator[Mixture]
@@ -140,9 +142,9 @@ def flatten(mixture: Mixture) -> Moves:
     wanted = setup.learns or mixture.held_back.any() or at_wall(mixture).any()
     if not (wanted and setup.can_be_coloured):
         return
-    shapes, cycles = model.shapes(mixture.parameters), np.empty(mixture.count)
+    cycles = np.empty(mixture.count)
     for k in range(mixture.count):
-        atom = model.kernel.rows(mixture.positions[[k]], shapes[[k]], 0)[0, 0]
+        atom = model.kernel.jacobian(mixture.parameters[:, [k]], 0)[0, 0]
         change = np.linalg.norm(np.diff(atom[mixture.noise.samples.turns])) / np.linalg.norm(atom)
         cycles[k] = change * model.size / (2 * np.pi)
     smooth = np.argsort(cycles)[: np.count_nonzero(cycles < _SMOOTH_CYCLES)]
@@ -182,7 +184,9 @@ def _centred(mixture: Mixture, line: int, near: NDArray) -> Mixture:
         return mixture
     scan, parameters = mixture.problem.scan, mixture.parameters.copy()
     total = mixture.signal(np.r_[line, near]) / np.sqrt(mixture.problem.setup.stated.noise.white)
-    parameters[:, line] = scan.parameters[:, (scan.gains(total) * scan.allowed).argmax()]
+    parameters[:, [line]] = mixture.alike(
+        scan.parameters[:, [(scan.gains(total) * scan.allowed).argmax()]]
+    )
     return Mixture(mixture.problem, parameters)
 
 
@@ -199,47 +203,15 @@ def split(mixture: Mixture) -> Moves:
     problem, tangled = mixture.problem, mixture.inflation > _TANGLED
     if not tangled.any():
         return
-    region, narrowest = problem.region, problem.model.kernel.shape_limits[0]
+    region, kernel, count = problem.region, problem.model.kernel, len(mixture.points)
     for index in [k for k in dominant(mixture) if tangled[k]][:3]:
-        halves = mixture.parameters[:, [index, index]]
-        halves[0] += np.array([-0.3, 0.3]) * mixture.units[index]
-        halves[0] = np.clip(region.wrap(halves[0]), region.low, region.high)
-        halves[1:] = np.maximum(0.8 * halves[1:], narrowest)
-        yield settle(mixture.minus(mixture.apart[index] < 1).plus(halves))
-
-
-def aliases(mixture: Mixture) -> Iterator[tuple[int, Mixture]]:
-    """Each component moved to other places that explain nearly as much, with its index."""
-    problem, count, model = mixture.problem, mixture.count, mixture.problem.model
-    amplitudes = mixture.amplitudes.reshape(count, model.parts, len(problem.data))
-    atoms = mixture.rows[0].reshape(count, model.parts, model.length)
-
-    def far(gains: NDArray, least: float, own: NDArray) -> NDArray:
-        places = problem.scan.peaks(gains * (gains > least), 5 + len(own))[0]
-        cells = (
-            problem.region.distance(places[:, None], mixture.positions[own]) / mixture.units[own]
-        )
-        return places[(cells > 0.5).all(1)]
-
-    # One scan shows whether any of a group has a lookalike. Their sidelobes must not add up to one.
-    size = 1 + model.length // 50
-    for group in np.split(np.arange(count), range(size, count, size)) if count else ():
-        loudest = (amplitudes[group] ** 2).sum(1).argmax(1)
-        signals = [amplitudes[k, :, t] @ atoms[k] for k, t in zip(group, loudest, strict=True)]
-        together = sum(signal / (np.linalg.norm(signal) + 1e-300) for signal in signals)
-        if not len(far(problem.gains(np.atleast_2d(together)), 0.3, group)):
-            continue
-        for index, signal, snapshot in zip(group, signals, loudest, strict=True):
-            own = problem.scan.gains(problem.noise.transposed(signal[None]))
-            gains = problem.gains((signal + mixture.residual[snapshot])[None])
-            for place in far(gains, 0.6 * gains.max(), index[None]):
-                # An alias resembles the component. Any other peak is something else.
-                if own[np.abs(problem.scan.parameters[0] - place).argmin()] > 0.4 * own.max():
-                    parameters = mixture.parameters.copy()
-                    parameters[0, index] = place
-                    other = refine(Mixture(problem, parameters), 1, steps=2)
-                    if other.score < mixture.score + 20:
-                        yield index, refine(other, 1e-3)
+        for along in np.diag(mixture.cells[:, index]):
+            halves = mixture.parameters[:, [index, index]]
+            halves[:count] = region.wrap(halves[:count] + np.outer(along, [-0.3, 0.3]))
+            halves[:count] = halves[:count].clip(region.ranges[:, :1], region.ranges[:, 1:])
+            if kernel.shape_name:
+                halves[count] = np.maximum(0.8 * halves[count], kernel.shape_limits[0])
+            yield settle(mixture.minus(mixture.apart[index] < 1).plus(halves))
 
 
 def release(mixture: Mixture) -> Moves:
@@ -247,12 +219,12 @@ def release(mixture: Mixture) -> Moves:
 
     On a fine grid a first choice is easily one point off, and a tight prior would hold it there.
     """
-    region, count = mixture.problem.region, mixture.count
-    if region.grid_std and count:
+    region, points = mixture.problem.region, mixture.points
+    if region.grid_std is not None and mixture.count:
         parameters = mixture.parameters.copy()
-        wanted = mixture.positions + mixture.free_step[:count] * mixture.units[:count]
-        parameters[0] = region.wrap(region.nearest(region.wrap(wanted)))
-        if (parameters[0] != region.wrap(region.nearest(mixture.positions))).any():
+        wanted = points + mixture.changes(mixture.free_step)[: points.size].reshape(points.shape)
+        parameters[: len(points)] = region.wrap(region.nearest(region.wrap(wanted)))
+        if (parameters[: len(points)] != region.wrap(region.nearest(points))).any():
             yield settle(Mixture(mixture.problem, parameters))
 
 
@@ -261,15 +233,26 @@ def spread(mixture: Mixture) -> Moves:
 
     Two such can imitate a neighbour that is missing, and no small step leads from there to it.
     """
-    region = mixture.problem.region
-    if not region.grid_std or not (shared := mixture.inflation > _TANGLED).any():
+    region, count = mixture.problem.region, len(mixture.points)
+    if region.grid_std is None or not (shared := mixture.inflation > _TANGLED).any():
         return
-    rest, parameters = mixture.minus(shared), mixture.parameters[:, shared].repeat(9, 1)
-    parameters[0] += np.outer(mixture.units[: mixture.count][shared], np.arange(-4, 5) / 2).ravel()
-    parameters[0] = region.wrap(region.nearest(region.wrap(parameters[0])))
-    parameters = parameters[:, np.unique(parameters[0], return_index=True)[1]]
-    free = ~np.isin(parameters[0], region.wrap(region.nearest(rest.positions)))
-    yield settle(rest.plus(parameters[:, free]))
+    steps = np.kron(np.eye(count), np.arange(-4, 5) / 2)
+    rest, parameters = (
+        mixture.minus(shared),
+        mixture.parameters[:, shared].repeat(steps.shape[1], 1),
+    )
+    points = parameters[:count] + (mixture.cells[:, shared, None] * steps[:, None]).reshape(
+        count, -1
+    )
+    parameters[:count] = region.wrap(region.nearest(region.wrap(points)))
+    taken, first = np.unique(region.support(parameters[:count]), return_index=True)
+    yield settle(rest.plus(parameters[:, first[~np.isin(taken, region.support(rest.points))]]))
+
+
+def loosen(mixture: Mixture) -> Moves:
+    """Let harmonics go their own ways. A line that only lies near a multiple then stays apart."""
+    if mixture.sources < mixture.count:
+        yield settle(untied(mixture))
 
 
 def hop(mixture: Mixture) -> Moves:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,45 +11,56 @@ from scipy.special import chdtrc
 from basis_mismatch.kernels.clock import Clock
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.pursuit import moves
+from basis_mismatch.pursuit.aliases import aliases
 from basis_mismatch.pursuit.learning import learn
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.problem import Problem
 from basis_mismatch.pursuit.refine import at_wall
-from basis_mismatch.pursuit.region import Region
+from basis_mismatch.pursuit.region import Region, plain
 from basis_mismatch.pursuit.result import Note
-from basis_mismatch.pursuit.scan import MAX_CELLS, Scan
+from basis_mismatch.pursuit.scan import MAX_POINTS, Scan, scan_size
+from basis_mismatch.pursuit.track import MAX_EVALUATIONS
 
 # Odds of 100 to 1, as a difference of scores.
 _CLEAR = np.log(100)
 _LISTED_OUTLIERS = 10
 
 
+def _spelled(point: NDArray) -> str:
+    values = ", ".join(f"{value:.6g}" for value in point)
+    return f"({values})" if len(point) > 1 else values
+
+
 def on_components(mixture: Mixture, ranks: NDArray) -> Iterator[Note]:
     """Notes on single components, which the result lists at `ranks`."""
     problem, region = mixture.problem, mixture.problem.region
-    kernel, aliases = problem.model.kernel, list(moves.aliases(mixture))
+    kernel, others = problem.model.kernel, list(aliases(mixture))
+    labels, numbers = mixture.families or (np.arange(mixture.count), np.ones(mixture.count))
 
-    def about(index: int, kind: str, text: str, position: float | None = None) -> Note:
-        subject = f"The component at {mixture.positions[index]:.6g}"
+    def about(index: int, kind: str, text: str, position: Any = None) -> Note:
+        subject = f"The component at {_spelled(mixture.points[:, index] / numbers[index])}"
         return Note(kind, f"{subject} {text}.", int(ranks[index]), position)
 
-    for index, position in enumerate(mixture.positions):
-        places = [p for p in kernel.images(position) if not region.low <= p <= region.high]
-        for other in (other for moved, other in aliases if moved == index):
+    for index, point in enumerate(mixture.points.T):
+        places = np.reshape(kernel.images(kernel.positions(point[:, None])[0]), (-1, len(point))).T
+        places = places[:, ~region.holds(places)]
+        for other in (other for moved, other in others if moved == index):
             # A fit in which the others have moved as well is another model, not an alias.
-            cells = region.distance(other.positions, mixture.positions) / mixture.units[index]
-            prior = np.log(region.density(other.positions) / region.density(mixture.positions))
-            gaps = region.distance(np.array(places), other.positions[index]) / mixture.units[index]
-            alone = np.flatnonzero(cells > 0.25).tolist() == [index] and (gaps > 0.25).all()
-            if alone and other.score + prior.sum() < mixture.score + _CLEAR:
-                places.append(other.positions[index])
-        for place in map(float, places):
-            text = f"has an alias at {place:.6g} that fits nearly as well"
-            yield about(index, "alias", text, place)
-    for parameter, index in np.argwhere(at_wall(mixture)):
-        name = kernel.shape_name if parameter else "position"
+            moved = labels[mixture.cells_to(other.points).diagonal() > 0.25]
+            priors = [
+                region.density(each.points / numbers)[mixture.heads] for each in (other, mixture)
+            ]
+            alone = set(moved) == {labels[index]} and (other.cells_to(places)[index] > 0.25).all()
+            if alone and other.score + np.log(priors[0] / priors[1]).sum() < mixture.score + _CLEAR:
+                places = np.c_[places, other.points[:, index]]
+        for place in places.T / numbers[index]:
+            text = f"has an alias at {_spelled(place)} that fits nearly as well"
+            yield about(index, "alias", text, plain(place))
+    names = kernel.coordinates if kernel.dimensions > 1 else ["position"]
+    for parameter, index in np.argwhere(at_wall(mixture) & mixture.heads):
+        name = [*names, kernel.shape_name][parameter]
         text = f"has its {name} at the end of the range, and may lie beyond"
-        yield about(index, "edge", text if parameter else f"{text}; widen the search")
+        yield about(index, "edge", f"{text}; widen the search" if parameter < len(names) else text)
     for index in np.flatnonzero(mixture.held_back | mixture.cancelling).tolist():
         text = "is large only because others, or the background, cancel it; its size is unknown"
         yield about(index, "cancelling", text)
@@ -72,16 +84,17 @@ def on_count(mixture: Mixture, stop_reason: str) -> Iterator[Note]:
     place, room = None, mixture.count < problem.setup.capacity
     if room:
         free = Problem(problem.setup, problem.snapshots, None, mixture.count + 1, problem.noise)
-        same = Mixture(free, mixture.parameters, (mixture.rows, mixture.overlap))
+        same = Mixture(free, mixture.parameters, mixture.rows)
         for other in chain(moves.add(same), moves.uncover(same)):
             if other.count > mixture.count and other.score < mixture.score:
-                gaps = problem.region.distance(other.positions[:, None], mixture.positions)
-                place = float(other.positions[gaps.min(1, initial=np.inf).argmax()])
+                place = other.points[
+                    :, other.cells_to(mixture.points).min(1, initial=np.inf).argmax()
+                ]
                 break
     advice = "raise " + ("sparsity" if problem.sparsity is not None else "max_components")
     if place is not None:
-        text = f"The residual holds a further significant component, near {place:.6g}; {advice}."
-        yield Note("incomplete", text, None, place)
+        text = f"The residual holds a further significant component, near {_spelled(place)}"
+        yield Note("incomplete", f"{text}; {advice}.", None, plain(place))
     elif stop_reason == "limit":
         reason = f"; {advice}" if room else ", all that so few measurements can determine"
         yield Note("limit", f"The search stopped at {mixture.count} components{reason}.")
@@ -91,20 +104,26 @@ def on_the_rest_of_the_range(mixture: Mixture) -> Iterator[Note]:
     """A note on a strong peak that a narrowed search has left out."""
     problem, region = mixture.problem, mixture.problem.region
     whole = Region(problem.model.kernel, None, None, None)
-    narrowed = not region.period and (region.low > whole.low or region.high < whole.high)
-    too_wide = whole.high - whole.low > MAX_CELLS * whole.kernel.resolution
-    if mixture.is_exact or too_wide or not narrowed:
+    within = (region.ranges[:, 0] > whole.ranges[:, 0]) | (region.ranges[:, 1] < whole.ranges[:, 1])
+    narrowed, size = (within & (region.periods == 0)).any(), scan_size(whole)
+    values = 0 if whole.kernel.has_fft else size * len(whole.kernel.samples)
+    if mixture.is_exact or not narrowed or size > MAX_POINTS or values > MAX_EVALUATIONS:
         return
-    scan, plain = Scan(problem.model, whole), problem.setup.stated
-    residual = plain.split(plain.noise.whiten(mixture.misfit))[0]
-    gains = scan.gains(plain.noise.transposed(residual))
-    top, positions = int((gains * scan.allowed).argmax()), scan.parameters[0]
-    cells = np.abs(positions - positions[top]) / whole.kernel.resolution
-    level = np.median(gains[cells < 30]) / problem.prices.linear
-    needed = 3 * problem.prices.threshold(1) * problem.prices.dof * level
-    if gains[top] > needed and not region.low <= positions[top] <= region.high:
-        text = f"A strong peak near {positions[top]:.6g} lies outside the search range; widen it."
-        yield Note("incomplete", text, None, float(positions[top]))
+    scan, stated = Scan(problem.model, whole), problem.setup.stated
+    residual = stated.split(stated.noise.whiten(mixture.misfit))[0]
+    gains = scan.gains(stated.noise.transposed(residual))
+    top = [int((gains * scan.allowed).argmax())]
+    point, cells = (
+        scan.points[:, top],
+        whole.kernel.units(scan.parameters[:, top])[: len(scan.points)],
+    )
+    near = whole.distance(point, scan.points, cells)[0] < 30
+    needed = 3 * problem.prices.threshold(1) * problem.prices.dof / problem.prices.linear
+    if gains[top] > needed * np.median(gains[near]) and not region.holds(point):
+        text = (
+            f"A strong peak near {_spelled(point[:, 0])} lies outside the search range; widen it."
+        )
+        yield Note("incomplete", text, None, plain(point[:, 0]))
 
 
 def on_noise(mixture: Mixture, noise_variance: float, clock: Clock | None) -> Iterator[Note]:
@@ -114,6 +133,9 @@ def on_noise(mixture: Mixture, noise_variance: float, clock: Clock | None) -> It
         known = f", which is known to {clock.error:.1e} of itself" if clock.error else ""
         text = f"The samples fit better as regular ones, with a step of {clock.step:.9g}{known}"
         yield Note("clock", f"{text}, than as they are given, so that is how they were read.")
+    if count := len(problem.setup.dead):
+        text = f"{count:,} zeros at the ends of the record were taken for dead channels"
+        yield Note("dead", f"{text}, and set aside.")
     if noise.drifts:
         yield Note("drift", "A smooth baseline was fitted along with the components.")
     if noise.transient is not None:
@@ -139,7 +161,7 @@ def on_noise(mixture: Mixture, noise_variance: float, clock: Clock | None) -> It
             "and the error bars follow the residual."
         )
         yield Note("scatter", text)
-    if not problem.setup.learns:
+    if not (problem.setup.learns or problem.setup.given.known_values):
         other = learn(mixture, quick=True, noise=True)
         found = other.noise.with_mismatch_of(Noise(noise.samples))
         if other.score < mixture.score - _CLEAR and not found.is_stated:

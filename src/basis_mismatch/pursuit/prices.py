@@ -1,13 +1,21 @@
 """What a component must pay in the score, so that noise alone yields one at the stated rate."""
 
-from math import exp, lgamma, log, log1p, pi, sqrt
+from functools import cache
+from itertools import combinations
+from math import comb, exp, factorial, lgamma, log, log1p, pi, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import betaincc
 
-from basis_mismatch.pursuit.scan import Scan, Track
+from basis_mismatch.kernels.geometry import metric, spread_points
+from basis_mismatch.pursuit.scan import Scan
+from basis_mismatch.pursuit.track import Track
+
+# The price of a harmonic that follows the one before it. Noise pays it in 3% of the records, and
+# does little harm there, since it makes no further component.
+HARMONIC = 3.5
 
 
 class Prices:
@@ -19,29 +27,38 @@ class Prices:
 
         P(Beta > u) + Λ/√π · Γ((d + ν)/2)/(Γ(d/2)·Γ((ν + 1)/2)) · u^((d−1)/2)·(1 − u)^((ν−1)/2).
 
-    Each track of the scan is one such path. A prior cuts it into a short piece for each grid point.
+    Over an area or a volume there is one more such term for each (Worsley, 1994; Kuriki and
+    Takemura, 2001). Each track of the scan is one such set of atoms. A prior cuts it into a small
+    piece for each grid point.
 
     Attributes:
         linear: d.
-        dof: The real values in the data, less the background's coefficients.
+        dof: The real values in the data, less the background's coefficients, plus the `known`
+            number of values that the noise level is worth beforehand.
         width: That of the search range, weighted by the prior on positions.
     """
 
-    def __init__(self, scan: Scan, false_alarm: float, snapshots: int) -> None:
-        model, region = scan.model, scan.region
+    def __init__(
+        self, scan: Scan, false_alarm: float, snapshots: int, positive: bool, known: int
+    ) -> None:
+        model, region, first = scan.model, scan.region, scan.tracks[0]
         self.linear = snapshots * model.parts
-        self.dof = snapshots * (model.length - len(model.background))
-        self._false_alarm, self._free = false_alarm, model.free
-        speeds = np.array([_speeds(track, region.low, region.high) for track in scan.tracks])
-        cells = np.array([track.cell for track in scan.tracks])
-        speed = float((speeds[:, 0] / cells).sum())
-        self.width = (region.high - region.low) * region.density(scan.tracks[0].positions).mean()
-        self._paths = [(len(cells), self.width * speed)]
-        self._spreads = speeds.mean(0)
-        if region.grid_std:
-            pieces = len(region.grid)
-            self._paths += [(pieces * len(cells), pieces * sqrt(2 * pi) * region.grid_std * speed)]
-            self._spreads[0] *= min(region.grid_std / cells[0], 1)
+        self.dof = snapshots * (model.length - len(model.background)) + known
+        self._false_alarm, self._own, self._signs = false_alarm, model.own, 1 + positive
+        share = 1.0 if region.is_level else region.density(first.points).mean()
+        self.width = np.ptp(region.ranges[0]) * share
+        forms, cells, widths = map(
+            np.array, zip(*(_probed(t, region.ranges) for t in scan.tracks), strict=True)
+        )
+        _check_geometry(scan, forms[0])
+        self._paths = [_measures(forms, widths / cells * share ** (1 / cells.shape[-1]))]
+        if region.grid_std is not None:
+            spreads = region.grid_std[:, 0] / cells
+            self._paths.append(region.grid.shape[1] * _measures(forms, sqrt(2 * pi) * spreads))
+            scales = np.ones(forms.shape[:3])
+            scales[..., : cells.shape[-1]] = np.minimum(spreads, 1)
+            forms = forms * scales[..., None] * scales[..., None, :]
+        self._spreads = np.sqrt(np.abs(np.linalg.eigvalsh(forms))).mean((0, 1))
         self._thresholds, self._totals = [0.0], [0.0]
 
     def threshold(self, count: int) -> float:
@@ -53,6 +70,15 @@ class Prices:
         """The sum of the constants of `count` components."""
         self._extend(count)
         return self._totals[count]
+
+    def harmonics(self, labels: NDArray, numbers: NDArray, dof: int) -> float:
+        """For the lines of families beyond one each. A gap of g has the prior odds 1/g²."""
+        order = np.lexsort((numbers, labels))
+        firsts, numbers = np.diff(labels[order], prepend=-1) != 0, numbers[order]
+        gaps = np.where(firsts, numbers, np.diff(numbers, prepend=0)).clip(1)
+        further, ratio = np.count_nonzero(~firsts), self.threshold(np.count_nonzero(firsts))
+        price = HARMONIC * (further + np.count_nonzero(gaps[firsts] > 1)) + 2 * np.log(gaps).sum()
+        return price * self.dof / dof - further * self.linear / 2 * log(ratio)
 
     def refund(self, strengths: NDArray, coloured: bool) -> float:
         """What is returned to components with these multiples of the threshold.
@@ -70,21 +96,33 @@ class Prices:
         """With its constant, a lone component at its threshold leaves the score as it is."""
         d = self.linear
         for before in range(len(self._totals) - 1, count):
-            dof = self.dof - before * (d + self._free)
+            dof = self.dof - before * (d + self._own)
             ratio = self._solve(max(dof - d, 1))
             volume = d * log(ratio) + np.log1p(self.dof * ratio * self._spreads**2).sum()
             self._thresholds.append(ratio)
             self._totals.append(self._totals[-1] + (dof * log1p(ratio) - volume) / 2)
 
     def _solve(self, dof: int) -> float:
-        d = self.linear
-        scale = lgamma((d + dof) / 2) - lgamma(d / 2) - lgamma((dof + 1) / 2)
+        d, half = self.linear, (self.linear + dof) / 2
 
         def excess(log_ratio: float) -> float:
             ratio = exp(log_ratio)
-            rate = exp(scale + (d - 1) / 2 * log_ratio - (d + dof - 2) / 2 * log1p(ratio))
-            tail = betaincc(d / 2, dof / 2, ratio / (1 + ratio))
-            chance = min(pieces * tail + length * rate / sqrt(pi) for pieces, length in self._paths)
+            rates = [betaincc(d / 2, dof / 2, ratio / (1 + ratio))]
+            for order in range(1, len(self._paths[0])):
+                terms = (
+                    factor
+                    * exp(
+                        size
+                        + lgamma(half)
+                        - lgamma(half - power)
+                        + power * log_ratio
+                        - (half - 1) * log1p(ratio)
+                    )
+                    for factor, size, power in _density(d, order)
+                    if power < half
+                )
+                rates.append(max(sum(terms), 0))
+            chance = min(path @ rates for path in self._paths) / self._signs
             return log(chance / self._false_alarm + 1e-300)
 
         low, high = log(d / dof), 80.0
@@ -93,17 +131,65 @@ class Prices:
         return exp(brentq(excess, low, high, xtol=1e-4))
 
 
-def _speeds(track: Track, low: float, high: float) -> NDArray:
-    """The mean angle by which a unit atom turns as each parameter moves by one unit."""
-    model = track.model
-    count = int(np.clip(2**18 // len(model.kernel.samples), 2, 16))
-    positions = low + (high - low) * ((np.arange(count) * 0.618034 + 0.5) % 1)
-    shapes = np.full(count, track.shape)
-    rows = model.kernel.rows(positions, shapes, 1)
-    if model.free == 2:
-        rows = np.concatenate([rows, model.kernel.shape_rows(positions, shapes, rows[0])[None]])
-    rows = model.measure(rows)
-    energy = np.maximum(np.vecdot(rows, rows).real, 1e-300)
-    turning = energy[1:] / energy[0] - np.abs(np.vecdot(rows[0], rows[1:]) / energy[0]) ** 2
-    units = model.units(np.array([positions, shapes])[: model.free])
-    return np.minimum(np.sqrt(np.maximum(turning, 0)) * units, 30).mean(1)
+@cache
+def _density(d: int, order: int) -> list[tuple[float, float, float]]:
+    """Worsley's density of a χ² field's Euler characteristic, as terms c·exp(s)·(t/2)^p·exp(−t/2)."""
+    terms = []
+    for pairs in range((order + 1) // 2):
+        for m in range(order - 2 * pairs):
+            factor = comb(d - 1, order - 1 - m - 2 * pairs) * (-1) ** (order - 1 + m + pairs)
+            factor *= factorial(order - 1) / (factorial(m) * factorial(pairs) * 2**pairs)
+            power = (d - order) / 2 + m + pairs
+            size = (power + 1 - d / 2) * log(2) - order / 2 * log(2 * pi) - lgamma(d / 2)
+            terms += [(factor, size, power)] * bool(factor)
+    return terms
+
+
+def _probed(track: Track, ranges: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """At some points of a track: the metric in cells, those cells, and the range's widths.
+
+    The widths are those of a lattice with the same steps throughout as it has at the point.
+    """
+    model, kernel, count = track.model, track.model.kernel, len(ranges)
+    longest = max(kernel.data_shape) if model.sensing is None else len(kernel.samples)
+    number = int(np.clip(2**18 // longest, 2, 16 if count == 1 else 128))
+    sizes = np.array([len(axis) for axis in track.axes])
+    places = spread_points(np.c_[0 * sizes, sizes], number).astype(int)
+    points, widths = np.empty((2, *places.shape))
+    for k, axis in enumerate(track.axes):
+        points[k] = axis[places[k]]
+        widths[k] = len(axis) * np.gradient(axis)[places[k]] if len(axis) > 1 else np.ptp(ranges[k])
+    parameters = kernel.parameters(points, track.shape)
+    if model.sensing is None:
+        forms = kernel.metric(parameters)
+    else:
+        forms = metric(model.measure(kernel.jacobian(parameters)))
+    units, forms = kernel.units(parameters)[: model.own].T, forms[:, : model.own, : model.own]
+    scales = units / np.maximum(np.sqrt(np.abs(forms.diagonal(0, 1, 2))) * units / 30, 1)
+    return forms * scales[:, None] * scales[..., None], units[:, :count], widths.T
+
+
+def _measures(forms: NDArray, sides: NDArray) -> NDArray:
+    """The number of boxes of atoms, then their length, area, …, from their `sides` in cells."""
+    count = sides.shape[-1]
+    measures = np.zeros(count + 1)
+    for order in range(count + 1):
+        for axes in map(list, combinations(range(count), order)):
+            volumes = np.sqrt(np.abs(np.linalg.det(forms[..., axes, :][..., axes])))
+            measures[order] += (volumes * sides[..., axes].prod(-1)).mean(1).sum()
+    return measures
+
+
+def _check_geometry(scan: Scan, forms: NDArray) -> None:
+    """Refuse coordinates that can change together and leave every atom as it is."""
+    names = np.array(scan.model.kernel.coordinates)
+    values, axes = np.linalg.eigh(forms[:, : len(names), : len(names)])
+    if len(names) > 1 and (values[:, 0] <= 1e-10 * values[:, -1]).all():
+        blind = names[np.abs(axes[:, :, 0]).mean(0) > 0.02]
+        fault = (
+            "cannot tell " + " from ".join(blind) if len(blind) > 1 else f"do not show {blind[0]}"
+        )
+        raise ValueError(
+            f"these samples {fault}: a whole line of positions has the same atom; fix one "
+            "coordinate, or add samples off their line or plane"
+        )

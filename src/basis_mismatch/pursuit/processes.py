@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from basis_mismatch.observation.noise.covariance import Noise, Process
 from basis_mismatch.observation.noise.smoothing import Smoother
-from basis_mismatch.pursuit.mixture import Mixture, solve
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.projection import solve
 
 
 def refitted(
@@ -65,7 +66,7 @@ def ramp(mixture: Mixture) -> NDArray:
     """An envelope's size at each sample. A damped line's amplitude is its value at the start."""
     kernel = mixture.problem.model.kernel
     if kernel.is_damped:
-        return (kernel.samples - kernel.samples.min()) / kernel.span
+        return (kernel.samples - kernel.origin).clip(0) / kernel.span
     return np.ones(len(kernel.samples))
 
 
@@ -76,8 +77,7 @@ def smoother(mixture: Mixture, misfit: NDArray | None = None) -> Smoother:
     @cache
     def rows(*components: int) -> NDArray:
         """The directions in which these components can change the fit, before whitening."""
-        parameters = mixture.parameters[:, components]
-        atoms, *slopes = model.rows(parameters[0], model.shapes(parameters))
+        atoms, *slopes = model.rows(mixture.parameters[:, components])[: 1 + model.own]
         a = mixture.mean_amplitudes[:, 0].reshape(-1, 1, model.parts)[list(components)]
         slopes = [(a @ each.reshape(-1, model.parts, model.length))[:, 0] for each in slopes]
         return np.concatenate([atoms, *slopes]) if len(mixture.residual) == 1 else atoms

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -12,13 +13,17 @@ from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.clock import regular_clock
 from basis_mismatch.observation.mismatch.sensors import tolerances
 from basis_mismatch.observation.observation import Background, Observation
+from basis_mismatch.pursuit.counts import pursue_counts
 from basis_mismatch.pursuit.mixture import Mixture
-from basis_mismatch.pursuit.problem import Problem, Setup
+from basis_mismatch.pursuit.onset import from_its_onset
+from basis_mismatch.pursuit.problem import Problem
 from basis_mismatch.pursuit.region import Region
 from basis_mismatch.pursuit.result import Recovery, stack
-from basis_mismatch.pursuit.search import pursue, pursue_either
+from basis_mismatch.pursuit.search import pursue, pursue_either, with_families
+from basis_mismatch.pursuit.setup import Assumptions, Setup
 from basis_mismatch.pursuit.starts import on_the_grid
 from basis_mismatch.pursuit.summary import summarise
+from basis_mismatch.pursuit.uncorrelated import recover_powers
 from basis_mismatch.threads import single_threaded_blas
 
 MAX_SAMPLES = 2_000_000
@@ -33,10 +38,10 @@ def recover(
     grid: ArrayLike | None = None,
     sensing: ArrayLike | None = None,
     sparsity: ArrayLike | None = None,
-    grid_std: float | None = None,
+    grid_std: ArrayLike | None = None,
     *,
     errors: ArrayLike | None = None,
-    search: tuple[float, float] | None = None,
+    search: ArrayLike | None = None,
     background: Background | None = None,
     noise: str = "local",
     mismatch: str = "learn",
@@ -46,6 +51,8 @@ def recover(
     false_alarm: float = 0.01,
     max_components: int = 100,
     snapshots: bool = False,
+    positive: bool | None = None,
+    uncorrelated: bool = False,
     progress: Callable[[int, int], object] | None = None,
 ) -> Recovery:
     """Fit y = Ψ·Σₖ aₖφ(pₖ) + B·c + noise for the positions p, the amplitudes a, and their number.
@@ -55,15 +62,18 @@ def recover(
     components stand clear of the noise. Neither the noise variance nor a grid is needed.
 
     Args:
-        y: (N,), or (N, B) for B independent problems; real or complex.
+        y: (N,), or (N, B) for B independent problems; real or complex. For a `Product`, its
+            axes may stand in place of N.
         kernel: The atoms φ.
-        grid: Nominal positions. On its own, a grid only sets the search range.
+        grid: Nominal positions, (K,) or (K, D). On its own, a grid only sets the search range.
         sensing: The matrix Ψ, (N, M), applied to the kernel's M samples.
         sparsity: The number of components, or one for each vector. By default it is chosen.
         grid_std: Each true position lies this far from a grid point, as a standard deviation.
+            With D coordinates there may be one for each.
         errors: The standard deviation of each measurement, up to a factor that is estimated.
-        search: The range (low, high) of positions; by default the grid's, or the kernel's
-            `reach`.
+            "poisson" says that y holds counts, whose variance is their fitted mean.
+        search: The range (low, high) of positions, or one for each coordinate; by default the
+            grid's, or the kernel's `reach`.
         background: "none", "offset", "trend", columns (N, C), or a list of one word and columns.
             By default an offset for real data without `sensing`, and otherwise none. An offset
             and a trend lie on the kernel's samples and pass through `sensing`; columns do not.
@@ -78,13 +88,16 @@ def recover(
         false_alarm: The probability that pure noise yields a component, if their number is chosen.
         max_components: The most components to choose.
         snapshots: The columns of y share their positions, and differ only in amplitudes.
+        positive: Real amplitudes are not negative. By default they are not for `Peak`.
+        uncorrelated: With `snapshots`, the sources are uncorrelated. One power for each is then
+            fitted to the covariance, so that there may be more of them than sensors.
         progress: Called during the work with the number of vectors finished and the number of
             components that the present one has.
     """
     precision = float(np.finfo(np.float32).eps) if _is_single(y) else 0.0
-    data = checks.finite("y", y, (1, 2))
     if not isinstance(kernel, Kernel):
         raise TypeError(f"kernel must be a basis_mismatch kernel, not {kernel!r:.60}")
+    data, shape = _flattened(checks.finite("y", y), kernel, sensing)
     longest = max(len(data), len(kernel.samples))
     if longest > MAX_SAMPLES:
         raise ValueError(f"there are {longest:,} samples, above the limit of {MAX_SAMPLES:,}")
@@ -94,54 +107,132 @@ def recover(
         raise ValueError(f"false_alarm must lie between 0 and 1, not {false_alarm}")
     learns = checks.choice("noise", noise, ("white", "local")) == "local"
     learns_kernel = checks.choice("mismatch", mismatch, ("learn", "none")) == "learn"
-    columns = data.reshape(len(data), -1) if data.size else data
-    shared = columns.shape[-1] if snapshots else 1
+    poisson = isinstance(errors, str) and bool(checks.choice("errors", errors, ["poisson"]))
+    columns = data.reshape(len(data), -1)
+    shared, batch = columns.shape[-1] if snapshots else 1, data.ndim == 2 and not snapshots
+    counts, limit = _counts(sparsity, max_components, columns.shape[-1] // shared, longest)
     results: list[Recovery] = []
 
-    def set_up(kernel: Kernel) -> Setup:
-        region = Region(kernel, grid, grid_std, search)
-        model = Observation(region.kernel, sensing, errors, background, np.iscomplexobj(data))
-        if len(data) != model.size or not data.size:
-            source = "sensing has {} rows" if sensing is not None else "the kernel has {} samples"
-            raise ValueError(f"y has shape {data.shape}, but {source.format(model.size)}")
+    def prepared(kernel: Kernel) -> tuple[Observation, Region, Assumptions]:
+        region, stated = Region(kernel, grid, grid_std, search), None if poisson else errors
+        model = Observation(region.kernel, sensing, stated, background, np.iscomplexobj(data))
         known = tolerances(model, gain_std, phase_std, sample_std)
-        setup = Setup(model, region, shared, false_alarm, learns, learns_kernel, known, precision)
+        signed = _is_positive(positive, model, shared)
+        return (
+            model,
+            region,
+            Assumptions(false_alarm, learns, learns_kernel, known, signed, precision),
+        )
+
+    def set_up(model: Observation, region: Region, given: Assumptions) -> Setup:
+        if len(data) != model.size:
+            source = "sensing has {} rows" if sensing is not None else "the kernel has {} samples"
+            raise ValueError(f"y has shape {np.shape(y)}, but {source.format(model.size)}")
+        setup = Setup(model, region, shared, given)
         if progress:
             setup.report = lambda components: progress(len(results), components)
         return setup
 
+    def fitted(own: Setup, index: int) -> Mixture:
+        count, has_families = counts[index], kernel.families(np.empty((own.model.free, 0)))
+        problem = Problem(own, records[index], None if has_families else count, limit)
+        if poisson:
+            best = pursue_counts(problem, scales.item(index))
+        elif regular and own is setup:
+            best = pursue_either(problem, Problem(regular, records[index], problem.sparsity, limit))
+        else:
+            start = Mixture(problem, starts[index]) if starts and own is setup else None
+            best = pursue(start if start and start.valid else Mixture.empty(problem))
+        return with_families(best, count) if has_families and count is not None else best
+
     with single_threaded_blas:
-        setup = set_up(kernel)
+        if poisson:
+            _check_counts(data, shared)
+        if uncorrelated:
+            if not (snapshots and shared > 1) or len(data) != (first := prepared(kernel))[0].size:
+                raise ValueError(
+                    "uncorrelated needs snapshots=True, and y with a row for each measurement and "
+                    f"a column for each snapshot; its shape is {np.shape(y)}"
+                )
+            return _framed(recover_powers(columns, *first, counts[0], limit), shape)
+        setup = set_up(*prepared(kernel))
         rows = setup.model.to_rows(columns.T)
         records = rows[None] if snapshots else rows[:, None]
-        counts, limit = _counts(sparsity, max_components, len(records), longest)
         _check_room(setup, counts)
         scales = np.abs(records).max(axis=(1, 2), keepdims=True)
         scales[scales == 0] = 1
         records = records / scales
         starts = None
-        if sparsity is not None and shared == 1:
+        if sparsity is not None and shared == 1 and not setup.positive:
             starts = on_the_grid(setup.scan, setup.model.from_rows(records[:, 0]), np.array(counts))
         clock = regular_clock(kernel) if sensing is None and grid is None else None
-        regular = set_up(clock.kernel) if clock else None
-        batch = data.ndim == 2 and not snapshots
-        for index, count in enumerate(counts):
-            problem = Problem(setup, records[index], count, limit)
+        regular = set_up(*prepared(clock.kernel)) if clock else None
+        for index in range(len(records)):
             layout = (scales.item(index), snapshots and data.ndim == 2, not batch)
             try:
-                if regular:
-                    best = pursue_either(problem, Problem(regular, records[index], count, limit))
-                else:
-                    start = Mixture(problem, starts[index]) if starts else None
-                    best = pursue(start if start and start.valid else Mixture.empty(problem))
-                result = summarise(best, clock if best.problem.setup is regular else None, *layout)
+                late = from_its_onset(
+                    setup.model,
+                    records[index],
+                    lambda k, i=index: fitted(set_up(*prepared(k)), i),  # type: ignore[misc]
+                )
+                best, onset = late or (fitted(setup, index), None)
+                on_clock = clock if regular and best.problem.scan is regular.scan else None
+                result = summarise(best, on_clock, onset, *layout)
             except LinAlgError:
                 nothing = Mixture.empty(Problem(setup, records[index], 0, 0))
-                result = replace(summarise(nothing, None, *layout), stop_reason="failed", notes=())
-            results.append(result)
+                result = summarise(nothing, None, None, *layout)
+                result = replace(result, stop_reason="failed", notes=())
+            if result.count == counts[index] and result.stop_reason != "failed":
+                result = replace(result, stop_reason="sparsity")
+            results.append(_framed(result, shape))
             if progress:
                 progress(len(results), result.count)
     return stack(results) if batch else results[0]
+
+
+def _flattened(y: NDArray, kernel: Kernel, sensing: Any) -> tuple[NDArray, tuple[int, ...]]:
+    """y as (N,) or (N, B), and the shape of one of its vectors."""
+    shape = kernel.data_shape
+    if len(shape) > 1 and sensing is None and y.shape[:1] != (len(kernel.samples),):
+        if y.shape[: len(shape)] != shape or y.ndim > len(shape) + 1:
+            turned = (
+                sorted(y.shape[: len(shape)]) == sorted(shape) and y.shape[: len(shape)] != shape
+            )
+            raise ValueError(
+                f"y has shape {y.shape}, but the kernel's factors have {shape} samples"
+                + ("; put the factors in the order of the axes" if turned else "")
+            )
+        y = y.reshape(len(kernel.samples), *y.shape[len(shape) :])
+    else:
+        shape = checks.numbers("y", y, (1, 2)).shape[:1]
+    if not y.size:
+        raise ValueError(f"y has shape {y.shape}, but it must not be empty")
+    return y, shape
+
+
+def _framed(result: Recovery, shape: tuple[int, ...]) -> Recovery:
+    """The result with the axes that y came with."""
+    if len(shape) == 1:
+        return result
+    flat = {name: getattr(result, name) for name in ("gains", "baseline", "fitted", "residual")}
+    return replace(result, **{n: v.reshape(*shape, *v.shape[1:]) for n, v in flat.items()})
+
+
+def _is_positive(positive: bool | None, model: Observation, snapshots: int) -> bool:
+    if positive and model.parts == 2:
+        raise ValueError("positive needs real amplitudes, and here each has a phase")
+    if positive and snapshots > 1:
+        raise ValueError("positive cannot be used with snapshots; fit the columns one by one")
+    default = model.kernel.positive and model.parts == snapshots == 1
+    return default if positive is None else bool(positive)
+
+
+def _check_counts(data: NDArray, snapshots: int) -> None:
+    if np.iscomplexobj(data) or (data < 0).any():
+        fault = "complex" if np.iscomplexobj(data) else f"as low as {data.min():g}"
+        raise ValueError(f"Poisson errors are for counts, but y is {fault}")
+    if snapshots > 1:
+        raise ValueError("Poisson errors cannot be used with snapshots; fit the sum of the columns")
 
 
 def _is_single(y: ArrayLike) -> bool:

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.pursuit.mixture import Mixture, solve
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.projection import solve
 
 # The longest step, in cells. Within it an atom is still nearly linear in its position.
 _STEP = 0.35
@@ -34,11 +35,14 @@ def _descend(
     mixture: Mixture, tolerance: float, steps: int, barred: Callable[[Mixture], NDArray]
 ) -> tuple[Mixture, bool]:
     """Take steps that leave no further component `barred`, and say whether they converged."""
-    reach, leashes, last, size = _STEP, np.ones(mixture.count), np.inf, len(mixture.units)
+    reach, leashes, last = _STEP, np.ones(mixture.count), np.inf
     problem = mixture.problem
     for _ in range(steps):
         step, fall = _step(mixture, reach * np.tile(leashes, len(mixture.parameters)))
-        level, moves = mixture.level, step[:size].reshape(-1, mixture.count)
+        level, moves = (
+            mixture.level,
+            (mixture.changes(step) / mixture.units).reshape(-1, mixture.count),
+        )
         if fall < max(tolerance * level, problem.floor * 1e-6):
             return mixture, True
         trial = _moved(mixture, step)
@@ -46,7 +50,7 @@ def _descend(
             leashes[new] = 0.3 * np.abs(moves[:, new]).max() / reach
             continue
         gain = mixture.rss - trial.rss
-        if problem.region.grid_std and trial.valid:
+        if problem.region.grid_std is not None and trial.valid:
             gain += level * (mixture.strain @ mixture.strain - trial.strain @ trial.strain)
         # The last steps gain less than rounding hides, and are good for as long as they shrink.
         hidden = fall < max(1e-8 * level, problem.floor)
@@ -66,23 +70,28 @@ def stepped(mixture: Mixture) -> Mixture:
 
 def _moved(mixture: Mixture, step: NDArray) -> Mixture:
     problem, size = mixture.problem, len(mixture.units)
-    parameters = mixture.parameters + (step[:size] * mixture.units).reshape(-1, mixture.count)
-    parameters[0] = problem.region.wrap(parameters[0])
+    parameters = mixture.parameters + mixture.changes(step).reshape(-1, mixture.count)
+    points = parameters[: len(mixture.points)]
+    points[:] = problem.region.wrap(points)
     if errors := mixture.noise.errors:
         problem = problem.under(replace(mixture.noise, errors=errors.stepped(step[size:])))
     return Mixture(problem, parameters)
 
 
 def at_wall(mixture: Mixture) -> NDArray:
-    """Whether each parameter sits at an end of its range, (free, L)."""
-    return np.minimum(*walls(mixture)).reshape(mixture.parameters.shape) < 1e-4
+    """Whether each of the components' own parameters sits at an end of its range, (own, L)."""
+    room = np.minimum(*walls(mixture)).reshape(mixture.parameters.shape)
+    return room[: mixture.problem.model.own] < 1e-4
 
 
 def walls(mixture: Mixture) -> tuple[NDArray, NDArray]:
     """How far each parameter may fall and rise before it leaves its range, in `units`."""
-    region, kernel = mixture.problem.region, mixture.problem.model.kernel
-    ends = (-np.inf, np.inf) if region.period else (region.low, region.high)
-    low, high = np.array([ends, kernel.shape_limits])[: len(mixture.parameters)].T[:, :, None]
+    kernel = mixture.problem.model.kernel
+    ends = [*mixture.problem.region.walls, *[kernel.shape_limits] * bool(kernel.shape_name)]
+    ends += [(each.low, each.high) for each in kernel.shared.values()]
+    low, high = np.array(ends).T[:, :, None]
+    if mixture.families:  # The range is that of the fundamentals.
+        low, high = low * mixture.families[1], high * mixture.families[1]
     parameters, units = mixture.parameters, mixture.units
     return (parameters - low).ravel() / units, (high - parameters).ravel() / units
 

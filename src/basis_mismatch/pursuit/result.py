@@ -14,17 +14,18 @@ class Note:
     Attributes:
         kind: A reason for doubt: "alias", "cancelling", "edge", "weak", "incomplete", "limit" or
             "poor fit". Or something that was learnt and that the error bars include: "coloured
-            noise", "drift", "mismatch", "envelope", "outlier", "scatter" or "clock".
+            noise", "drift", "mismatch", "envelope", "outlier", "scatter", "dead" or "clock".
         text: One sentence for the user.
         component: The index of the component that it concerns, or None.
-        position: The alias, or the position of what the fit leaves out, or None.
+        position: The alias, or the position of what the fit leaves out, or None. With several
+            coordinates it is a tuple.
         sample: The index in y of an outlying measurement, or None.
     """
 
     kind: str
     text: str
     component: int | None = None
-    position: float | None = None
+    position: Any = None
     sample: int | None = None
 
 
@@ -33,13 +34,14 @@ class Spectrum:
     """The residual along the search range, in the units of `noise_variance`.
 
     Attributes:
-        positions: Where it is measured, four points to a cell.
+        positions: Where it is measured, four points to a cell. With D coordinates these are the D
+            axes of a lattice with two points to a cell, whose shape the other fields have.
         power: What an atom there explains of the residual; white noise gives its variance.
         level: The noise level that the fit assumes there.
         threshold: The power that a further component would need.
     """
 
-    positions: NDArray
+    positions: Any
     power: NDArray
     level: NDArray
     threshold: NDArray
@@ -51,12 +53,14 @@ class Recovery:
 
     Shapes are those for one vector. Snapshots add a last axis of length T to amplitudes, phases,
     their errors, and all that concerns the background or the samples. A batch adds a last axis of
-    length B to everything but `shape_name`, `background_names` and `noise`, and to `origin`,
-    `search` and `samples` only if they differ. It pads with NaN, and indices with −1.
+    length B to everything but `coordinates`, `shape_name`, `background_names` and `noise`, and to
+    `origin`, `search` and `samples` only if they differ. It pads with NaN, and indices with −1.
+    Where y has the axes of a `Product`, so have `gains`, `baseline`, `fitted` and `residual`.
 
     Attributes:
-        positions: (S,), in the kernel's units.
+        positions: (S,), in the kernel's units, or (S, D) if a position has D coordinates.
         position_std: Their standard errors.
+        coordinates: The name of each coordinate.
         amplitudes: (S,). Complex unless kernel and data are real and the phase is not free.
         amplitude_std: The standard error of the amplitude's magnitude.
         phases: In radians. A real amplitude has phase 0 or π, without error.
@@ -65,9 +69,12 @@ class Recovery:
         shape_name: "width" or "damping" if the kernel leaves one free, or None.
         shapes: (S,).
         shape_std: Their standard errors. A fixed shape has none.
+        shared: What all components have in common, by name: a `Peak`'s "share", the "shift" of a
+            `Decay`'s response, or the "onset" of a ring-down that starts inside the record.
+        shared_std: Their standard errors.
         count: S.
         support: The index of the grid point nearest to each component, or None without a grid.
-        search: The range (low, high) that was searched.
+        search: The range (low, high) that was searched, or one for each coordinate.
         samples: The kernel's samples or, with a "clock" note, the regular ones that fit better.
         gains: The fitted factor on each of those samples. Divide the data by it to calibrate them.
         shifts: The fitted displacement of each of those samples.
@@ -93,21 +100,29 @@ class Recovery:
             (more would cancel those found) or "failed" (a numerical breakdown).
         notes: What the user should know about this fit.
         spectrum: The residual along the search range; None in a batch.
+        harmonics: For `Harmonics`, the amplitude (S, H) of each multiple from 1 to H, or 0. Then
+            `amplitudes` has their root sum of squares, and the phase of the lowest.
+        harmonic_std: The standard errors of their magnitudes.
+        powers: With `uncorrelated`, each source's E|amplitude|², (S,).
+        power_std: Their standard errors.
     """
 
     positions: NDArray
     position_std: NDArray
+    coordinates: tuple[str, ...]
     amplitudes: NDArray
     amplitude_std: NDArray
     phases: NDArray
     phase_std: NDArray
-    origin: float | None
+    origin: Any
     shape_name: str | None
     shapes: NDArray
     shape_std: NDArray
+    shared: dict[str, Any]
+    shared_std: dict[str, Any]
     count: Any
     support: NDArray | None
-    search: tuple[float, float]
+    search: Any
     samples: NDArray
     gains: NDArray
     shifts: NDArray
@@ -126,16 +141,27 @@ class Recovery:
     stop_reason: Any
     notes: tuple[Any, ...]
     spectrum: Spectrum | None
+    harmonics: NDArray | None = None
+    harmonic_std: NDArray | None = None
+    powers: NDArray | None = None
+    power_std: NDArray | None = None
 
     def __repr__(self) -> str:
-        if self.positions.ndim > 1:
-            return f"<Recovery of {self.positions.shape[1]} vectors>"
+        if np.ndim(self.count):
+            return f"<Recovery of {len(self.count)} vectors>"
         lines = [f"Recovery of {self.count} components (stopped by: {self.stop_reason})"]
-        for k, position in enumerate(self.positions):
-            line = f"  position {position:.9g} ± {self.position_std[k]:.2g}"
+        names = self.coordinates if len(self.coordinates) > 1 else ["position"]
+        for k in range(self.count):
+            values = zip(
+                names, np.ravel(self.positions[k]), np.ravel(self.position_std[k]), strict=True
+            )
+            line = "  " + ", ".join(
+                f"{name} {value:.9g} ± {std:.2g}" for name, value, std in values
+            )
             if self.amplitudes.ndim == 1:
                 line += f", magnitude {abs(self.amplitudes[k]):.6g} ± {self.amplitude_std[k]:.2g}"
             lines.append(line)
+        lines += [f"  {n} {v:.6g} ± {self.shared_std[n]:.2g}" for n, v in self.shared.items()]
         return "\n".join(lines + [f"  {note.text}" for note in self.notes])
 
 
@@ -146,17 +172,23 @@ def stack(results: list[Recovery]) -> Recovery:
         values = [getattr(result, name) for result in results]
         if name in ("notes", "mismatch"):
             merged[name] = tuple(values)
-        elif name in ("shape_name", "background_names", "noise") or values[0] is None:
+        elif name in ("shared", "shared_std"):
+            keys = dict.fromkeys(key for value in values for key in value)
+            merged[name] = {k: np.array([value.get(k, np.nan) for value in values]) for k in keys}
+        elif (
+            name in ("coordinates", "shape_name", "background_names", "noise") or values[0] is None
+        ):
             merged[name] = values[0]
         elif name in ("origin", "search", "samples"):
             same = all(value is values[0] or np.array_equal(value, values[0]) for value in values)
-            merged[name] = values[0] if same else np.array(values).T
+            merged[name] = values[0] if same else np.stack(values, -1)
         elif np.ndim(values[0]) == 0:
             merged[name] = np.array(values)
         else:
             padding = -1 if name in ("support", "outliers") else np.nan
             dtype = np.result_type(*{value.dtype for value in values})
-            merged[name] = np.full((max(map(len, values)), len(values)), padding, dtype)
+            shape = np.max([value.shape for value in values], axis=0)
+            merged[name] = np.full((*shape, len(values)), padding, dtype)
             for column, value in enumerate(values):
-                merged[name][: len(value), column] = value
+                merged[name][*map(slice, value.shape), column] = value
     return Recovery(**merged)

@@ -1,170 +1,129 @@
 """The energy that one more atom would explain of white noise, at every position of the search."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.pursuit.region import Region
+from basis_mismatch.pursuit.track import TABLE, Track
 
-MAX_CELLS = 2**22
-POINTS_PER_CELL = 4
-# A kernel without an FFT evaluates this many samples of atoms a scan, at most.
-MAX_EVALUATIONS = 2**30
-# The largest table of atoms that is kept, with and without an FFT to take its place.
-_TABLE_BESIDE_FFT, _TABLE = 2**16, 2**23
-_BLOCK_ENTRIES = 2**22
+MAX_POINTS = 2**24
 
 
-class Track:
-    """Atoms of one shape, at evenly spaced positions or at the points of a grid.
+def points_per_cell(dimensions: int) -> int:
+    """With two, a tone between the points of three axes still shows half of its power."""
+    return 4 if dimensions == 1 else 2
 
-    Attributes:
-        table: The conjugates of the measured atoms (N, G), if they are few enough to keep.
-        energy: That of each measured atom.
-        usable: Whether enough of each atom is seen, beside the background, to measure it.
-    """
 
-    def __init__(self, model: Observation, positions: NDArray, step: float, shape: float) -> None:
-        kernel = model.kernel
-        self.model, self.positions, self.step, self.shape = model, positions, step, shape
-        self.cell = float(kernel.cells(np.array([shape]))[0])
-        has_fft = type(kernel).correlate is not Kernel.correlate
-        limit = _TABLE_BESIDE_FFT if has_fft and model.sensing is None else _TABLE
-        entries = len(positions) * len(kernel.samples)
-        self.table = None
-        if entries <= limit or not step:
-            atoms = model.measure(kernel.rows(positions, np.full(len(positions), shape), 0)[0])
-            self.table = np.ascontiguousarray(atoms.conj().T)
-            energy, square = self._moments(self.table)
-        elif not has_fft and entries > MAX_EVALUATIONS:
-            raise ValueError(
-                f"a scan of this {type(kernel).__name__} needs {len(positions):,} atoms of "
-                f"{len(kernel.samples):,} samples, above the limit of {MAX_EVALUATIONS:,} values; "
-                "narrow the search range"
-            )
-        elif model.sensing is None:
-            ones = np.ones((1, model.size))
-            energy = self._correlator(0)(ones)[0].real
-            square = self._correlator(2)(ones)[0] if kernel.real_part else np.zeros(1)
-        else:
-            rows = model.sensing.conj()
-            blocks = np.array_split(rows, 1 + len(rows) * len(positions) // _BLOCK_ENTRIES)
-            energy, square = np.zeros(len(positions)), np.zeros(len(positions), complex)
-            for block in filter(len, blocks):
-                more = self._moments(self._transform(block))
-                energy, square = energy + more[0], square + more[1]
-
-        self.energy = energy
-        for row in np.linalg.qr(model.from_rows(model.background[:: model.width]).T)[0].T:
-            hidden = self._moments(self._correlate(row[None]))
-            energy, square = energy - hidden[0], square - hidden[1]
-        weakest = energy - np.abs(square)
-        seen = self.energy > 1e-8 * self.energy.max()
-        typical = np.median(self.energy[seen]) if seen.any() else np.inf
-        self.usable = (weakest > 0.02 * self.energy) & (self.energy > 0.01 * typical)
-        energy = np.where(self.usable, energy, np.inf)
-        self._skew = square.conj() / energy
-        self._scale = (1 + kernel.real_part) / (energy * (1 - np.abs(self._skew) ** 2))
-
-    def _moments(self, values: NDArray) -> tuple[NDArray, NDArray]:
-        """Σ|v|² down the columns, and Σv² where the real part makes it matter."""
-        square = (values**2).sum(0) if self.model.kernel.real_part else np.zeros(1)
-        return (np.abs(values) ** 2).sum(0), square
-
-    @cached_property
-    def _transform(self) -> Callable[[NDArray], NDArray]:
-        return self._correlator(1)
-
-    def _correlator(self, power: int) -> Callable[[NDArray], NDArray]:
-        layout = self.positions[0], self.step, len(self.positions)
-        return self.model.kernel.correlator(*layout, self.shape, power)
-
-    def _correlate(self, vectors: NDArray) -> NDArray:
-        """The inner product of each atom with each of (T, N) vectors, as (T, G)."""
-        if self.table is not None:
-            return vectors @ self.table
-        sensing = self.model.sensing
-        return self._transform(vectors if sensing is None else vectors @ sensing.conj())
-
-    def gains(self, rows: NDArray) -> NDArray:
-        """The energy that each atom explains of each row, which is free of the background."""
-        products = self._correlate(self.model.from_rows(rows))
-        power = products.real**2 + products.imag**2 if products.dtype.kind == "c" else products**2
-        if self.model.kernel.real_part:
-            power -= (self._skew * products**2).real
-        return power * self._scale
-
-    def total(self, rows: NDArray) -> NDArray:
-        """The gains, summed over the rows."""
-        size = max(1, _BLOCK_ENTRIES // 4 // len(self.positions))
-        blocks = (self.gains(rows[i : i + size]).sum(0) for i in range(0, len(rows), size))
-        return sum(blocks, next(blocks))
+def scan_size(region: Region) -> float:
+    """The points on the finest track of a scan."""
+    kernel = region.kernel
+    per_cell = points_per_cell(kernel.dimensions)
+    return float(kernel.lattice_sizes(region.ranges, kernel.shape_ladder()[0], per_cell).prod())
 
 
 class Scan:
     """One track for each shape of the kernel's ladder, laid end to end.
 
     Attributes:
-        parameters: Of every point, (free, G).
         allowed: Whether a component may start at each point.
         on_grid: Whether the points are those of a tight prior's grid.
     """
 
     def __init__(self, model: Observation, region: Region) -> None:
-        kernel = model.kernel
-        self.model, self.region = model, region
-        ladder = kernel.shape_ladder()
-        cells = kernel.cells(ladder)
-        if (count := (region.high - region.low) / cells[0]) > MAX_CELLS:
+        kernel, spreads = model.kernel, region.grid_std
+        self.model, self.region, self.per_cell = model, region, points_per_cell(kernel.dimensions)
+        if (count := scan_size(region)) > MAX_POINTS:
+            ranges = " and ".join(f"from {low:g} to {high:g}" for low, high in region.ranges)
+            each = self.per_cell**kernel.dimensions
             raise ValueError(
-                f"the search from {region.low:g} to {region.high:g} covers {count:,.0f} cells of "
-                f"{cells[0]:g}, above the limit of {MAX_CELLS:,}; narrow the search range"
+                f"the search {ranges} covers {count / each:,.0f} cells, above the limit of "
+                f"{MAX_POINTS // each:,}; narrow the search range"
             )
-        tight = bool(region.grid_std and region.grid_std < cells[0] / (3 * POINTS_PER_CELL))
-        self.on_grid = tight and len(region.grid) * len(kernel.samples) <= _TABLE
-        layouts = [(region.grid, 0.0) if self.on_grid else self._points(cell) for cell in cells]
-        self.tracks = [Track(model, p, d, s) for (p, d), s in zip(layouts, ladder, strict=True)]
-        sizes = [len(track.positions) for track in self.tracks]
+        ladder = kernel.shape_ladder()
+        lattices = [kernel.lattice(region.ranges, shape, self.per_cell) for shape in ladder]
+        self._tight = False
+        if spreads is not None:
+            cells = kernel.units(kernel.parameters(region.grid[:, :1], ladder[0]))[: len(spreads)]
+            self._tight = bool((spreads < cells / 12).all())
+        self.on_grid = self._tight and region.grid.shape[1] * len(kernel.samples) <= TABLE
+        grid = region.grid if self.on_grid else None
+        self.tracks = [
+            Track(model, s, axes, grid) for s, axes in zip(ladder, lattices, strict=True)
+        ]
+        sizes = [track.size for track in self.tracks]
         self.slices = [slice(e - n, e) for n, e in zip(sizes, np.cumsum(sizes), strict=True)]
-        positions = np.concatenate([track.positions for track in self.tracks])
-        self._steps = np.repeat([track.step for track in self.tracks], sizes)
-        self.allowed = np.concatenate([track.usable for track in self.tracks])
-        self.allowed &= (positions >= region.low) & (positions <= region.high)
-        if region.grid_std and not self.on_grid:
-            nearest = region.nearest(positions)
-            self.allowed &= np.abs(positions - nearest) <= self._steps / 2 + 2 * region.grid_std
-            if tight:
-                positions, self._steps = region.wrap(nearest), 0 * self._steps
-        self.parameters = np.array([positions, ladder.repeat(sizes)])[: model.free]
+        self.allowed = np.concatenate([self._allowed(track) for track in self.tracks])
 
-    def _points(self, cell: float) -> tuple[NDArray, float]:
-        low, high = self.region.low, self.region.high
-        count = max(int(np.ceil((high - low) / cell * POINTS_PER_CELL - 1e-6)), 1)
-        step = (high - low) / count
-        return low + step * (np.arange(count) + 0.5), max(step, cell / (2 * POINTS_PER_CELL))
+    def _allowed(self, track: Track) -> NDArray:
+        region = self.region
+        if self.on_grid:
+            return track.usable & region.holds(track.points)
+        if region.grid_std is None:
+            return track.usable
+        widths = np.ptp(region.ranges, axis=1)
+        steps = [
+            np.diff(a).max() if len(a) > 1 else w for a, w in zip(track.axes, widths, strict=True)
+        ]
+        gaps = np.abs(track.points - region.nearest(track.points))
+        return track.usable & (gaps <= np.c_[steps] / 2 + 2 * region.grid_std).all(0)
 
-    def gains(self, rows: NDArray) -> NDArray:
+    def _parameters(self, track: Track, points: NDArray) -> NDArray:
+        if self._tight and not self.on_grid:
+            points = self.region.wrap(self.region.nearest(points))
+        return self.model.kernel.parameters(points, track.shape)
+
+    @cached_property
+    def parameters(self) -> NDArray:
+        """Of every point, (free, G)."""
+        return np.hstack([self._parameters(track, track.points) for track in self.tracks])
+
+    @property
+    def points(self) -> NDArray:
+        """Their coordinates, (D, G)."""
+        return self.parameters[: self.model.kernel.dimensions]
+
+    def gains(self, rows: NDArray, positive: bool = False) -> NDArray:
         """The energy that an atom at each point explains of some rows, together."""
         if len(self.tracks) == 1:
-            return self.tracks[0].total(rows)
-        return np.concatenate([track.total(rows) for track in self.tracks])
+            return self.tracks[0].gains(rows, positive)
+        return np.concatenate([track.gains(rows, positive) for track in self.tracks])
 
-    def peaks(self, gains: NDArray, most: int) -> NDArray:
-        """The parameters (free, P) of the highest local maxima, each placed by a parabola."""
-        values = np.concatenate([[0], gains * self.allowed, [0]])
-        eligible = values[1:-1] > 0
-        if not self.on_grid:  # On a grid, two neighbours may both be components.
-            eligible &= (values[1:-1] >= values[:-2]) & (values[1:-1] >= values[2:])
+    def peaks(self, gains: NDArray, most: int) -> tuple[NDArray, NDArray]:
+        """The parameters (free, P) of the highest local maxima, and the index of each."""
+        values = gains * self.allowed
+        eligible = values > 0
+        # On a grid, two neighbours may both be components.
+        for track, part in zip(self.tracks, self.slices, strict=True) if not self.on_grid else ():
+            for axis in range(len(track.sizes)):
+                own, ok = (
+                    a[part].reshape(track.sizes).swapaxes(0, axis) for a in (values, eligible)
+                )
+                ok[1:] &= own[1:] >= own[:-1]
+                ok[:-1] &= own[:-1] >= own[1:]
         found = np.flatnonzero(eligible)
         if len(found) > most:
-            found = found[np.argpartition(-gains[found], most)[:most]]
-        found = found[np.argsort(-gains[found], kind="stable")]
-        before, top, after = np.sqrt(values[found + np.arange(3)[:, None]])
-        shift = (after - before) / (2 * np.maximum(2 * top - before - after, 1e-300 + 0.01 * top))
-        parameters = self.parameters[:, found]
-        parameters[0] += self._steps[found] * np.clip(shift, -0.5, 0.5) * (before * after > 0)
-        return parameters
+            found = found[np.argpartition(-values[found], most)[:most]]
+        found = found[np.argsort(-values[found], kind="stable")]
+        parameters = np.empty((self.model.free, len(found)))
+        for track, part in zip(self.tracks, self.slices, strict=True):
+            if (own := (found >= part.start) & (found < part.stop)).any():
+                places = self._refined(track, values[part], found[own] - part.start)
+                parameters[:, own] = self._parameters(track, track.at(places))
+        return parameters, found
+
+    def _refined(self, track: Track, values: NDArray, found: NDArray) -> NDArray:
+        """The indices of maxima along each axis, each placed by a parabola."""
+        places, stride = np.array(np.unravel_index(found, track.sizes), float), track.size
+        for place, size in zip(places, track.sizes, strict=True) if not self._tight else ():
+            stride //= size
+            before, top, after = np.sqrt(values.take(found + stride * np.c_[-1:2], mode="clip"))
+            shift = (after - before) / (
+                2 * np.maximum(2 * top - before - after, 1e-300 + 0.01 * top)
+            )
+            place += np.clip(shift, -0.5, 0.5) * (
+                (before * after > 0) & (place > 0) & (place < size - 1)
+            )
+        return places

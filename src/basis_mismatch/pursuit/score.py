@@ -32,17 +32,23 @@ def score_of(mixture: "Mixture") -> float:
         hessian, size = mixture.free_system[0], len(mixture.units)
         spreads = np.ones(len(hessian))
         spreads[:size] = np.sqrt(prices.dof / rss)
-        if problem.region.grid_std:
-            spreads[:count] *= np.minimum(problem.region.grid_std / mixture.units[:count], 1)
+        if (prior := problem.region.grid_std) is not None:
+            spreads[: mixture.points.size] *= np.minimum(prior / mixture.cells, 1).ravel()
         information = hessian * np.outer(spreads, spreads)
         information[np.diag_indices(size)] += 1
         twice += np.linalg.slogdet(information)[1] + min(mixture.strain @ mixture.strain, 1e8)
         twice -= 2 * np.log(_position_prior(mixture)).sum()
-        twice -= 2 * prices.refund(mixture.free_loss / mixture.threshold, mixture.noise.is_coloured)
+        twice -= 2 * prices.refund(
+            (mixture.free_loss / mixture.threshold)[mixture.heads], mixture.noise.is_coloured
+        )
         implausible = mixture.outsized(1, _ALIKE)
         twice += 2 * _IMPLAUSIBLE * np.count_nonzero(implausible & mixture.unresolved)
         twice += 2 * FORBIDDEN * np.count_nonzero(mixture.forbidden)
-    return float(twice / 2 + prices.total(count) + noise_price(problem.noise))
+        # A negative amplitude is about to go, and all that it explains with it.
+        twice += mixture.held_loss[mixture.negative].sum() / mixture.level
+        if mixture.families:
+            twice += 2 * prices.harmonics(*mixture.families, mixture.dof)
+    return float(twice / 2 + prices.total(mixture.sources) + noise_price(problem.noise))
 
 
 def _position_prior(mixture: "Mixture") -> NDArray:
@@ -52,13 +58,15 @@ def _position_prior(mixture: "Mixture") -> NDArray:
     harmonics, so a share of the prior lies on the multiples of the strongest frequency.
     """
     region, density = mixture.problem.region, mixture.problem.setup.density
-    prior = region.density(mixture.positions)
+    if mixture.families:
+        return region.density(mixture.points / mixture.families[1])[mixture.heads]
+    prior, positions = region.density(mixture.points), mixture.points[0]
     if density is None or mixture.count < 2 or not region.kernel.spectral:
         return prior
     variances = mixture.deviations[0, :, None] ** 2
     first, multiples = mixture.sizes.argmax(), np.arange(2, 6)
     spreads = variances + multiples**2 * variances[first] + 1e-300
-    squares = (mixture.positions[:, None] - multiples * mixture.positions[first]) ** 2 / spreads
+    squares = (positions[:, None] - multiples * positions[first]) ** 2 / spreads
     peaks = (np.exp(-squares / 2) / np.sqrt(2 * np.pi * spreads)).mean(1)
     return prior + _HARMONIC * mixture.problem.prices.width * peaks
 

@@ -29,7 +29,7 @@ import numpy as np
 from basis_mismatch.observation.noise.prices import PARAMETER
 from basis_mismatch.pursuit import moves
 from basis_mismatch.pursuit.envelopes import under_typical_envelopes
-from basis_mismatch.pursuit.growth import lowest, rank
+from basis_mismatch.pursuit.growth import grow, lowest, non_negative, rank
 from basis_mismatch.pursuit.learning import learn, with_sample_errors
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.problem import Problem
@@ -38,7 +38,7 @@ from basis_mismatch.pursuit.refine import refine
 Move = Callable[[Mixture], moves.Moves]
 
 MOVES: list[Move] = [moves.release, moves.spread, moves.relearn, moves.add, moves.split]
-MOVES += [moves.hop, moves.flatten, moves.merge, moves.drop, moves.uncover]
+MOVES += [moves.hop, moves.flatten, moves.merge, moves.drop, moves.loosen, moves.uncover]
 # The moves may spend this many multiplications, or as many as the climb took if that is more.
 _BUDGET = 1e11
 # A regular clock has a step and a start.
@@ -46,24 +46,39 @@ _CLOCK = 2 * PARAMETER
 
 
 def pursue(start: Mixture) -> Mixture:
-    """The mixture with the lowest score that the moves reach."""
+    """The mixture with the lowest score that the moves reach, with all its digits."""
+    return polished(explored(start))
+
+
+def explored(start: Mixture) -> Mixture:
+    """The same to the digits that the score needs."""
     best, problem = _searched(start), start.problem
     # An error of the kernel can hold the place of components, so a small problem is done twice.
     if best.noise.has_mismatch and problem.effort.spent < _BUDGET / 100:
         plain = Problem(problem.setup.exact(), problem.snapshots, problem.sparsity, problem.limit)
         other = _searched(Mixture.empty(plain))
         best = lowest(best, Mixture(problem.under(other.noise), other.parameters))
+    return best
+
+
+def polished(best: Mixture) -> Mixture:
+    """The mixture at its optimum, under the tolerances that are given and its typical envelopes."""
     for _ in range(2 * best.problem.setup.known_errors.any()):  # They hold even if they do not pay.
         other = refine(best.under(with_sample_errors(best)))
         best = other if other.valid else best
     # A prior's weight is itself an estimate, and a large fit is dear, so fewer digits do there.
-    rough = best.problem.region.grid_std or best.rows.size > 2**22
-    final = refine(best, 1e-2 if rough else 1e-12, steps=60)
+    rough = best.problem.region.grid_std is not None or best.rows.size > 2**22
+    final = non_negative(refine(best, 1e-2 if rough else 1e-12, steps=60))
     return under_typical_envelopes(best if final.forbidden.sum() > best.forbidden.sum() else final)
 
 
 def _searched(start: Mixture) -> Mixture:
-    best = first = _after(moves.restart, moves.climb(start), np.inf)
+    return improved(_after(moves.restart, moves.climb(start), np.inf))
+
+
+def improved(first: Mixture) -> Mixture:
+    """The mixture after the loop of moves."""
+    best = first
     idle, effort = 0, best.problem.effort
     budget = max(_BUDGET, 2 * effort.spent)
     for move in cycle(MOVES):
@@ -75,11 +90,27 @@ def _searched(start: Mixture) -> Mixture:
     return best
 
 
+def with_families(mixture: Mixture, count: int) -> Mixture:
+    """The mixture with so many families of harmonics: its strongest, and more if it lacks some."""
+    while mixture.families and mixture.sources > count:
+        labels = mixture.families[0]
+        energies = np.bincount(labels, mixture.held_loss)[labels]
+        mixture = refine(mixture.minus(labels == labels[energies.argmin()]))
+    while (missing := count - mixture.sources) > 0:
+        most = mixture.count + missing
+        if (
+            larger := next(grow(mixture, most, most), None)
+        ) is None or larger.count <= mixture.count:
+            break
+        mixture = larger
+    return polished(learn(mixture, quick=True))
+
+
 def pursue_either(given: Problem, regular: Problem) -> Mixture:
     """Search under the reading of the samples that a short trial favours, then try the other."""
 
     def priced(mixture: Mixture) -> float:
-        return rank(mixture) + _CLOCK * (mixture.problem.setup is regular.setup)
+        return rank(mixture) + _CLOCK * (mixture.problem.scan is regular.scan)
 
     def trial(problem: Problem) -> float:
         start = Mixture.empty(Problem(problem.setup, problem.snapshots, None, 3))
@@ -87,7 +118,7 @@ def pursue_either(given: Problem, regular: Problem) -> Mixture:
 
     first, second = sorted([given, regular], key=trial)
     best = pursue(Mixture.empty(first))
-    inside = (best.positions >= second.region.low) & (best.positions <= second.region.high)
+    inside = second.region.holds(best.points / (best.families[1] if best.families else 1))
     other = learn(refine(Mixture(second, best.parameters[:, inside]), 1, steps=3), quick=True)
     return min(best, pursue(other), key=priced) if other.score < best.score + _CLOCK else best
 

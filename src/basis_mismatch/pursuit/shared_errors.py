@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.kernels.pulse import Pulse
+from basis_mismatch.observation.mismatch.axis import AxisGains, sensors_of
 from basis_mismatch.observation.mismatch.effects import random_effects
 from basis_mismatch.observation.mismatch.envelope import SharedEnvelope, slow_waves
 from basis_mismatch.observation.mismatch.errors import KernelErrors
@@ -18,7 +19,9 @@ from basis_mismatch.observation.mismatch.shape import PulseShape, shifted_copies
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.prices import PARAMETER, share_price
 from basis_mismatch.pursuit.envelopes import QUICK_LINES, dominant
-from basis_mismatch.pursuit.mixture import Mixture, solve
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.projection import solve
+from basis_mismatch.pursuit.setup import MAX_SENSORS
 
 Grouping = list[tuple[int, ...]]
 Trial = tuple[float, KernelErrors | None]
@@ -27,6 +30,8 @@ Trial = tuple[float, KernelErrors | None]
 # one variance, as the two parts of a complex gain do.
 _GROUPINGS: list[Grouping] = [[], [(0, 1)], [(2,)], [(0, 1), (2,)], [(0,)], [(1,)]]
 _GROUPINGS += [[(0,), (1,)], [(0,), (2,)], [(0,), (1,), (2,)]]
+# The most values of the derivatives in the gains along an axis, which are kept in memory.
+_MOST_SLOPES = 2**24
 
 
 def with_sensors(mixture: Mixture) -> Noise:
@@ -37,14 +42,41 @@ def with_sensors(mixture: Mixture) -> Noise:
     if not (known.any() or present or (not noise.errors and _repeats(mixture, free))):
         return noise
     # In these units each kind of error changes the signal by about its own size.
-    signal, place = np.linalg.norm(_sensor_slopes(mixture, np.array([0, 2])), axis=(1, 2))
-    units = np.array([1, 1, signal / (place + 1e-300)]) * (setup.unknown_errors | (known > 0))
-    zeros = np.zeros((3, len(setup.model.kernel.samples)))
+    signal, *places = np.linalg.norm(_sensor_slopes(mixture, np.r_[0, 2 : len(known)]), axis=(1, 2))
+    units = np.r_[1, 1, [signal / (max(places, default=0) + 1e-300)] * len(places)]
+    units = units * (setup.unknown_errors | (known > 0))
+    zeros = np.zeros((len(known), len(setup.model.kernel.samples)))
     errors = SensorErrors(
         noise.errors.values if noise.errors and present else zeros, zeros + units[:, None]
     )
     groupings = [each for each in _GROUPINGS if set().union(*each) <= set(free)]
+    groupings = [
+        [tuple(range(2, len(known))) if g == (2,) else g for g in each] for each in groupings
+    ]
     return replace(noise, errors=_best(mixture, errors, groupings, known)[1])
+
+
+def with_axis_gains(mixture: Mixture) -> Noise:
+    """The gains of the sensors along the first axis of a product that has some, if they pay."""
+    model, noise = mixture.problem.model, mixture.noise
+    axis = next((k for k, factor in enumerate(model.kernel.factors) if factor.is_array), None)
+    if axis is None or not model.is_complex or mixture.problem.setup.known_errors.any():
+        return noise
+    count = model.kernel.data_shape[axis]
+    if count > MAX_SENSORS or 2 * count * mixture.residual.size > _MOST_SLOPES:
+        return noise
+    if not noise.errors:
+        signal = model.from_rows(noise.whiten(mixture.signal(slice(None))))
+        pulls = (signal.conj() * model.from_rows(mixture.residual)).sum(0)
+        sums = pulls.real, pulls.imag, (np.abs(signal) ** 2).sum(0)
+        sums = np.array([np.bincount(sensors_of(model, axis), each) for each in sums])
+        if not _too_large(sums[:2], sums[2], mixture.level):
+            return noise
+    values = noise.errors.values if noise.errors else np.zeros((2, count))
+    groupings = [each for each in _GROUPINGS if set().union(*each) <= {0, 1}]
+    return _with_best(
+        noise, [_best(mixture, AxisGains(values, np.ones((2, count)), axis=axis), groupings)]
+    )
 
 
 def with_shape(mixture: Mixture) -> Noise:
@@ -53,9 +85,13 @@ def with_shape(mixture: Mixture) -> Noise:
     if isinstance(present := noise.errors, PulseShape):
         starts = [replace(present, spreads=np.ones(present.values.shape))]
     elif isinstance(kernel, Pulse) and not present and _gathers(mixture):
-        shape = float(np.median(mixture.problem.model.shapes(mixture.parameters)))
+        shape = float(np.median(kernel.shapes(mixture.parameters)))
+        kernel = kernel.sharing(kernel.shared_values(mixture.parameters))
         tables = shifted_copies(kernel, shape), stretched_copies(kernel, shape)
-        starts = [PulseShape(np.zeros(t.shape[:2]), np.ones(t.shape[:2]), copies=t) for t in tables]
+        starts = [
+            PulseShape(np.zeros(t.shape[:2]), np.ones(t.shape[:2]), copies=t, width=shape)
+            for t in tables
+        ]
     else:
         return noise
     trials = (_best(mixture, start, [[], [(0,)], [(0,), (1,)]]) for start in starts)

@@ -27,7 +27,7 @@ def with_signal_noise(mixture: Mixture) -> Noise:
         return sensor_slopes(model, mixture.parameters, mixture.mean_amplitudes, kinds)[:, 0]
 
     def process(kinds: NDArray, carriers: NDArray, variances: NDArray, share: float) -> Process:
-        rate = 1e3 / model.kernel.step
+        rate = 1e3 / noise.samples.step
         return Process(carriers, variances, 1, rate, kinds=tuple(kinds.tolist()), share=share)
 
     if len(kinds := np.flatnonzero(setup.known_errors)):
@@ -39,7 +39,9 @@ def with_signal_noise(mixture: Mixture) -> Noise:
         slopes, best = dict(zip(free, along(free), strict=True)), PARAMETER
         spreads, residual = np.sqrt(base.innovation_variances), base.innovations(mixture.misfit)[0]
         # In real data a phase error cannot be told from an error in the clock.
-        for group in [(0, 1), (0,), (1,), (2,)] if setup.model.is_complex else [(0,), (2,)]:
+        # Errors in several coordinates of one place are not orthogonal, and pass for phase errors.
+        places = [(2,)] * (model.kernel.movable == 1)
+        for group in [(0, 1), (0,), (1,), *places] if setup.model.is_complex else [(0,), *places]:
             if set(group) <= set(free):
                 carriers = np.array([slopes[kind] for kind in group])
                 gain, variance, level = _heteroscedastic(

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from basis_mismatch.kernels.base import ARC_PER_CELL
 from basis_mismatch.kernels.fourier import Fourier
-from basis_mismatch.pursuit.mixture import Mixture, invert
+from basis_mismatch.kernels.geometry import ARC_PER_CELL
+from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.problem import Problem
+from basis_mismatch.pursuit.projection import invert
 from basis_mismatch.pursuit.scan import Scan
 
 # In white noise the largest eigenvalue of a Hankel matrix stays below this many times the lowest
@@ -28,13 +29,16 @@ _GROSS = 40
 def on_the_grid(scan: Scan, vectors: NDArray, sparsity: NDArray) -> list[NDArray] | None:
     """For each of (B, N) vectors, the atoms that OMP finds before mismatch can mislead it."""
     model, track = scan.model, scan.tracks[0]
-    plain = not (model.kernel.real_part or model.free > 1 or len(model.background))
-    if not (plain and scan.on_grid and scan.region.grid_std) or track.table is None:
+    plain = not (
+        model.kernel.real_part or model.free > model.kernel.dimensions or len(model.background)
+    )
+    if not (plain and scan.on_grid) or scan.region.grid_std is None or track.table is None:
         return None
     from basis_mismatch.solvers.omp import omp
 
     dictionary = track.table.conj() * scan.allowed
-    floors = 2 * ARC_PER_CELL * scan.region.grid_std / track.cell * np.linalg.norm(vectors, axis=1)
+    cells = np.linalg.norm(scan.region.grid_std / model.kernel.units(scan.parameters[:, :1]))
+    floors = 2 * ARC_PER_CELL * cells * np.linalg.norm(vectors, axis=1)
     fit = omp(dictionary, vectors.T, np.minimum(sparsity, min(dictionary.shape)), floors)
     return [scan.parameters[:, support[support >= 0]] for support in fit.support.T]
 
@@ -48,7 +52,11 @@ def other_starts(mixture: Mixture, problem: Problem) -> Iterator[NDArray]:
     if problem.sparsity is not None:
         hidden, most = mixture.is_doubtful, min(most, 2 * problem.sparsity + 1)
     regular = model.kernel.on_lattice and problem.noise.samples.follows[1:].all()
-    if isinstance(model.kernel, Fourier) and regular and 8 <= model.size <= _LONGEST:
+    if (
+        isinstance(model.kernel, Fourier)
+        and regular
+        and 8 <= model.kernel.ringing.sum() <= _LONGEST
+    ):
         tangled = mixture.inflation.max(initial=1) > 2 or mixture.noise.is_coloured
         if hidden or tangled:
             parameters = _esprit(problem, model.kernel)
@@ -61,11 +69,14 @@ def other_starts(mixture: Mixture, problem: Problem) -> Iterator[NDArray]:
 def _sparse_bayesian(mixture: Mixture, problem: Problem, most: int) -> Iterator[NDArray]:
     """The peaks of sparse Bayesian learning on the scan (Tipping, 2001), if that is affordable."""
     model, scan = problem.model, problem.scan
-    points = np.flatnonzero(scan.allowed & (problem.region.density(scan.parameters[0]) == 1))
-    points = points[:: 1 if scan.on_grid or len(points) < 400 else 2]
+    density, line = problem.setup.density, model.kernel.dimensions == 1 and not scan.on_grid
+    points = np.flatnonzero(scan.allowed & (density is None or density == 0))
+    points = points[:: 2 if line and len(points) >= 400 else 1]
     if not 0 < len(points) * model.parts * model.length**2 < _MOST_WORK:
         return
-    rows = problem.rows(scan.parameters[:, points], 0)[0].reshape(len(points), model.parts, -1)
+    rows = problem.whitening.dense(scan.parameters[:, points], 0)[0].reshape(
+        len(points), model.parts, -1
+    )
     rows /= np.sqrt((rows**2).sum((1, 2), keepdims=True)) + 1e-300
     # Where the work is large, a few rounds on the residual first show whether it hides anything.
     if rows.size * model.length > _MOST_WORK / 50 and len(problem.data) == 1:
@@ -75,9 +86,9 @@ def _sparse_bayesian(mixture: Mixture, problem: Problem, most: int) -> Iterator[
     variances = _relevance(rows, problem.data, _ROUNDS)[0]
     spectrum = np.zeros(len(scan.allowed))
     spectrum[points] = variances
-    if not scan.on_grid:
+    if line:
         spectrum = np.convolve(spectrum, [1, 2, 3, 2, 1])[2:-2]
-    yield scan.peaks(spectrum, most)
+    yield scan.peaks(spectrum, most)[0]
 
 
 def _relevance(rows: NDArray, snapshots: NDArray, rounds: int) -> tuple[NDArray, float]:
@@ -111,8 +122,10 @@ def _esprit(problem: Problem, kernel: Fourier) -> NDArray:
     outliers, power = problem.noise.outliers, (np.abs(model.from_rows(data)) ** 2).sum(0)
     gross = power[outliers] > _GROSS * np.delete(power, outliers).mean()
     model.from_rows(data)[:, outliers[gross]] = 0
-    data = model.from_rows(data)[:8, problem.noise.samples.turns]
-    length = min(model.size * 2 // 5 if damped else model.size // 2, each * problem.limit * 5 // 4)
+    turns = problem.noise.samples.turns
+    data = model.from_rows(data)[:8, turns[kernel.ringing[turns]]]
+    size = data.shape[1]
+    length = min(size * 2 // 5 if damped else size // 2, each * problem.limit * 5 // 4)
     windows = sliding_window_view(data, max(length, 4), axis=1).reshape(-1, max(length, 4))
     if not damped:
         windows = np.concatenate([windows, windows[:, ::-1].conj()])
@@ -128,7 +141,7 @@ def _esprit(problem: Problem, kernel: Fourier) -> NDArray:
     poles = poles[poles.imag > 0] if kernel.real_part else poles
     positions = kernel.sign * np.angle(poles) / (2 * np.pi * kernel.step)
     if kernel.period:
-        positions = region.low + (positions - region.low) % kernel.period
+        positions = region.ranges[0, 0] + (positions - region.ranges[0, 0]) % kernel.period
     shapes = np.clip(-np.log(np.abs(poles) + 1e-300) / kernel.step, *kernel.shape_limits)
-    inside = (positions >= region.low) & (positions <= region.high)
+    inside = region.holds(positions[None])
     return np.array([positions, shapes])[: model.free, inside]

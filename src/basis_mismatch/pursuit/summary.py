@@ -10,22 +10,30 @@ from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.pursuit import notes
 from basis_mismatch.pursuit.findings import Findings
 from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.onset import Onset
+from basis_mismatch.pursuit.processes import expected_envelope
+from basis_mismatch.pursuit.region import plain
 from basis_mismatch.pursuit.result import Recovery, Spectrum
 
 
 def summarise(
-    mixture: Mixture, clock: Clock | None, scale: float, snapshots: bool, alone: bool
+    mixture: Mixture,
+    clock: Clock | None,
+    onset: Onset | None,
+    scale: float,
+    snapshots: bool,
+    alone: bool,
 ) -> Recovery:
     """The result for a record whose data were divided by `scale`; `alone` if it is no batch."""
     problem, count = mixture.problem, mixture.count
     model, region, noise = problem.model, problem.region, problem.noise
     kernel, level = model.kernel, mixture.level
-    if mixture.is_exact:
+    if mixture.is_exact and not kernel.precision:
         level = mixture.rss / mixture.dof
     to_variance = (scale / model.unit) ** 2 * model.width
 
     amplitudes, radial, angular = _amplitudes(mixture)
-    envelopes = _envelopes(mixture)
+    envelopes = {line: expected_envelope(mixture, line) for line in set(noise.owners)}
     if envelopes and not kernel.is_damped:
         # The amplitude of a line with an envelope is its mean, which the envelope leaves certain.
         steady = mixture.under(noise.without(*(p for p in noise.processes if p.owner is not None)))
@@ -34,14 +42,28 @@ def summarise(
             atoms = mixture.atoms_of(k)
             amplitudes[k] += model.complex_amplitudes(np.linalg.lstsq(atoms.T, envelope)[0])
             radial[k], angular[k] = variances[0][k], variances[1][k]
-    deviations = np.zeros((2, count))
     # A learnt autoregression misses the level and the weights, each by Akaike's 2p/N (1969).
     doubt = 1 + 4 * len(noise.reflections) / (model.size * len(problem.data))
-    deviations[: model.free] = mixture.deviations * np.sqrt(doubt)
+    deviations = mixture.deviations * np.sqrt(doubt)
     if clock:
         reference = kernel.centre if kernel.origin is None else 0
-        deviations[0] = np.hypot(deviations[0], clock.error * (mixture.positions - reference))
-    order = np.argsort(-(np.abs(amplitudes) ** 2).sum(1), kind="stable")
+        deviations[0] = np.hypot(deviations[0], clock.error * (mixture.points[0] - reference))
+    labels, numbers = mixture.families or (np.arange(count), np.ones(count, int))
+    energies = np.bincount(labels, (np.abs(amplitudes) ** 2).sum(1), count)[labels]
+    order = np.argsort(-energies, kind="stable")
+    order = order[mixture.heads[order]]
+    ranks = (labels[:, None] == labels[order]).argmax(1) if count else order
+    points, deviations[: len(mixture.points)] = (
+        np.array([mixture.points, deviations[: len(mixture.points)]]) / numbers
+    )
+    amplitudes, spreads = scale * amplitudes, scale * np.sqrt(radial * level * doubt)
+    phase_std, series = np.sqrt(angular * level * doubt), None
+    if mixture.families:
+        series, amplitudes, spreads, phase_std = _by_family(
+            ranks, numbers, amplitudes, spreads, phase_std
+        )
+    else:
+        amplitudes, spreads, phase_std = amplitudes[order], spreads[order], phase_std[order]
 
     residual = mixture.misfit - sum(envelopes.values())
     drift = _drift(noise, residual)
@@ -50,10 +72,10 @@ def summarise(
     good[noise.outliers] = False
     power = np.abs(model.from_rows(residual) / model.errors)[:, good] ** 2
     dof = mixture.dof - residual.size * (1 - good.mean())
-    noise_variance = float(power.sum() / max(dof, 1)) * to_variance
+    noise_variance = float((power.sum() + problem.setup.slack) / max(dof, 1)) * to_variance
 
     def shaped(values: NDArray) -> NDArray:
-        return values if snapshots else values[:, 0]
+        return values if snapshots else values[..., 0]
 
     def measurements(rows: NDArray) -> NDArray:
         return shaped(scale * model.from_rows(rows).T)
@@ -61,32 +83,43 @@ def summarise(
     stop_reason = _stop_reason(mixture)
     findings = Findings(mixture, order)
     found = [
-        *notes.on_components(mixture, np.argsort(order)),
+        *notes.on_components(mixture, ranks),
         *notes.on_count(mixture, stop_reason),
-        *(notes.on_the_rest_of_the_range(mixture) if not len(region.grid) else ()),
+        *(notes.on_the_rest_of_the_range(mixture) if not region.grid.size else ()),
         *findings.notes(),
         *notes.on_noise(mixture, noise_variance, clock),
     ]
     # The noise variance that the fit assumes along the first track of the scan.
-    track, plain = problem.scan.slices[0], problem
+    track, stated = problem.scan.tracks[0], problem
     if not noise.is_stated:
-        plain = problem.under(problem.setup.stated.noise)
-    places = problem.scan.parameters[0]
-    levels = (np.full(len(places), level * to_variance) * plain.weights / problem.weights)[track]
+        stated = problem.under(problem.setup.stated.noise)
+    levels = np.broadcast_to(stated.weights / problem.weights, problem.scan.allowed.shape)
+    levels = levels[: track.size] * level * to_variance
+    shape_std = deviations[kernel.dimensions] if kernel.shape_name else np.zeros(count)
+    unknown = dict.fromkeys(kernel.shared, np.nan)
     return Recovery(
-        positions=mixture.positions[order],
-        position_std=deviations[0, order],
-        amplitudes=shaped(scale * amplitudes[order]),
-        amplitude_std=shaped(scale * np.sqrt(radial * level * doubt)[order]),
-        phases=shaped(np.angle(amplitudes[order])),
-        phase_std=shaped(np.sqrt(angular * level * doubt)[order]),
+        positions=kernel.positions(points)[order],
+        position_std=kernel.positions(deviations)[order],
+        coordinates=kernel.coordinates,
+        amplitudes=shaped(amplitudes),
+        amplitude_std=shaped(spreads),
+        phases=shaped(np.angle(amplitudes)),
+        phase_std=shaped(phase_std),
+        harmonics=series and shaped(series[0]),
+        harmonic_std=series and shaped(series[1]),
         origin=kernel.origin,
         shape_name=kernel.shape_name,
-        shapes=model.shapes(mixture.parameters)[order],
-        shape_std=deviations[1, order],
-        count=count,
-        support=region.support(mixture.positions[order]) if len(region.grid) else None,
-        search=(float(region.low), float(region.high)),
+        shapes=kernel.shapes(mixture.parameters)[order],
+        shape_std=shape_std[order],
+        shared=unknown
+        | kernel.shared_values(mixture.parameters)
+        | ({"onset": onset.time} if onset else {}),
+        shared_std=unknown
+        | kernel.shared_values(deviations)
+        | ({"onset": onset.error} if onset else {}),
+        count=len(order),
+        support=region.support(points)[order] if region.grid.size else None,
+        search=plain(region.ranges),
         samples=problem.setup.model.kernel.samples,
         gains=findings.gains,
         shifts=findings.shifts,
@@ -100,12 +133,27 @@ def summarise(
         outliers=np.sort(noise.outliers),
         noise="local" if problem.setup.learns else "white",
         noise_variance=noise_variance,
-        local_variance=np.interp(mixture.positions[order], places[track], levels),
+        local_variance=levels[track.nearest(mixture.points)][order],
         degrees_of_freedom=dof,
         stop_reason=stop_reason,
         notes=tuple(found),
         spectrum=_spectrum(mixture, levels) if alone else None,
     )
+
+
+def _by_family(
+    ranks: NDArray, numbers: NDArray, amplitudes: NDArray, spreads: NDArray, phase_std: NDArray
+) -> tuple[tuple[NDArray, NDArray], NDArray, NDArray, NDArray]:
+    """The lines' amplitudes and errors by family and number, then those of each family as one."""
+    shape = ranks.max(initial=-1) + 1, numbers.max(initial=1), amplitudes.shape[1]
+    lines, errors, turns = (
+        np.zeros(shape, each.dtype) for each in (amplitudes, spreads, phase_std)
+    )
+    for table, values in (lines, amplitudes), (errors, spreads), (turns, phase_std):
+        table[ranks, numbers - 1] = values
+    sizes, lowest = np.linalg.norm(lines, axis=1), (np.arange(shape[0]), lines.any(2).argmax(1))
+    spread = np.linalg.norm(np.abs(lines) * errors, axis=1) / (sizes + 1e-300)
+    return (lines, errors), sizes * np.exp(1j * np.angle(lines[lowest])), spread, turns[lowest]
 
 
 def _stop_reason(mixture: Mixture) -> str:
@@ -119,19 +167,6 @@ def _stop_reason(mixture: Mixture) -> str:
     return "limit" if mixture.count >= mixture.problem.limit else "noise"
 
 
-def _envelopes(mixture: Mixture) -> dict[int, NDArray]:
-    """What each line's envelope is expected to add to the signal, given the misfit."""
-    noise = mixture.noise
-    totals: dict[int, NDArray] = {}
-    for process in noise.processes:
-        if process.owner is not None:
-            factors = noise.expected(process, mixture.misfit[0]).repeat(noise.samples.width, 1)
-            totals[process.owner] = totals.get(process.owner, 0) + (factors * process.carriers).sum(
-                0
-            )
-    return totals
-
-
 def _drift(noise: Noise, misfit: NDArray) -> NDArray:
     """The expected value of the smooth baselines, given the misfit."""
     if not noise.drifts:
@@ -142,13 +177,17 @@ def _drift(noise: Noise, misfit: NDArray) -> NDArray:
 
 def _spectrum(mixture: Mixture, levels: NDArray) -> Spectrum:
     problem = mixture.problem
-    shown = np.flatnonzero(problem.scan.allowed[problem.scan.slices[0]])
-    positions, level = problem.scan.parameters[0, shown], levels[shown]
-    per_value = mixture.level * problem.prices.linear
+    track, per_value = problem.scan.tracks[0], mixture.level * problem.prices.linear
     needed = problem.prices.threshold(min(mixture.count + 1, problem.setup.capacity)) * mixture.dof
-    needed = (needed - 2 * np.log(problem.region.density(positions))) / problem.prices.linear
-    power = problem.gains(mixture.residual)[shown] / per_value
-    return Spectrum(positions, level * power, level, level * needed)
+    if (density := problem.setup.density) is not None:
+        needed = needed - 2 * density[: track.size]
+    power = problem.gains(mixture.residual)[: track.size] / per_value
+    curves = levels * power, levels, levels * needed / problem.prices.linear
+    if len(track.sizes) > 1:
+        return Spectrum(tuple(track.axes), *(curve.reshape(track.sizes) for curve in curves))
+    shown = problem.scan.allowed[: track.size]
+    positions = problem.model.kernel.positions(problem.scan.points)[: track.size]
+    return Spectrum(positions[shown], *(curve[shown] for curve in curves))
 
 
 def _amplitudes(mixture: Mixture) -> tuple[NDArray, NDArray, NDArray]:
@@ -180,7 +219,7 @@ def _background_variance(mixture: Mixture) -> NDArray:
     if not len(problem.model.background):
         return np.empty((0, len(problem.data)))
     from_basis = np.linalg.inv(problem.whitening.triangle)
-    overlap = from_basis @ mixture.overlap.swapaxes(1, 2)
+    overlap = from_basis @ mixture.rows.overlap.swapaxes(1, 2)
     held = np.vecdot(from_basis, from_basis) + np.vecdot(overlap[0] @ mixture.inverse, overlap[0])
     response = mixture.response(overlap[0], np.concatenate(overlap[1:], axis=1))
     variances = held[:, None] + _spread(mixture, response)

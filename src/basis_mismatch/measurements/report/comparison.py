@@ -6,11 +6,12 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from basis_mismatch.measurements.analysis import Analysis
-from basis_mismatch.observation.noise.covariance import Noise, Samples
+from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.observation.noise.samples import Samples
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.observation.whitening import Whitening
 from basis_mismatch.pursuit.region import Region
-from basis_mismatch.pursuit.scan import Track
+from basis_mismatch.pursuit.track import Track
 from basis_mismatch.solvers.bice import bice
 from basis_mismatch.solvers.omp import omp
 
@@ -57,7 +58,7 @@ def compare(analysis: Analysis) -> Comparison | None:
     shape = float(np.median(fit.shapes)) if fit.shape_name == "width" else kernel.shape
     cell = float(kernel.cells(np.array([shape]))[0])
     anchor = data.x.min() if kernel.origin is None else 0.0
-    first, end = np.ceil((np.array([region.low, region.high]) - anchor) / cell - 1e-3)
+    first, end = np.ceil((region.ranges[0] - anchor) / cell - 1e-3)
     grid = anchor + cell * np.arange(first, max(end, first + 1))
     count = min(fit.count, MOST_COMPONENTS, len(grid), _MOST_ENTRIES // len(data.x))
 
@@ -66,7 +67,7 @@ def compare(analysis: Analysis) -> Comparison | None:
     each = 1 + kernel.real_part
     chosen = omp(_dictionary(stated, grid, cell, shape), y, sparsity=count * each).support
     positions = grid[np.unique(chosen % len(grid))]
-    rows = stated.rows(positions, np.full(len(positions), shape))[0]
+    rows = stated.dense(kernel.parameters(positions[None], shape))[0]
     # A complex amplitude of complex data is one coefficient here, and not two real ones.
     H, dH = (model.from_rows(kind[:: model.width]).T for kind in rows[:2])
     plain = np.linalg.lstsq(H, y)[0].reshape(-1, each)
@@ -77,7 +78,10 @@ def compare(analysis: Analysis) -> Comparison | None:
     sizes = np.linalg.norm(plain, axis=1)
     matches: dict[int, int] = {}
     for index in analysis.components.index[:count]:
-        near = region.distance(fit.positions[index], positions) < cell
+        near = (
+            region.distance(fit.positions[None, [index]], positions[None], np.array([[cell]]))[0]
+            < 1
+        )
         near[list(matches.values())] = False
         if near.any():
             matches[index] = int(np.argmax(sizes * near))
@@ -122,7 +126,7 @@ def _dictionary(stated: Whitening, grid: np.ndarray, cell: float, shape: float) 
 
     dtype = complex if kernel.is_complex or model.is_complex else float
     operator = LinearOperator((model.size, size * each), synthesise, correlate, dtype=dtype)
-    track = Track(model, grid, cell, shape)
+    track = Track(model, shape, [grid])
     energies = track.energy
     if model.sensing is None:
         energies = kernel.correlate(model.errors[None] ** -2, grid[0], cell, size, shape, 0)[0].real

@@ -19,7 +19,11 @@ def slow_waves(model: Observation) -> tuple[NDArray, NDArray]:
     Beside sines there are quick drops, as broad wings give. They count as the slowest sine does.
     """
     x, numbers = model.kernel.samples, np.arange(min(_TERMS, model.size // _SAMPLES_A_TERM)) + 0.5
-    angles, rates = np.pi * (x - x.min()) / np.ptp(x), 2.0 ** np.arange(1, np.log2(numbers[-1]))
+    start = model.kernel.origin
+    angles, rates = (
+        np.pi * (x - start).clip(0) / (x.max() - start),
+        2.0 ** np.arange(1, np.log2(numbers[-1])),
+    )
     waves = np.r_[np.sin(np.outer(numbers, angles)), np.expm1(-np.outer(rates, angles))]
     return waves, np.r_[numbers, np.ones(len(rates))]
 

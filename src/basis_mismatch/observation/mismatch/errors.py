@@ -1,6 +1,7 @@
 """Errors of the kernel that all components share, as parameters with a Gaussian prior."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.observation.observation import Observation
+from basis_mismatch.observation.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +59,8 @@ class Coupling:
         atoms, inverse: The whitened atoms, and the inverse of their Gram matrix.
     """
 
-    def __init__(self, slopes: NDArray, atoms: NDArray, inverse: NDArray) -> None:
-        self._slopes, self._seen = slopes, slopes @ atoms.T
+    def __init__(self, slopes: NDArray, atoms: Rows, inverse: NDArray) -> None:
+        self._slopes, self._seen = slopes, _applied(atoms.atoms_on, slopes)
         self._leak = self._seen @ inverse
 
     def hessian(self) -> NDArray:
@@ -70,9 +72,9 @@ class Coupling:
     def gradient(self, residual: NDArray) -> NDArray:
         return np.tensordot(self._slopes, residual, 2)
 
-    def cross(self, rows: NDArray, sizes: NDArray) -> NDArray:
-        """The products with whitened rows (P, length) that have `sizes` (P, T) in the snapshots."""
-        return np.einsum("rtp,pt->pr", self._slopes @ rows.T, sizes)
+    def cross(self, rows_on: Callable[[NDArray], NDArray], sizes: NDArray) -> NDArray:
+        """The products with P whitened rows that have `sizes` (P, T) in the snapshots."""
+        return np.einsum("rtp,pt->pr", _applied(rows_on, self._slopes), sizes)
 
     def response(self, probes: NDArray) -> NDArray:
         """How `probes` @ amplitudes changes with each error, as (P, T, R)."""
@@ -81,3 +83,7 @@ class Coupling:
     def leak(self, weights: NDArray) -> NDArray:
         """How far each amplitude's weighted sum over the snapshots falls with each error."""
         return np.einsum("rtp,pt->pr", self._leak, weights)
+
+
+def _applied(rows_on: Callable[[NDArray], NDArray], slopes: NDArray) -> NDArray:
+    return rows_on(slopes.reshape(-1, slopes.shape[-1])).T.reshape(*slopes.shape[:2], -1)

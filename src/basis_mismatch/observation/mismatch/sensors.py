@@ -3,6 +3,7 @@
 Sample m of an atom is (1 + γₘ)·exp(iψₘ)·φ(xₘ + δₘ), before any sensing matrix.
 """
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 
@@ -12,35 +13,39 @@ from numpy.typing import NDArray
 from basis_mismatch import checks
 from basis_mismatch.observation.mismatch.errors import Coupling, KernelErrors
 from basis_mismatch.observation.observation import Observation
+from basis_mismatch.observation.rows import Rows
 
 TOLERANCES = ("gain_std", "phase_std", "sample_std")
 
 
 def tolerances(model: Observation, *given: float | None) -> NDArray:
-    """The checked standard deviations of γ, ψ and δ, with NaN for each that is None."""
+    """The checked standard deviations of γ, ψ and each coordinate of δ, with NaN for None."""
     values = np.full(3, np.nan)
     for index, (name, value) in enumerate(zip(TOLERANCES, given, strict=True)):
         if value is not None:
             values[index] = checks.non_negative(name, value, (0,))
     if values[1] > 0 and model.parts == 1:
         raise ValueError("phase_std is given, but real pulses in real data have no phase")
-    return values
+    if values[2] > 0 and not model.kernel.movable:
+        name = type(model.kernel).__name__
+        raise ValueError(f"sample_std is given, but the samples of a {name} cannot be moved")
+    return values.repeat([1, 1, model.kernel.movable])
 
 
 @dataclass(frozen=True, eq=False)
 class SensorErrors(KernelErrors):
-    """`values` (3, M) are γ, ψ and δ. All of one kind have the same spread."""
+    """`values` (kinds, M) are γ, ψ and each coordinate of δ. All of one kind have the same spread."""
 
     @property
     def gains(self) -> NDArray:
-        gain, phase, _ = self.values
+        gain, phase = self.values[:2]
         return (1 + gain) * np.exp(1j * phase) if phase.any() else 1 + gain
 
     def applied(self, model: Observation) -> Observation:
         model = copy(model)
         model.gains = self.gains
-        if self.values[2].any():
-            model.kernel = model.kernel.moved(self.values[2])
+        if self.values[2:].any():
+            model.kernel = model.kernel.moved(self.values[2:].T.reshape(model.kernel.samples.shape))
         return model
 
     def slopes(self, model: Observation, parameters: NDArray, amplitudes: NDArray) -> NDArray:
@@ -56,10 +61,11 @@ def sensor_slopes(
     kernel, gains = model.kernel, 1.0 if model.gains is None else model.gains
     signal = gains * model.exact_signal(parameters, amplitudes)
     slopes = [signal / np.abs(gains), 1j * signal]
-    if 2 in kinds:
-        h = max(1e-5 * kernel.step, 4 * np.spacing(np.abs(kernel.samples).max()))
-        ahead, behind = (model.exact_signal(parameters, amplitudes, shift) for shift in (h, -h))
-        slopes.append(gains * (ahead - behind) / ((kernel.samples + h) - (kernel.samples - h)))
+    h = max(1e-5 * kernel.step, 4 * np.spacing(np.abs(kernel.samples).max()))
+    for shift in h * np.eye(kernel.movable)[: max(kinds) - 1 if max(kinds) > 1 else 0]:
+        ahead, behind = (model.exact_signal(parameters, amplitudes, s) for s in (shift, -shift))
+        steps = (kernel.samples + shift) - (kernel.samples - shift)
+        slopes.append(gains * (ahead - behind) / steps.reshape(len(steps), -1).sum(1))
     chosen = np.array([slopes[kind] for kind in kinds], complex)
     return chosen.view(float) if model.is_complex else np.ascontiguousarray(chosen.real)
 
@@ -74,10 +80,10 @@ class SensorCoupling(Coupling):
     """
 
     def __init__(
-        self, slopes: NDArray, width: int, lift: NDArray, atoms: NDArray, inverse: NDArray
+        self, slopes: NDArray, width: int, lift: NDArray, atoms: Rows, inverse: NDArray
     ) -> None:
         self._slopes, self._width, self._lift = slopes.swapaxes(0, 1), width, lift
-        self._seen = atoms @ lift.T
+        self._seen = atoms.atoms_on(lift)
         self._leak = inverse @ self._seen
 
     def _folded(self, values: NDArray) -> NDArray:
@@ -95,8 +101,8 @@ class SensorCoupling(Coupling):
     def gradient(self, residual: NDArray) -> NDArray:
         return self._folded((self._slopes * (residual @ self._lift.T)[:, None]).sum(0))
 
-    def cross(self, rows: NDArray, sizes: NDArray) -> NDArray:
-        return self._folded(np.tensordot(sizes, self._slopes, 1) * (rows @ self._lift.T)[:, None])
+    def cross(self, rows_on: Callable[[NDArray], NDArray], sizes: NDArray) -> NDArray:
+        return self._folded(np.tensordot(sizes, self._slopes, 1) * rows_on(self._lift)[:, None])
 
     def response(self, probes: NDArray) -> NDArray:
         return self._folded(-(probes @ self._leak)[:, None, None] * self._slopes)

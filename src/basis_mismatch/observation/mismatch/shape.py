@@ -52,40 +52,50 @@ def _profile(kernel: Pulse, shape: float, cells: NDArray) -> NDArray:
 
 @dataclass(frozen=True, eq=False)
 class PulseShape(KernelErrors):
-    """`values` (2, count) are the sizes of the even and the odd `copies`."""
+    """`values` (2, count) are the sizes of the even and the odd `copies`, made at `width`."""
 
     copies: NDArray = field(kw_only=True)
+    width: float = field(kw_only=True)
 
     def applied(self, model: Observation) -> Observation:
         model, table = copy(model), np.tensordot(self.values, self.copies, 2)
         tables = np.array([table, np.gradient(table, _LAGS)])
 
-        def addition(positions: NDArray, shapes: NDArray, kinds: int) -> NDArray:
-            kernel, cells = model.kernel, model.kernel.cells(shapes)[:, None]
-            lags = _lags(model, positions, shapes)
-            value, slope = _interpolated(tables, lags)
+        def addition(parameters: NDArray, kinds: int) -> NDArray:
+            kernel, shapes = cast(Pulse, model.kernel), model.kernel.shapes(parameters)
+            lags, cells = _lags(model, parameters), kernel.cells(shapes)[:, None]
+            rows = _interpolated(tables[:kinds], lags) * self._heights(model, parameters)
+            if kinds == 1:
+                return rows
+            (value, slope), rows = rows, np.zeros((kinds, *lags.shape), rows.dtype)
+            rows[:2] = value, -slope / cells
             # A cell is proportional to the pulse's width.
-            rows = [value, -slope / cells]
             if kernel.shape_name:
-                rows.append(-slope * lags / shapes[:, None])
-            return np.array(rows[:kinds])
+                rows[2] = (kernel.height_power * value - slope * lags) / shapes[:, None]
+            return rows
 
         model.addition = addition
         return model
 
+    def _heights(self, model: Observation, parameters: NDArray) -> NDArray | float:
+        power = cast(Pulse, model.kernel).height_power
+        return (model.kernel.shapes(parameters)[:, None] / self.width) ** power if power else 1.0
+
     def slopes(self, model: Observation, parameters: NDArray, amplitudes: NDArray) -> NDArray:
         used, a = self.spreads > 0, model.complex_amplitudes(amplitudes)
+        a = a * self._heights(model, parameters)
         tables = self.copies[used] * self.spreads[used][:, None]
         total = np.zeros((len(tables), a.shape[1], model.size), np.result_type(a, tables))
-        for lags, own in zip(_lags(model, parameters[0], model.shapes(parameters)), a, strict=True):
+        for lags, own in zip(_lags(model, parameters), a, strict=True):
             near = np.flatnonzero(np.abs(lags) < _LAGS[-1])
             total[..., near] += _interpolated(tables, lags[near])[:, None] * own[:, None]
         return model.to_rows(total)
 
 
-def _lags(model: Observation, positions: NDArray, shapes: NDArray) -> NDArray:
+def _lags(model: Observation, parameters: NDArray) -> NDArray:
     kernel = cast(Pulse, model.kernel)
-    return (kernel.samples - kernel.lag - positions[:, None]) / kernel.cells(shapes)[:, None]
+    cells = kernel.cells(kernel.shapes(parameters))[:, None]
+    return (kernel.samples - kernel.lag - parameters[0][:, None]) / cells
 
 
 def _interpolated(tables: NDArray, lags: NDArray) -> NDArray:

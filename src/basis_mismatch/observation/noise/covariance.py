@@ -16,39 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.observation.mismatch.errors import KernelErrors
-from basis_mismatch.observation.observation import Observation
+from basis_mismatch.observation.noise.samples import Samples
 
 # The rows that the Kalman filter takes at once. Their states then stay in the fastest cache.
 _BLOCK = 64
-
-
-class Samples:
-    """The real values of a row, in the order of their samples.
-
-    Attributes:
-        order, gaps: The index of each value in turn, and its distance from the one before.
-        stated: The stated variance of each measurement, with a median of one.
-        turns: The index of each measurement in turn.
-        follows: Whether each measurement in turn lies one regular step after the one before.
-    """
-
-    def __init__(self, model: Observation) -> None:
-        self.width, self.step, self.span = model.width, model.kernel.step, model.kernel.span
-        self.stated = model.errors**2
-        self.equal = not np.ptp(self.stated)
-        places = model.kernel.samples if model.sensing is None else np.zeros(model.size)
-        places = places.repeat(self.width)
-        self.order = np.argsort(places, kind="stable")
-        self.gaps = np.diff(places[self.order], prepend=places.min())
-        self.follows = np.abs(self.gaps[:: self.width] / self.step - 1) < 0.2
-        self.turns = self.order[:: self.width] // self.width
-
-    def binned(self, rows: NDArray, most: int) -> NDArray:
-        """Sums along the last axis over a power of two of stretches, with equally many samples."""
-        size = len(self.stated)
-        count = min(most, 2 ** int(np.log2(max(size / 2, 1))))
-        starts = np.arange(count) * size // count * self.width
-        return np.add.reduceat(rows[..., self.order], starts, axis=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +105,11 @@ class Noise:
         """This noise without some of its processes."""
         kept = tuple(process for process in self.processes if process not in processes)
         return self if len(kept) == len(self.processes) else replace(self, processes=kept)
+
+    def part(self, indices: NDArray) -> "Noise":
+        """A noise without processes, on sorted measurements that include all its outliers."""
+        outliers = indices.searchsorted(self.outliers)
+        return replace(self, samples=self.samples.part(indices), outliers=outliers)
 
     def with_mismatch_of(self, other: "Noise") -> "Noise":
         """This noise with the kernel's errors of another."""

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
-from basis_mismatch.observation.noise.covariance import Process, Samples, kalman_arguments
+from basis_mismatch.observation.noise.covariance import Process, kalman_arguments
+from basis_mismatch.observation.noise.samples import Samples
 
 Cost = Callable[[Process], float]
 Limits = Callable[[Process], Process]

@@ -28,7 +28,7 @@ def with_outliers(noise: Noise, misfit: NDArray, left: float, floor: float) -> N
     variances[outliers] = np.maximum(
         variances[outliers] - noise.excess, noise.samples.stated[outliers]
     )
-    squares = power / variances
+    squares = power / variances * (1 if noise.samples.tails is None else noise.samples.tails)
     # The median sees past any number of outliers, but not past the zeros of rounded data.
     middle, upper = np.quantile(squares, [0.5, 1 - _MOST]) * values / chdtri(values, [0.5, _MOST])
     level = max(middle / left, upper / left / 2, floor)
@@ -68,7 +68,7 @@ def with_transient(noise: Noise, misfit: NDArray, delays: NDArray) -> Noise:
     power, variances = _by_measurement(noise, misfit)
     if noise.transient is not None:
         variances = np.maximum(variances - noise.transient, noise.samples.stated)
-    early = delays < _LATE
+    early = (delays >= 0) & (delays < _LATE)
     late = (power / variances)[~early].sum()
     shapes = np.exp(-2 * np.outer(_RATES, delays[early]))
     trials = variances[early] + _TRANSIENTS[:, None, None] * shapes
@@ -79,7 +79,9 @@ def with_transient(noise: Noise, misfit: NDArray, delays: NDArray) -> Noise:
     size, rate = np.unravel_index(costs.argmin(), costs.shape)
     if not size:
         return noise if noise.transient is None else replace(noise, transient=None)
-    return replace(noise, transient=_TRANSIENTS[size] * np.exp(-2 * _RATES[rate] * delays))
+    return replace(
+        noise, transient=_TRANSIENTS[size] * early * np.exp(-2 * _RATES[rate] * np.abs(delays))
+    )
 
 
 def _by_measurement(noise: Noise, misfit: NDArray) -> tuple[NDArray, NDArray]:

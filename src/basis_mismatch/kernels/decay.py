@@ -1,0 +1,123 @@
+"""An exponential decay, perhaps seen through an instrument's response."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from basis_mismatch.kernels.base import Kernel, Shared
+from basis_mismatch.kernels.entry import KernelEntry, KernelOption
+from basis_mismatch.kernels.sampling import real_vector, spacing
+
+# The most steps of the response from its start to the end of the record.
+_MOST_STEPS = 4_000_000
+
+
+class Decay(Kernel):
+    """φₘ(rate) = exp(−rate·(tₘ − origin)), where `origin` is the first sample.
+
+    With a `response`, the decay is convolved with that, scaled to unit area, and the amplitude is
+    the height that an instant response would give. The response may then be early or late by a
+    shared "shift". One cell is a factor of e in the rate.
+
+    Args:
+        times: The sample times t.
+        response: The instrument's response, such as the counts from a scatterer.
+        response_times: The evenly spaced time of each of its values; by default `times`.
+    """
+
+    coordinates = ("rate",)
+
+    def __init__(
+        self,
+        times: ArrayLike,
+        response: ArrayLike | None = None,
+        response_times: ArrayLike | None = None,
+    ) -> None:
+        super().__init__(times, "times")
+        first_gap = np.diff(np.unique(self.samples)[:2]).item()
+        self.resolution = 1 / self.span
+        self.limits = (0.1 / self.span, 2 / min(self.step, max(first_gap, 1e-9 * self.span)))
+        self.domain = (1e-3 / self.span, np.inf)
+        self._response = None
+        if response is None:
+            self.origin = float(self.samples.min())
+        else:
+            knots = self.samples if response_times is None else response_times
+            self._take(real_vector("response", response), real_vector("response_times", knots))
+
+    def _take(self, response: NDArray, times: NDArray) -> None:
+        """Put the response on a lattice that reaches the end of the record."""
+        if len(response) != len(times):
+            raise ValueError(f"response has {len(response)} values for {len(times)} times")
+        if len(np.unique(times)) < 4 or not response.sum() > 0:
+            raise ValueError("response must have at least four values, and a sum above zero")
+        step, order = spacing(times)[0], np.argsort(times)
+        count = (max(self.samples.max(), times.max()) - times.min()) / step
+        if count > _MOST_STEPS or times[response.argmax()] >= self.samples.max():
+            raise ValueError("the response's times do not lie within the record; check their unit")
+        self._knots = times.min() + step * np.arange(-4, np.ceil(count) + 5)
+        ends = np.r_[times.min() - step, times[order], times.max() + step]
+        values = np.interp(self._knots, ends, np.pad(response[order], 1))
+        self._response = values / values.sum()
+        width = step * np.count_nonzero(values > values.max() / 2)
+        self.shared = {"shift": Shared(0.0, -2 * width, 2 * width, width)}
+        # A decay much faster than the response only delays it, as the shift does.
+        self.limits = (self.limits[0], max(min(self.limits[1], 4 / width), 10 * self.limits[0]))
+
+    def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
+        if self._response is not None:
+            return self._convolved(positions, order, 0)
+        return _exponentials(positions, self.samples - self.origin, order)
+
+    def shared_rows(self, name: str, positions: NDArray, shapes: NDArray) -> NDArray:
+        return -self._convolved(positions, 0, 1)[0]
+
+    def _convolved(self, rates: NDArray, order: int, slope: int) -> NDArray:
+        """By the trapezoidal rule on the lattice, then by a spline at the samples."""
+        from scipy.interpolate import CubicSpline
+        from scipy.signal import fftconvolve
+
+        if not len(rates):
+            return np.empty((order + 1, 0, len(self.samples)))
+        knots = self._knots - self._knots[0]
+        decays = _exponentials(rates, knots, order)
+        decays[..., 0] /= 2
+        sums = fftconvolve(decays, np.reshape(self._response, (1, 1, -1)), axes=2)[
+            ..., : len(knots)
+        ]
+        times = self.samples - self._knots[0] - self.shared["shift"].value
+        return CubicSpline(knots, sums, axis=2)(times.clip(0), slope) * (times > 0)
+
+    def _cells_at(self, parameters: NDArray) -> NDArray:
+        return np.abs(parameters[:1]) + self.resolution
+
+    def lattice_sizes(self, ranges: NDArray, shape: float, per_cell: int) -> NDArray:
+        return np.maximum(np.ceil(np.ptp(np.log(ranges + self.resolution), axis=1) * per_cell), 1)
+
+    def lattice(self, ranges: NDArray, shape: float, per_cell: int) -> list[NDArray]:
+        size = int(self.lattice_sizes(ranges, shape, per_cell)[0])
+        low, high = ranges[0] + self.resolution
+        return [np.geomspace(low, high, 2 * size + 1)[1::2] - self.resolution]
+
+    def _grid(self, oversampling: int) -> NDArray:
+        return self.lattice(self.ranges, self.shape, oversampling)[0]
+
+
+def _exponentials(rates: NDArray, lags: NDArray, order: int) -> NDArray:
+    """They level off at 1e-100, since subnormal products are a hundred times slower."""
+    atoms = np.exp(-np.minimum(np.outer(rates, lags), 230))
+    return atoms * (-lags) ** np.arange(order + 1)[:, None, None]
+
+
+ENTRY = KernelEntry(
+    "decay",
+    options={
+        "response": KernelOption(
+            "curve",
+            "file with the instrument's response.",
+            arguments=("response_times", "response"),
+        )
+    },
+    data="real",
+    position="rate",
+    position_unit="1/x",
+)

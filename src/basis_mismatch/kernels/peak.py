@@ -1,0 +1,98 @@
+"""A peak of a spectrum or a chromatogram: the pseudo-Voigt profile."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from basis_mismatch import checks
+from basis_mismatch.kernels.base import Shared
+from basis_mismatch.kernels.entry import KernelEntry, KernelOption
+from basis_mismatch.kernels.pulse import Pulse
+from basis_mismatch.kernels.sampling import positive
+
+_LOG_2 = np.log(2)
+
+
+class Peak(Pulse):
+    """A peak of unit area: share·Lorentzian + (1 − share)·Gaussian, both of one width.
+
+    The width is the full width at half height, and is one cell. The amplitude is the area, the
+    integral over x: for counts by channel, divide it by a channel's width to get counts.
+
+    Args:
+        samples: The sample positions x.
+        width: That of all peaks. Without it, each peak's is estimated.
+        share: The Lorentzian's share of the area, from 0 to 1. Without it, one for all peaks is
+            estimated.
+    """
+
+    coordinates = ("centre",)
+    positive = True
+    height_power = -1
+
+    def __init__(
+        self, samples: ArrayLike, width: float | None = None, share: float | None = None
+    ) -> None:
+        super().__init__(samples)
+        self.shape = self.resolution = 3 * self.step if width is None else positive("width", width)
+        if width is None:
+            self.shape_name = "width"
+            self.shape_limits = (1.2 * self.step, max(self.span / 2, 2 * self.shape))
+        if share is None:
+            self.shared = {"share": Shared(0.2, 0.0, 1.0, 1.0)}
+        elif not 0 <= checks.real("share", share, (0,)) <= 1:
+            raise ValueError(f"share must lie between 0 and 1, not {share}")
+        self._share = share
+        self._cover_samples()
+
+    def _parts(self, lags: NDArray, shapes: NDArray, order: int) -> tuple[NDArray, NDArray]:
+        """The Lorentzian and the Gaussian, each with its derivatives in the position."""
+        scale = 2 / shapes
+        u = lags * scale
+        squares = u * u
+        fall = 1 / (1 + squares)
+        lorentz = [fall * (scale / np.pi)]
+        # Tails below 1e-100 are cut, since subnormal products are a hundred times slower.
+        bell = np.exp(-_LOG_2 * squares, out=np.zeros_like(u), where=squares < 330)
+        gauss = [bell * (scale * np.sqrt(_LOG_2 / np.pi))]
+        if order > 0:
+            u *= 2 * scale
+            lorentz.append(lorentz[0] * fall * u)
+            gauss.append(gauss[0] * _LOG_2 * u)
+        if order > 1:
+            lorentz.append(lorentz[0] * (6 * squares - 2) * (fall * scale) ** 2)
+            gauss.append(gauss[0] * 2 * _LOG_2 * (2 * _LOG_2 * squares - 1) * scale**2)
+        return np.array(lorentz), np.array(gauss)
+
+    def _mixed(self, lorentz: NDArray, gauss: NDArray) -> NDArray:
+        share = self.shared["share"].value if self._share is None else self._share
+        return share * lorentz + (1 - share) * gauss
+
+    def profile(self, lags: NDArray, shapes: NDArray, order: int) -> NDArray:
+        return self._mixed(*self._parts(lags, shapes, order))
+
+    def shape_rows(self, positions: NDArray, shapes: NDArray, atoms: NDArray) -> NDArray:
+        lags = self.samples - positions[:, None]
+        return (lags * self.rows(positions, shapes, 1)[1] - atoms) / shapes[:, None]
+
+    def shared_rows(self, name: str, positions: NDArray, shapes: NDArray) -> NDArray:
+        return np.subtract(*self._parts(self.samples - positions[:, None], shapes[:, None], 0))[0]
+
+    def _extent(self, shape: float) -> tuple[float, float]:
+        reach = min(30 * shape, self.span + 2 * shape)
+        return -reach, reach
+
+    def cells(self, shapes: NDArray) -> NDArray:
+        return shapes
+
+
+ENTRY = KernelEntry(
+    "peak",
+    options={
+        "width": KernelOption("positive", "full width at half height (default: fitted).", unit="x"),
+        "share": KernelOption("number", "the Lorentzian's share, from 0 to 1 (default: fitted)."),
+    },
+    data="real",
+    position="centre",
+    amplitude_unit="y·x",
+    study_options={"width": 1.5, "share": 0.5},
+)

@@ -1,0 +1,158 @@
+"""The rows of a product, kept as their factors: a frame's atoms are never spelled out.
+
+Inner products of outer products are products of inner products. That survives whitening along one
+axis. Outliers spoil it only on the lines that hold them, and those are patched in full.
+"""
+
+from functools import reduce
+from operator import mul
+from typing import NamedTuple, Self, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basis_mismatch.kernels.product import Product, halves
+from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.observation.observation import Observation
+from basis_mismatch.observation.rows import Rows
+
+
+class Separable(NamedTuple):
+    """A noise as that of one clean `line`, and the true noise on the samples of a `patch`."""
+
+    line: Noise | None
+    patch: NDArray
+    patched: Noise | None
+
+
+def separable(model: Observation, noise: Noise) -> Separable | None:
+    """The noise in that form, if it has one with a small patch."""
+    samples, shape = noise.samples, model.kernel.data_shape
+    plain = model.sensing is None and (model.gains is None or model.axis_gains)
+    if not (model.kernel.factors and plain and samples.equal) or noise.processes:
+        return None
+    line, patch = None, np.sort(noise.outliers)
+    if len(noise.reflections) and (axis := samples.axis) is not None:
+        lines = np.moveaxis(np.arange(model.size).reshape(shape), axis, -1).reshape(-1, shape[axis])
+        line = Noise(samples.part(lines[0]), reflections=noise.reflections)
+        patch = np.sort(lines[np.isin(lines, patch).any(1)], axis=None) if len(patch) else patch
+    if len(patch) > model.size / 4:
+        return None
+    return Separable(line, patch, noise.part(patch) if len(patch) else None)
+
+
+class ProductRows(Rows):
+    """`Rows` for a `Product` under a `Separable` noise, beside a background with this `basis`."""
+
+    def __init__(
+        self, model: Observation, noise: Separable, basis: NDArray, parameters: NDArray, order: int
+    ) -> None:
+        self._model, self._basis, self._count = model, basis, parameters.shape[1]
+        raw = cast(Product, model.kernel).factored(parameters, order)
+        if model.axis_gains:
+            raw[model.axis_gains[0]] = raw[model.axis_gains[0]] * model.axis_gains[1]
+        parts = list(raw)
+        if noise.line and (axis := noise.line.samples.axis) is not None:
+            parts[axis] = _whitened(noise.line, raw[axis])
+        self._left, self._right = (half.reshape(-1, half.shape[-1]) for half in halves(parts))
+        self._places = (noise.patch[:, None] * model.width + np.arange(model.width)).ravel()
+        self._lines, kinds = self._count * model.parts, len(raw[0])
+        self._given = self._true = np.empty((kinds * self._lines, 0))
+        if noise.patched:
+            indices = np.unravel_index(noise.patch, model.kernel.data_shape)
+            self._given, unwhitened = (
+                model.to_rows(
+                    reduce(mul, (part[..., i] for part, i in zip(each, indices, strict=True))),
+                    model.parts,
+                ).reshape(-1, len(self._places))
+                for each in (parts, raw)
+            )
+            self._true = noise.patched.whiten(unwhitened)
+        self._overlap = self._on(basis, slice(0, kinds))
+        self.overlap = self._overlap.reshape(kinds, self._lines, len(basis))
+        self.size = self._left.size + self._right.size + self._true.size
+
+    def cost(self, whitening: int) -> float:
+        return (self.size + 2 * self._model.length) * (len(self._true) + 50)
+
+    def _of(self, kinds: slice) -> tuple[slice, slice]:
+        """Where some kinds are among the factors, and among the real rows."""
+        factors, rows = (
+            slice(kinds.start * size, kinds.stop and kinds.stop * size)
+            for size in (self._count, self._lines)
+        )
+        return factors, rows
+
+    def _on(self, vectors: NDArray, kinds: slice) -> NDArray:
+        (factors, rows), model = self._of(kinds), self._model
+        frames = model.from_rows(vectors).reshape(-1, self._left.shape[1], self._right.shape[1])
+        products = np.vecdot(self._right[factors], self._left[factors].conj() @ frames)
+        products = np.ascontiguousarray(products, complex if model.parts == 2 else float).view(
+            float
+        )
+        return products.T + (self._true[rows] - self._given[rows]) @ vectors[:, self._places].T
+
+    def _products(self, other: Self, kinds: slice) -> NDArray:
+        (own, rows), (theirs, columns) = self._of(kinds), other._of(kinds)
+        pairs = [
+            (self._left[own], other._left[theirs].T),
+            (self._right[own], other._right[theirs].T),
+        ]
+        products = mul(*(first.conj() @ second for first, second in pairs))
+        if self._model.parts == 2:
+            products = np.kron(products.real, np.eye(2)) + np.kron(products.imag, [[0, -1], [1, 0]])
+        if self._model.kernel.real_part:
+            plain = mul(*(first @ second for first, second in pairs))
+            products += np.kron(plain.real, [[1, 0], [0, -1]]) - np.kron(
+                plain.imag, [[0, 1], [1, 0]]
+            )
+            products /= 2
+        products += self._true[rows] @ other._true[columns].T
+        products -= self._given[rows] @ other._given[columns].T
+        return products - self._overlap[rows] @ other._overlap[columns].T
+
+    def gram(self) -> NDArray:
+        return self._products(self, slice(0, None))
+
+    def cross(self, other: Self) -> NDArray:
+        return self._products(other, slice(0, 1))
+
+    def atoms_on(self, vectors: NDArray) -> NDArray:
+        return self._on(vectors, slice(0, 1))
+
+    def slopes_on(self, vectors: NDArray) -> NDArray:
+        return self._on(vectors, slice(1, None))
+
+    def combined(self, coefficients: NDArray) -> NDArray:
+        model, (factors, rows) = self._model, self._of(slice(0, 1))
+        amplitudes = model.complex_amplitudes(coefficients).T[:, None]
+        frames = (amplitudes * self._left[factors].T) @ self._right[factors]
+        sums = frames.reshape(len(frames), -1)
+        sums = (
+            sums.astype(complex, copy=False).view(float) if model.is_complex else sums.real.copy()
+        )
+        sums[:, self._places] = coefficients.T @ self._true[rows]
+        if len(self._basis):
+            sums -= coefficients.T @ self._overlap[rows] @ self._basis
+        return sums
+
+    def leftover(self, leak: NDArray) -> None:
+        return None
+
+    def joined(self, other: Self) -> None:
+        return None
+
+    def kept(self, lines: NDArray) -> None:
+        return None
+
+
+def _whitened(line: Noise, rows: NDArray) -> NDArray:
+    """One factor's rows through the autoregression along its axis."""
+    flat = rows.reshape(-1, rows.shape[-1])
+    if line.samples.width == 2:
+        whitened = np.ascontiguousarray(line.whiten(flat.astype(complex).view(float))).view(complex)
+    elif np.iscomplexobj(flat):
+        whitened = line.whiten(flat.real) + 1j * line.whiten(flat.imag)
+    else:
+        whitened = line.whiten(flat)
+    return whitened.reshape(rows.shape)

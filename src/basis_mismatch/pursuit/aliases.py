@@ -1,0 +1,58 @@
+"""Other places at which a component would explain nearly as much."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.refine import refine
+
+
+def aliases(mixture: Mixture) -> Iterator[tuple[int, Mixture]]:
+    """Each component moved to other places that explain nearly as much, with its index."""
+    problem, model, heads = mixture.problem, mixture.problem.model, np.flatnonzero(mixture.heads)
+    amplitudes = mixture.amplitudes.reshape(mixture.count, model.parts, len(problem.data))
+    loudest = (amplitudes**2).sum(1).argmax(1)
+
+    def whitened(own: NDArray, sizes: NDArray | float = 1.0) -> NDArray:
+        coefficients = np.zeros(amplitudes.shape[:2])
+        coefficients[own] = amplitudes[own, :, loudest[own]] / np.reshape(sizes, (-1, 1))
+        return mixture.rows.combined(coefficients.reshape(-1, 1))
+
+    def far(gains: NDArray, least: float, own: NDArray) -> tuple[NDArray, NDArray]:
+        places, indices = problem.scan.peaks(gains * (gains > least), 5 + len(own))
+        distant = (mixture.cells_to(places)[own] > 0.5).all(0)
+        return places[: len(mixture.points), distant].T, indices[distant]
+
+    # One scan shows whether any of a group has a lookalike. Their sidelobes must not add up to one.
+    size, each = 1 + model.length // 50, np.arange(mixture.count)
+    blocks = mixture.gram.reshape(amplitudes.shape[:2] * 2)[each, :, each]
+    norms = (
+        np.einsum("ka,kab,kb->k", (a := amplitudes[each, :, loudest]), blocks, a) ** 0.5 + 1e-300
+    )
+    for group in np.split(heads, range(size, len(heads), size)) if len(heads) else ():
+        if not len(far(problem.gains(whitened(group, norms[group])), 0.3, group)[1]):
+            continue
+        for index in group:
+            signal = whitened(index[None])
+            own = problem.scan.gains(problem.noise.transposed(signal))
+            gains = problem.gains(signal + mixture.residual[loudest[index]])
+            for place, point in zip(*far(gains, 0.6 * gains.max(), index[None]), strict=True):
+                # An alias resembles the component. Any other peak is something else.
+                if own[point] > 0.4 * own.max():
+                    other = refine(_displaced(mixture, index, place), 1, steps=2)
+                    if other.score < mixture.score + 20:
+                        yield index, refine(other, 1e-3)
+
+
+def _displaced(mixture: Mixture, index: int, place: NDArray) -> Mixture:
+    """The mixture with one component elsewhere. Its harmonics go with it."""
+    parameters = mixture.parameters.copy()
+    if mixture.families:
+        labels, numbers = mixture.families
+        own = labels == labels[index]
+        parameters[0, own] = place / numbers[index] * numbers[own]
+    else:
+        parameters[: len(place), index] = place
+    return Mixture(mixture.problem, parameters)

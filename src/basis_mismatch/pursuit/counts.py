@@ -1,0 +1,79 @@
+"""Counts, whose variance is their mean.
+
+Least squares with the weights 1/mean, where the mean is that of the fit itself, solves the
+equations of Poisson's likelihood (Nelder and Wedderburn, 1972). The search starts from a smoothed
+copy of the data, and the weights then follow the fit until they stand still.
+"""
+
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
+from scipy.special import kl_div
+
+from basis_mismatch.pursuit.growth import settle
+from basis_mismatch.pursuit.learning import learn
+from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.problem import Problem
+from basis_mismatch.pursuit.search import explored, improved, polished
+
+# No mean is taken for less than this, so that a fit which touches zero leaves its weights finite.
+_LEAST = 0.1
+# The first weights come from so many neighbours, or from a count itself if it is well above this.
+_NEIGHBOURS, _MANY = 15, 100
+# Zeros at an end are dead channels if their neighbours' rate would have put so many counts there.
+_MISSED = 25
+_ROUNDS = 8
+
+
+def pursue_counts(problem: Problem, scale: float) -> Mixture:
+    """The best mixture for counts that were divided by `scale`."""
+    counts, turns = problem.snapshots[0] * scale, problem.noise.samples.turns
+    live, mean = np.ones(len(counts), bool), counts + 1
+    if problem.setup.can_be_coloured and counts.any():
+        live[turns] = _live(counts[turns])
+        turns = turns[live[turns]]
+        mean[turns] = uniform_filter1d(counts[turns], _NEIGHBOURS) + 1 / _NEIGHBOURS
+        mean += (counts - mean) * counts / (counts + _MANY)
+    unit = float(np.sqrt(np.median(mean[live])))
+
+    def weighted(mean: NDArray) -> Problem:
+        model, variances = copy(problem.setup.model), np.maximum(mean, _LEAST)
+        variances[~live] = 1e6 * variances.max()
+        model.errors, model.unit, model.has_errors = np.sqrt(variances) / unit, unit, True
+        deviances = 2 * kl_div(counts, variances) * variances
+        model.tails = np.minimum(deviances / np.maximum((counts - variances) ** 2, 1e-9), 1)
+        setup = problem.setup.reweighted(model)
+        setup.least_level, setup.dead = (unit / scale) ** 2, np.flatnonzero(~live)
+        setup.slack = setup.least_level * float((1 - mean.clip(0) / variances).sum())
+        other = Problem(setup, problem.snapshots, problem.sparsity, problem.limit)
+        other.effort = problem.effort
+        return other
+
+    def reweighted(mixture: Mixture) -> Mixture:
+        noise = mixture.noise
+        white = noise.white * noise.transposed(noise.whiten(mixture.misfit))[0]
+        other = weighted(counts - scale * white)
+        noise = replace(noise, samples=other.noise.samples)
+        return settle(Mixture(other.under(noise), mixture.parameters))
+
+    best = explored(Mixture.empty(weighted(mean)))
+    best = improved(settle(learn(reweighted(best), quick=True)))
+    for _ in range(_ROUNDS):
+        before, best = best.noise.samples.stated, reweighted(best)
+        if np.abs(best.noise.samples.stated / before - 1)[live].mean() < 1e-3:
+            break
+    return polished(best)
+
+
+def _live(counts: NDArray) -> NDArray:
+    """Which counts, in order, lie between the dead channels that a detector has at either end."""
+    live = np.ones(len(counts), bool)
+    for values, own in (counts, live), (counts[::-1], live[::-1]):
+        first = int((values > 0).argmax())
+        own[:first] = first * values[
+            first : first + min(first, _NEIGHBOURS)
+        ].sum() <= _MISSED * min(first, _NEIGHBOURS)
+    return live
