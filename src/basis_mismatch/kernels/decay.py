@@ -9,12 +9,14 @@ from basis_mismatch.kernels.sampling import real_vector, spacing
 
 # The most steps of the response from its start to the end of the record.
 _MOST_STEPS = 4_000_000
+# A response is taken to begin at most so many of its widths before its peak.
+_QUIET = 5
 
 
 class Decay(Kernel):
     """φₘ(rate) = exp(−rate·(tₘ − origin)), where `origin` is the first sample.
 
-    With a `response`, the decay is convolved with that, scaled to unit area, and the amplitude is
+    With a `response`, the decay is convolved with that, less its dark level and scaled to unit area, and the amplitude is
     the height that an instant response would give. The response may then be early or late by a
     shared "shift". One cell is a factor of e in the rate.
 
@@ -55,8 +57,9 @@ class Decay(Kernel):
         if count > _MOST_STEPS or times[response.argmax()] >= self.samples.max():
             raise ValueError("the response's times do not lie within the record; check their unit")
         self._knots = times.min() + step * np.arange(-4, np.ceil(count) + 5)
+        response = _without_dark_counts(response[order])
         ends = np.r_[times.min() - step, times[order], times.max() + step]
-        values = np.interp(self._knots, ends, np.pad(response[order], 1))
+        values = np.interp(self._knots, ends, np.pad(response, 1))
         self._response = values / values.sum()
         width = step * np.count_nonzero(values > values.max() / 2)
         self.shared = {"shift": Shared(0.0, -2 * width, 2 * width, width)}
@@ -100,6 +103,18 @@ class Decay(Kernel):
 
     def _grid(self, oversampling: int) -> NDArray:
         return self.lattice(self.ranges, self.shape, oversampling)[0]
+
+
+def _without_dark_counts(response: NDArray) -> NDArray:
+    """A response less the level that it has well before its peak, and zero until then.
+
+    That level is the detector's own. Convolved, it would be a slow rise from the record's start.
+    """
+    first, last = np.flatnonzero(response)[[0, -1]]
+    peak, width = response.argmax(), np.count_nonzero(response > response.max() / 2)
+    if (start := peak - _QUIET * width) < first + _QUIET * width:
+        return response
+    return np.pad(response[start : last + 1] - response[first:start].mean(), (start, len(response) - last - 1))
 
 
 def _exponentials(rates: NDArray, lags: NDArray, order: int) -> NDArray:

@@ -1,6 +1,7 @@
 """Measured responses, interpolated between the positions at which they were taken."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from scipy.interpolate import make_interp_spline
 
@@ -9,9 +10,14 @@ from basis_mismatch.kernels.curved import Curved
 from basis_mismatch.kernels.entry import KernelEntry, KernelOption
 from basis_mismatch.kernels.sampling import positive, real_vector
 
+_ORDER = 16
+
 
 class Tabulated(Curved):
     """A quintic spline through measured responses, such as those of an array on a turntable.
+
+    The table's `precision` is measured from how rough it is. It widens the error bars, and hides
+    components that are so much weaker than the data.
 
     Args:
         positions: The P positions at which the responses were measured.
@@ -52,14 +58,30 @@ class Tabulated(Curved):
         self.limits = (float(knots[0]), float(knots[-1]))
         self.domain = self.domain if self.period else self.limits
         ends = "periodic" if self.period else None
-        self._spline = make_interp_spline(knots, values, k=5, bc_type=ends)
+        # SciPy's periodic splines drop imaginary parts, so those are columns of their own.
+        self._spline = make_interp_spline(knots, np.ascontiguousarray(values).view(float), k=5, bc_type=ends)
+        self.precision = _roughness(knots, values)
         self._measure()
 
     def _grid_anchor(self) -> float:
         return self.limits[0]
 
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
-        return np.array([self._spline(positions, n) for n in range(order + 1)])
+        return np.array([self._spline(positions, n) for n in range(order + 1)]).view(complex if self.is_complex else float)
+
+
+def _roughness(knots: NDArray, values: NDArray) -> float:
+    """The relative error of a response from the table: its own noise, and that of a new one.
+
+    A divided difference of high order leaves little of a smooth function, and all of the noise.
+    """
+    size = min(_ORDER + 1, len(knots))
+    windows = sliding_window_view(knots, size)
+    gaps = (windows[:, :, None] - windows[:, None]) / np.ptp(windows, axis=1)[:, None, None]
+    weights = 1 / (gaps + np.eye(size)).prod(2)
+    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+    left = np.einsum("wk,wmk->wm", weights, sliding_window_view(values, size, axis=0))
+    return float(np.sqrt(2 * np.mean(np.abs(left) ** 2) / np.mean(np.abs(values) ** 2)))
 
 
 ENTRY = KernelEntry(

@@ -14,6 +14,9 @@ from basis_mismatch.pursuit.setup import Setup
 _PROBES, _PROBED_CELLS = 8, 8
 # Up to this many points of a scan, it is as cheap to whiten each atom.
 _FEW_POINTS = 64
+# The errors of measured atoms are not white. They are taken to lie along so few directions, any of
+# which may be that of a further atom or of a move, as they do for a dummy head.
+_DIRECTIONS = 3
 
 
 class Effort:
@@ -35,6 +38,7 @@ class Problem:
         limit: The most components that the search may hold.
         data, overlap: The whitened snapshots without the background, and their projection on it.
         floor: The energy below which a residual is rounding error.
+        slack: The energy that counts as residual, though the residual does not show it.
     """
 
     def __init__(
@@ -63,7 +67,8 @@ class Problem:
         # Rounding in the atoms' phases scales with the signal, and that in y with all of y.
         share = np.vdot(plain, plain) / ((power / setup.stated.noise.white).sum() + 1e-300)
         relative = max(1e-12, 4e-15 * kernel.span / kernel.step) ** 2 * share
-        relative += kernel.precision**2 * share
+        doubt = kernel.precision**2 * float(np.vdot(plain, plain)) / _DIRECTIONS
+        self.slack = setup.slack + self.prices.dof * doubt
         relative += max(setup.given.precision, 1e-14) ** 2
         self.floor = relative * (power / self.noise.white).sum() + 1e-200
 

@@ -56,7 +56,7 @@ class Projection:
         for _ in range(int(self._worst > 1e2) + int(self._worst > 1e7)):
             self.amplitudes += self.inverse @ rows.atoms_on(self.residual)
             self.residual = problem.data - rows.combined(self.amplitudes)
-        self.rss = float(np.vdot(self.residual, self.residual)) + problem.setup.slack
+        self.rss = float(np.vdot(self.residual, self.residual)) + problem.slack
         if errors := self.noise.errors:
             self.rss += float(errors.strain @ errors.strain)
 
@@ -73,7 +73,7 @@ class Projection:
 
     @property
     def is_exact(self) -> bool:
-        return self.rss <= self.problem.floor
+        return self.rss <= self.problem.floor + self.problem.slack
 
     @cached_property
     def background(self) -> NDArray:

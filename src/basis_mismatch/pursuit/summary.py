@@ -28,8 +28,8 @@ def summarise(
     problem, count = mixture.problem, mixture.count
     model, region, noise = problem.model, problem.region, problem.noise
     kernel, level = model.kernel, mixture.level
-    if mixture.is_exact and not kernel.precision:
-        level = mixture.rss / mixture.dof
+    if mixture.is_exact:
+        level = max(mixture.rss / mixture.dof, problem.setup.least_level)
     to_variance = (scale / model.unit) ** 2 * model.width
 
     amplitudes, radial, angular = _amplitudes(mixture)

@@ -20,18 +20,19 @@ def with_autoregression(noise: Noise, misfit: NDArray) -> Noise:
     """The autoregression of the best order for what `noise` leaves, by Burg's method (1967)."""
     size, width, runs = len(noise.samples.stated), noise.samples.width, noise.runs
     forward = np.ascontiguousarray(noise.innovations(misfit)).view(complex if width == 2 else float)
-    forward = backward = forward[:, noise.samples.turns]
-    broken = not runs[1:].all()
+    forward = forward[:, noise.samples.turns]
+    backward, starts = forward.copy(), np.flatnonzero(runs < _HIGHEST_ORDER)
     reflections, gain, best = [], -PARAMETER, (0.0, 0)
     for order in range(1, min(_HIGHEST_ORDER, size // _SAMPLES_AN_ORDER) + 1):
         f, b = forward, backward = forward[:, 1:], backward[:, :-1]
-        if broken:
-            f, b = f[:, runs[order:] >= order], b[:, runs[order:] >= order]
+        # A prediction that would reach across a gap is left out.
+        short = starts[(runs[starts] < order) & (starts >= order)] - order
+        f[:, short] = b[:, short] = 0
         energy = (np.vdot(f, f) + np.vdot(b, b)).real
         reflection = -2 * np.vdot(b, f) / (energy * (1 + 1e-9) + 1e-300)
         forward, backward = forward + reflection * backward, backward + reflection.conj() * forward
         reflections.append(reflection)
-        gain -= width * (f.size * np.log1p(-(abs(reflection) ** 2)) / 2 + COEFFICIENT)
+        gain -= width * ((f.size - len(f) * len(short)) * np.log1p(-(abs(reflection) ** 2)) / 2 + COEFFICIENT)
         best = max(best, (gain, order))
         if order == best[1] + _PATIENCE:
             break

@@ -164,11 +164,33 @@ def correlated(values: NDArray, order: NDArray, gaps: NDArray, states: NDArray) 
 
 
 @compiled(fastmath=True)
+def _banded_vector(values: NDArray, taps: NDArray, choices: NDArray, transpose: bool) -> NDArray:
+    """The same for one vector in order and reversed taps, where the inner loop is over the taps."""
+    size = taps.shape[1]
+    padded, result = np.zeros(len(values) + size - 1), np.empty(len(values))
+    if not transpose:
+        padded[size - 1 :] = values
+    for step in range(len(values)):
+        row, window, value, total = taps[choices[step]], padded[step : step + size], values[step], 0.0
+        if transpose:
+            for lag in range(size):
+                window[lag] += row[lag] * value
+        else:
+            for lag in range(size):
+                total += row[lag] * window[lag]
+        result[step] = total
+    return padded[size - 1 :] if transpose else result
+
+
+@compiled(fastmath=True)
 def banded(
     values: NDArray, order: NDArray, taps: NDArray, choices: NDArray, transpose: bool
 ) -> NDArray:
     """Filter the values, at each step with the row of `taps` that `choices` names."""
     result = np.zeros(values.shape)
+    if values.shape[1] == 1:
+        result[order, 0] = _banded_vector(values[order, 0], taps[:, ::-1].copy(), choices, transpose)
+        return result
     for step in range(len(order)):
         for lag in range(min(taps.shape[1], step + 1)):
             tap, target, source = taps[choices[step], lag], order[step], order[step - lag]
