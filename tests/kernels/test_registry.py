@@ -163,7 +163,7 @@ ENTRY = KernelEntry("lorentzian", options={{{options}}})
         ("KernelEntry('l', options={'step': KernelOption('count', '')})", "--step is an option of"),
         (
             "KernelEntry('l', options={'width': KernelOption('count', '')})",
-            "takes --width as a count, and gaussian and sinc as a positive",
+            "takes --width as a count, and gaussian.* sinc.* as a positive",
         ),
     ],
 )
