@@ -46,6 +46,42 @@ def test_bice_finds_offsets_and_is_left_with_a_second_order_error(unit, wrap):
     assert abs(bm.least_squares(H, Y, support).values - [2, -3]).max() < 1e-6
 
 
+@both_fields
+@pytest.mark.parametrize("D", [1, 2, 3])
+@pytest.mark.parametrize(
+    "form", [np.array, list, np.ndarray.tolist, lambda dH: [*map(aslinearoperator, dH)]]
+)
+def test_bice_takes_a_derivative_for_each_coordinate(field, D, form):
+    rng = np.random.default_rng(0)
+    units = np.array([1, 1e-150, 1e140])[:D]
+    H, dH, Y = (normal(rng, shape, field) for shape in [(30, 12), (D, 30, 12), (30, 40)])
+    support = np.sort(rng.random((12, 40)).argsort(0)[:4], axis=0)
+    support[2:, 1] = -1
+    fit = bm.bice(H, form(dH * units[:, None, None]), Y, support)
+    assert fit.offsets.shape == (4, 40, D) and not fit.offsets[2:, 1].any()
+    for b, atoms in enumerate(support.T):
+        size = (atoms >= 0).sum()
+        inverse = np.linalg.pinv(np.hstack([part[:, atoms[:size]] for part in (H, *dH)]))
+        x = (inverse @ Y[:, b]).reshape(-1, size)
+        assert_allclose(fit.values[:size, b], x[0], rtol=1e-8)
+        assert_allclose(fit.offsets[:size, b] * units, (x[1:] / x[0]).real.T, rtol=1e-7)
+        assert fit.noise_gain[b] == pytest.approx(np.sum(abs(inverse[:size]) ** 2))
+    alone = bm.bice(H, form(dH * units[:, None, None]), Y[:, 0], support[:, 0])
+    assert_allclose(alone.offsets, fit.offsets[:, 0], rtol=1e-7)
+
+
+def test_bice_names_the_coordinate_that_it_cannot_use():
+    H, first, second = normal(np.random.default_rng(0), (3, 8, 5), float)
+    with pytest.raises(ValueError, match="needs 9 measurements, but H has only 8"):
+        bm.bice(H, [first, second], H[:, 0], [0, 1, 2])
+    with pytest.raises(ValueError, match=r"dH\[1\] has shape \(8, 4\)"):
+        bm.bice(H, [first, second[:, :4]], H[:, 0], [0])
+    second[:, 3] = 0
+    with pytest.raises(ValueError, match=r"derivative of atom 3 in dH\[1\] is zero"):
+        bm.bice(H, [first, second], H[:, 0], [0, 3])
+    assert np.isnan(bm.bice(H, [first, second], H[:, 0], [0, 3], on_failure="flag").offsets).all()
+
+
 def test_bice_takes_a_fit_or_its_largest_entries():
     case = draw()
     dH = _derivative(case)

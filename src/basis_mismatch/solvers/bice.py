@@ -1,6 +1,6 @@
 """The bias-correction estimator, BiCE."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,8 @@ class BiceFit(Fit):
         noise_inflation: F over the same gain of plain least squares on the support: the price
             of the correction. It is at least 1, and large where atoms are adjacent.
         offsets: How far each component lies from its atom, to first order and in the unit by
-            which dH is a derivative. Shaped like `support`; 0 where the amplitude is 0.
+            which dH is a derivative. Shaped like `support`, with a last axis of D if dH holds
+            D derivatives; 0 where the amplitude is 0.
     """
 
     noise_gain: Any
@@ -44,11 +45,13 @@ def bice(
 
         (θ, β) = argmin ‖y − H_S·θ − H′_S·β‖₂,
 
-    which needs no N × N projector, and whose second half gives the offsets Re(β/θ).
+    which needs no N × N projector, and whose second half gives the offsets Re(β/θ). Where a position
+    has D coordinates, H′_S holds the derivatives in each of them.
 
     Args:
         H: The dictionary, (N, K): an array, a sparse matrix or a linear operator.
-        dH: The derivative of each atom by its own position, (N, K).
+        dH: The derivative of each atom by its own position, (N, K). With D coordinates it is
+            (D, N, K), or a list of D such matrices or operators.
         y: The data, (N,), or (N, B) for B independent problems.
         support: Atom indices, (S,) for all vectors or (S, B) padded with −1; or a fit.
         on_failure: What a system [H_S, H′_S] without full rank does: "raise" a ValueError, or
@@ -56,34 +59,50 @@ def bice(
     """
     checks.choice("on_failure", on_failure, ("raise", "flag"))
     problem = LinearProblem(H, y)
-    derivative = as_dictionary("dH", dH)
-    if derivative.shape != problem.H.shape:
-        raise ValueError(f"dH has shape {derivative.shape}, but H has shape {problem.H.shape}")
+    several = _is_stack(dH)
+    given = {f"dH[{d}]": each for d, each in enumerate(dH)} if several else {"dH": dH}
+    parts = [problem.H]
+    for name, each in given.items():
+        parts.append(as_dictionary(name, each))
+        if (shape := parts[-1].shape) != problem.H.shape:
+            raise ValueError(f"{name} has shape {shape}, but H has shape {problem.H.shape}")
     indices = checks.support(support, problem.B, problem.K)
-    system = GivenSupport(problem, [problem.H, derivative], indices, np.zeros(problem.B))
-    for b in np.flatnonzero(2 * system.sizes > problem.N):
+    system = GivenSupport(problem, parts, indices, np.zeros(problem.B))
+    for b in np.flatnonzero(len(parts) * system.sizes > problem.N):
         system.failures[b] = (
             f"rank deficient: a support of {system.sizes[b]} atoms and their derivatives needs "
-            f"{2 * system.sizes[b]} measurements, but H has only {problem.N}"
+            f"{len(parts) * system.sizes[b]} measurements, but H has only {problem.N}"
         )
     system.refuse(on_failure)
     system.solve(lambda *group: _solve_by_qr(system, *group))
     system.refuse(on_failure)
 
     gain = problem.H.gain or 1.0
-    amplitudes, slopes = system.values
-    offsets = np.divide(slopes, amplitudes, out=np.zeros_like(slopes), where=amplitudes != 0)
+    amplitudes, slopes = system.values[0], system.values[1:]
+    ratios = np.divide(slopes, amplitudes, out=np.zeros_like(slopes), where=amplitudes != 0)
     corrected, plain = system.traces
     inflation = np.divide(corrected, plain, out=np.ones(problem.B), where=plain > 0)
     unsolved = np.where(system.failures == "", 0, np.nan)
     with np.errstate(over="ignore"):
         noise_gain = corrected * gain * gain
-    return system.fit(
+    offsets = ratios.real * np.reshape([(p.gain or 1.0) / gain for p in parts[1:]], (-1, 1, 1))
+    fit: BiceFit = system.fit(
         BiceFit,
         noise_gain=noise_gain + unsolved,
         noise_inflation=inflation + unsolved,
-        offsets=offsets.real * ((derivative.gain or 1.0) / gain) + unsolved,
+        offsets=(offsets if several else offsets[0]) + unsolved,
     )
+    return replace(fit, offsets=np.moveaxis(fit.offsets, 0, -1)) if several else fit
+
+
+def _is_stack(dH: Any) -> bool:
+    """Whether dH holds one or more matrices or operators, and not the rows of one."""
+    if not isinstance(dH, list | tuple | np.ndarray) or getattr(dH, "ndim", 3) != 3 or not len(dH):
+        return False
+    first = dH[0]
+    if isinstance(first, list | tuple):
+        return bool(first) and not np.isscalar(first[0])
+    return len(getattr(first, "shape", ())) == 2
 
 
 def _solve_by_qr(system: GivenSupport, atoms: Array, A: Array, vectors: Array) -> None:
@@ -95,11 +114,13 @@ def _solve_by_qr(system: GivenSupport, atoms: Array, A: Array, vectors: Array) -
     YQ, R = scipy.linalg.qr_multiply(unit, Y.conj().T, overwrite_a=True)
     dependent = abs(R.diagonal()) <= DEPENDENT
     if not dependent.any():
-        inverse = scipy.linalg.solve_triangular(R, np.eye(2 * size), check_finite=False)
+        inverse = scipy.linalg.solve_triangular(R, np.eye(A.shape[1]), check_finite=False)
         dependent = ~(abs(inverse).max(axis=0) * DEPENDENT < 1)
     if dependent.any():
         first = np.argmax(dependent)
         column = ("" if first < size else "the derivative of ") + f"atom {atoms[first % size]}"
+        if first >= size and len(system.parts) > 2:
+            column += f" in dH[{first // size - 1}]"
         fault = (
             "depends on the support's other atoms and derivatives" if weights[first] else "is zero"
         )
@@ -107,6 +128,6 @@ def _solve_by_qr(system: GivenSupport, atoms: Array, A: Array, vectors: Array) -
         return
     inverse *= weights[:, None]
     x = inverse @ YQ.conj().T
-    system.values[:, :size, vectors] = x.reshape(2, size, -1)
+    system.values[:, :size, vectors] = x.reshape(len(system.parts), size, -1)
     energies = abs(inverse[:size]) ** 2
     system.traces[:, vectors] = [[energies.sum()], [energies[:, :size].sum()]]
