@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from kernels.cases import KERNELS, K, axis, build, two_components
+from kernels.cases import EVERY, K, axis, build, cells_at, two_components
 from numpy.testing import assert_allclose
 
 import basis_mismatch as bm
@@ -20,42 +20,50 @@ def test_one_tone_has_the_bound_of_rife_and_boorstyn_in_any_unit(unit):
     assert bound.labels == ("amplitude[0].real", "amplitude[0].imag", "position[0]")
 
 
-@pytest.mark.parametrize("name", KERNELS)
+@pytest.mark.parametrize("name", EVERY)
 @pytest.mark.parametrize("grid_std", [None, 0.01])
 def test_bound_inverts_the_numerical_fisher_information(name, grid_std):
     rng = np.random.default_rng(0)
     kernel = build(name, axis("scattered"))
     positions, amplitudes = two_components(kernel)
     amplitudes = np.c_[amplitudes, 0.5 * amplitudes[::-1]]
-    sensing, errors = rng.normal(size=(60, 256)), rng.uniform(0.5, 2, 60)
-    column = rng.normal(size=60)
-    grid_std = grid_std and grid_std * kernel.resolution
-    bound = joint_crb(
-        kernel, positions, amplitudes, 0.3, sensing, grid_std, errors=errors, background=column
-    )
+    sensing, errors = rng.normal(size=(60, len(kernel.samples))), rng.uniform(0.5, 2, 60)
+    column, cells = rng.normal(size=60), cells_at(kernel, positions)[0]
+    shared = {key: each.value + 0.15 * each.unit for key, each in kernel.shared.items()}
+    spreads = grid_std and grid_std * cells
+    options = {"errors": errors, "background": column, "shared": shared}
+    bound = joint_crb(kernel, positions, amplitudes, 0.3, sensing, spreads, **options)
     complex_data = kernel.is_complex and not kernel.real_part
+    names = kernel.coordinates if kernel.dimensions > 1 else ["position"]
+    cells = dict(zip(names, np.ravel(cells), strict=True))
 
     def mean(label, step):
-        p = {"position": positions.copy(), "amplitude": amplitudes.astype(complex)}
+        points = positions.reshape(2, -1).T.copy()
+        p = dict(zip(names, points, strict=True)) | {"amplitude": amplitudes.astype(complex)}
         p[kernel.shape_name] = np.full(2, kernel.shape)
         p["background"] = np.zeros(2, complex)
-        key, index = label.split("]")[0].split("[")
-        p[key][tuple(map(int, index.split(",")))] += step * (1j if "imag" in label else 1)
-        y = sensing @ kernel.atoms(p["position"], p[kernel.shape_name]) @ p["amplitude"]
+        if label not in shared:
+            key, index = label.split("]")[0].split("[")
+            p[key][tuple(map(int, index.split(",")))] += step * (1j if "imag" in label else 1)
+        moved = kernel.sharing({key: v + step * (key == label) for key, v in shared.items()})
+        y = sensing @ moved.atoms(points.T, p[kernel.shape_name]) @ p["amplitude"]
         y = ((y + np.outer(column, p["background"])) / errors[:, None]).ravel()
         return np.sqrt(2) * np.r_[y.real, y.imag] if complex_data else y.real
 
     parts = [".real", ".imag"][: 1 + complex_data]
     labels = [*bound.labels, *(f"background[{t}]{part}" for t in range(2) for part in parts)]
-    steps = [1e-5 * (kernel.resolution if "position" in label else 0.1) for label in labels]
+    units = [cells.get(label.partition("[")[0]) for label in labels]
+    steps = [1e-5 * (unit or 0.1) for unit in units]
     J = np.array([(mean(x, h) - mean(x, -h)) / (2 * h) for x, h in zip(labels, steps, strict=True)])
-    prior = [grid_std**-2 if grid_std and "position" in label else 0 for label in labels]
+    prior = [(grid_std * unit) ** -2 if grid_std and unit else 0 for unit in units]
     size = len(bound.labels)
     expected = np.linalg.inv(J @ J.T / 0.3 + np.diag(prior))[:size, :size]
     scale = np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))
     assert_allclose(bound.covariance / scale, expected / scale, atol=1e-5)
     variance = dict(zip(bound.labels, expected.diagonal(), strict=True))
-    assert bound.position_variance[1] == pytest.approx(variance["position[1]"], rel=1e-5)
+    assert bound.position_variance.shape == positions.shape
+    assert_allclose(bound.position_variance[1], [variance[f"{n}[1]"] for n in names], rtol=1e-5)
+    assert bound.shared_variance == pytest.approx({key: variance[key] for key in shared}, rel=1e-5)
     wanted = sum(value for label, value in variance.items() if label.startswith("amplitude[0, 1]"))
     assert bound.amplitude_variance[0, 1] == pytest.approx(wanted, rel=1e-5)
 

@@ -33,6 +33,8 @@ from .moments import inverse_gram_trace_as_printed as inverse_gram_trace_as_prin
 from .moments import inverse_wishart_trace as inverse_wishart_trace
 from .oracle import calibration_floor as calibration_floor
 from .oracle import ecrb as ecrb
+from .stochastic import StochasticBound as StochasticBound
+from .stochastic import stochastic_crb as stochastic_crb
 from .unstructured import bcrb as bcrb
 from .unstructured import bcrb_as_printed as bcrb_as_printed
 from .unstructured import information_limits as information_limits

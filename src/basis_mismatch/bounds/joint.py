@@ -7,16 +7,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from basis_mismatch.bounds.sensitivity import RANK, Sensitivity
+from basis_mismatch.bounds.information import BLIND, RANK, inverse_information
+from basis_mismatch.bounds.sensitivity import Sensitivity, sensitivity
 from basis_mismatch.bounds.truth import Truth
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.samples import Samples
 from basis_mismatch.observation.observation import Background
 from basis_mismatch.observation.whitening import Whitening
-
-# A parameter that takes more than this of a direction without information is undetermined.
-_BLIND = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +91,8 @@ def joint_crb(
             multiplies their squares.
         sensing: A matrix (N, M) applied to the kernel's M samples.
         grid_std: The standard deviation of a Gaussian reading of each position, such as a grid
-            that is slightly wrong gives. Zero means that the positions are known.
+            that is slightly wrong gives. Zero means that the positions are known. With D
+            coordinates there may be one for each. Of a family of harmonics, the highest is read.
         errors: The relative standard deviation of each measurement.
         background: As for `recover`, but none by default.
         shapes: The true widths or dampings, if the kernel's own do not apply.
@@ -115,17 +114,17 @@ def joint_crb(
         shared,
     )
     return bound_of(
-        truth, truth.level, truth.precisions, truth.sensitivity(gain_std, phase_std, sample_std)
+        truth, truth.level, truth.readings, sensitivity(truth, gain_std, phase_std, sample_std)
     )
 
 
 def bound_of(
-    truth: Truth, level: NDArray, precisions: NDArray | None, linear: Sensitivity | None
+    truth: Truth, level: NDArray, readings: NDArray, linear: Sensitivity | None
 ) -> JointBound:
-    """The bound at these noise levels, with any prior on the positions and errors of the kernel."""
-    held = truth.position_rows.any(0) & truth.known
+    """The bound at these noise levels, with any readings of positions and kernel errors."""
+    held, listed = truth.held, truth.unknowns.listed
     atoms, moves, scales = _jacobian(truth)
-    fixed, lost, _ = _inverse(atoms.T, scales[0])
+    fixed, lost, _ = inverse_information(atoms.T, scales[0])
     # What a move of each position does to the amplitudes, and what is left of it in the data.
     basis, values, turn = np.linalg.svd(atoms.T / scales[0], full_matrices=False)
     basis, values, turn = basis[:, values > RANK], values[values > RANK], turn[values > RANK]
@@ -133,31 +132,27 @@ def bound_of(
     response = -((along / values) @ turn / scales[0]).reshape(len(moves), -1).T
     left = np.asarray(np.linalg.qr((moves - along @ basis.T).reshape(len(moves), -1).T, mode="r"))
 
-    if truth.known or precisions is not None:
-        weights = (
-            np.ones((*level.shape, 1))
-            if precisions is None
-            else np.sqrt(level)[..., None] * precisions
-        )
-        prior = weights[..., None] * truth.position_rows
-        left[:, held] = response[:, held] = scales[1][held] = 0
+    left[:, held] = response[:, held] = scales[1][held] = 0
+    left = np.vstack([left, np.eye(len(held))[held]])
+    if len(readings):
+        prior = np.sqrt(level)[..., None, None] * readings
         left = np.concatenate([np.broadcast_to(left, level.shape + left.shape), prior], axis=-2)
-    inverse, undetermined, blind = _inverse(left, scales[1])
+    inverse, undetermined, blind = inverse_information(left, scales[1])
     inverse[..., held[:, None] & held] = 0
 
     snapshots = moves.shape[1]
     variances = np.concatenate(
         [
             np.tile(fixed.diagonal(), snapshots) + ((response @ inverse) * response).sum(-1),
-            inverse.diagonal(0, -2, -1) @ truth.listed.T**2,
+            inverse.diagonal(0, -2, -1) @ listed.T**2,
         ],
         axis=-1,
     )
     carried = np.tile(scales[0], snapshots)[:, None] * response @ blind
     unknown = np.concatenate(
         [
-            np.tile(lost, snapshots) | (np.abs(carried) > _BLIND).any(-1),
-            undetermined @ (truth.listed.T > 0),
+            np.tile(lost, snapshots) | (np.abs(carried) > BLIND).any(-1),
+            undetermined @ (listed.T > 0),
         ],
         axis=-1,
     )
@@ -171,15 +166,9 @@ def bound_of(
             pair = np.array([linear.information(each), np.eye(len(prior)) / each]) + prior
             excess[index] = np.subtract(*np.linalg.inv(pair))
         variances += linear.variances(excess)
-    factors = (
-        level,
-        fixed,
-        response,
-        truth.listed,
-        inverse,
-        np.broadcast_to(unknown, variances.shape),
-    )
-    return JointBound(*truth.split(variances), truth.labels, (*factors, root, excess))
+    unknown = np.broadcast_to(unknown, variances.shape)
+    factors = level, fixed, response, listed, inverse, unknown, root, excess
+    return JointBound(*truth.split(variances), truth.labels, factors)
 
 
 def _jacobian(truth: Truth) -> tuple[NDArray, NDArray, tuple[NDArray, NDArray]]:
@@ -188,29 +177,14 @@ def _jacobian(truth: Truth) -> tuple[NDArray, NDArray, tuple[NDArray, NDArray]]:
     They are (linear, N) and (nonlinear, T, N), without the background. Their norms with the
     background follow.
     """
-    model, coefficients = truth.model, truth.coefficients
+    model, ties, coefficients = truth.unknowns.model, truth.unknowns.ties, truth.coefficients
     whitening = Whitening(model, Noise(Samples(model)))
-    rows = np.concatenate(whitening.dense(truth.parameters), axis=-1)
+    rows = np.concatenate(whitening.dense(truth.unknowns.parameters), axis=-1)
     count, length = len(coefficients), rows.shape[-1]
     slopes = rows[1:].reshape(model.free, count, model.parts, length)
     moves = (coefficients.swapaxes(1, 2) @ slopes).reshape(model.free * count, -1, length)
-    if truth.ties.shape[1] < len(moves):
-        moves = np.tensordot(truth.ties.T, moves, 1)
+    if ties.shape[1] < len(moves):
+        moves = np.tensordot(ties.T, moves, 1)
     norms = np.linalg.norm(rows[0], axis=1), np.linalg.norm(moves, axis=(1, 2))
     atoms, moves = rows[0, :, : model.length], moves[..., : model.length]
     return atoms, moves, (np.where(norms[0], norms[0], 1), norms[1])
-
-
-def _inverse(jacobian: NDArray, scale: NDArray) -> tuple[NDArray, NDArray, NDArray]:
-    """(JᵀJ)⁺, through J scaled to unit columns.
-
-    Then which parameters it leaves undetermined, and columns that span the changes it cannot see.
-    """
-    scale = np.maximum(scale, np.linalg.norm(jacobian, axis=-2))
-    scale = np.where(scale, scale, 1)[..., None, :]
-    _, values, turn = np.linalg.svd(jacobian / scale, full_matrices=False)
-    kept = (values > RANK)[..., None]
-    root = kept * turn / np.maximum(values, RANK)[..., None] / scale
-    blind = np.eye(turn.shape[-1]) - turn.swapaxes(-1, -2) @ (kept * turn)
-    undetermined = (np.abs(blind) > _BLIND).any(-1)
-    return root.swapaxes(-1, -2) @ root, undetermined, blind / scale.swapaxes(-1, -2)

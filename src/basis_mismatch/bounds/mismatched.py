@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch.bounds.joint import bound_of
+from basis_mismatch.bounds.sensitivity import sensitivity
 from basis_mismatch.bounds.truth import Truth
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.observation.observation import Background
@@ -16,13 +17,13 @@ from basis_mismatch.observation.observation import Background
 class MismatchedError:
     """Mean squared errors, over the noise and over the kernel's errors.
 
-    An array of noise variances adds its shape in front of the first three.
+    An array of noise variances adds its shape in front of the variances.
 
     Attributes:
-        amplitude_variance, position_variance, shape_variance: As in `JointBound`.
-        amplitude_floor, position_floor, shape_floor: What is left of each without noise.
-        takeover: Shaped as `position_floor`, the noise variance at which the noise adds as much to the error of each
-            position as its floor does. Less noise than this gains little.
+        amplitude_variance, position_variance, shape_variance, shared_variance: As in `JointBound`.
+        amplitude_floor, position_floor, shape_floor, shared_floor: What is left without noise.
+        takeover: Shaped as `position_floor`, the noise variance at which the noise adds as much to
+            the error of each position as its floor does. Less noise than this gains little.
     """
 
     amplitude_variance: NDArray
@@ -32,6 +33,8 @@ class MismatchedError:
     position_floor: NDArray
     shape_floor: NDArray | None
     takeover: NDArray
+    shared_variance: dict[str, NDArray]
+    shared_floor: dict[str, NDArray]
 
 
 def mismatched_error(
@@ -68,26 +71,27 @@ def mismatched_error(
         shapes,
         shared,
     )
-    exact = bound_of(truth, truth.level, truth.precisions, None)
-    unit = bound_of(
-        truth, np.array(truth.model.unit**2 / truth.model.width), None, None
-    ).position_variance
+    exact = bound_of(truth, truth.level, truth.readings, None)
+    model = truth.unknowns.model
+    unit = bound_of(truth, np.array(model.unit**2 / model.width), truth.readings[:0], None)
     floor = np.zeros(len(exact.labels))
     excess = np.zeros(truth.level.shape + floor.shape)
-    if linear := truth.sensitivity(gain_std, phase_std, sample_std):
+    if linear := sensitivity(truth, gain_std, phase_std, sample_std):
         scatter, prior = linear.scatter(), linear.prior
         floor = linear.variances(scatter)
         for index, level in np.ndenumerate(truth.level):
             share = np.linalg.inv(np.eye(len(prior)) + level * prior)
             excess[index] = linear.variances(share @ scatter @ share)
-    amplitude, position, shape, _ = truth.split(excess)
-    floors = truth.split(floor)[:3]
+    amplitude, position, shape, shared_excess = truth.split(excess)
+    floors = truth.split(floor)
     with np.errstate(invalid="ignore"):
-        takeover = floors[1] / unit
+        takeover = floors[1] / unit.position_variance
     return MismatchedError(
         exact.amplitude_variance + amplitude,
         exact.position_variance + position,
         None if shape is None else exact.shape_variance + shape,
-        *floors,
+        *floors[:3],
         takeover,
+        {name: value + shared_excess[name] for name, value in exact.shared_variance.items()},
+        floors[3],
     )

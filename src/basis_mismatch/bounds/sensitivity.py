@@ -1,18 +1,11 @@
 """How errors in each sample's gain, phase and place spread into the estimates, to first order."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.observation.mismatch.sensors import sensor_slopes
-
-if TYPE_CHECKING:
-    from basis_mismatch.bounds.truth import Truth
-
-# With columns of unit norm, a singular value below this is rounding error.
-RANK = 1e-12
-_MOST_ENTRIES = 2**26
+from basis_mismatch.bounds.information import MOST_ENTRIES, RANK
+from basis_mismatch.bounds.truth import Truth
+from basis_mismatch.observation.mismatch.sensors import sensor_slopes, tolerances
 
 
 class Sensitivity:
@@ -26,25 +19,24 @@ class Sensitivity:
         deviations: The standard deviation of each kind of error.
     """
 
-    def __init__(self, truth: "Truth", deviations: NDArray) -> None:
-        model, parameters, self._precisions = truth.model, truth.parameters, truth.precisions
+    def __init__(self, truth: Truth, deviations: NDArray) -> None:
+        model, parameters = truth.unknowns.model, truth.unknowns.parameters
         turn, triangle = np.linalg.qr(np.concatenate(truth.coefficients).T)
         a, count, kinds = triangle.T, parameters.shape[1], np.flatnonzero(deviations)
         snapshots, length, weights = a.shape[1], model.length, 1 / model.errors.repeat(model.width)
         columns = snapshots * (len(a) + len(model.background)) + parameters.size
         columns += 0 if model.sensing is None else len(kinds) * len(model.kernel.samples)
-        if columns * snapshots * length > _MOST_ENTRIES:
+        if columns * snapshots * length > MOST_ENTRIES:
             raise ValueError(
                 f"with kernel errors, {count} components in {model.size:,} measurements need a "
-                f"matrix of {columns * snapshots * length:,} entries, above {_MOST_ENTRIES:,}"
+                f"matrix of {columns * snapshots * length:,} entries, above {MOST_ENTRIES:,}"
             )
         atoms, *slopes = model.rows(parameters) * weights
         sizes = a.reshape(count, model.parts, snapshots).swapaxes(1, 2)
         moves = (sizes @ np.reshape(slopes, (-1, count, model.parts, length))).reshape(
             -1, snapshots * length
         )
-        moves[: len(truth.position_rows) * truth.known] = 0
-        moves = truth.ties.T @ moves
+        moves = (truth.unknowns.ties * ~truth.held).T @ moves
         each = np.eye(snapshots)
         jacobian = np.vstack(
             [np.kron(each, atoms), moves, np.kron(each, model.background * weights)]
@@ -59,9 +51,11 @@ class Sensitivity:
         linear = snapshots * len(a)
         amplitudes = np.tensordot(turn, root[:linear].reshape(snapshots, len(a), -1), 1)
         # In the coordinates of `basis` the information is the identity. `root` leads back.
-        unknowns = root[linear : linear + len(moves)]
-        self.root = np.vstack([amplitudes.reshape(-1, root.shape[1]), truth.listed @ unknowns])
-        self._positions = truth.position_rows @ unknowns
+        unknowns = root[linear : linear + len(moves)] * ~truth.held[:, None]
+        listed, readings = truth.unknowns.listed @ unknowns, truth.readings @ unknowns
+        self.root = np.vstack([amplitudes.reshape(-1, root.shape[1]), listed])
+        # The information of a Gaussian reading of each position.
+        self.prior = readings.T @ readings
 
         errors = sensor_slopes(model, parameters, a, kinds) * deviations[kinds, None, None]
         if model.sensing is None:
@@ -82,12 +76,6 @@ class Sensitivity:
         self._directions, self._sizes, _ = np.linalg.svd(blocks, full_matrices=False)
         self._along = self._directions.swapaxes(1, 2) @ self._basis
 
-    @property
-    def prior(self) -> NDArray:
-        """The information of a Gaussian reading of each position."""
-        rows = self._positions.T * (0 if self._precisions is None else self._precisions)
-        return rows @ rows.T
-
     def information(self, level: float) -> NDArray:
         """What the data tell in noise of this variance, once the errors are integrated out."""
         shrink = 1 - 1 / np.sqrt(1 + self._sizes**2 / level)
@@ -103,3 +91,9 @@ class Sensitivity:
     def variances(self, covariance: NDArray) -> NDArray:
         """Those of the parameters, from a covariance in the coordinates of the basis."""
         return np.vecdot(self.root @ covariance, self.root)
+
+
+def sensitivity(truth: Truth, *deviations: float) -> Sensitivity | None:
+    """That to errors of each sample's gain, phase and place, or None if there are none."""
+    given = np.nan_to_num(tolerances(truth.unknowns.model, *deviations))
+    return Sensitivity(truth, given) if given.any() else None

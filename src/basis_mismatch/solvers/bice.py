@@ -45,8 +45,8 @@ def bice(
 
         (θ, β) = argmin ‖y − H_S·θ − H′_S·β‖₂,
 
-    which needs no N × N projector, and whose second half gives the offsets Re(β/θ). Where a position
-    has D coordinates, H′_S holds the derivatives in each of them.
+    which needs no N × N projector, and whose second half gives the offsets Re(β/θ). Where a
+    position has D coordinates, H′_S holds the derivatives in each of them.
 
     Args:
         H: The dictionary, (N, K): an array, a sparse matrix or a linear operator.
