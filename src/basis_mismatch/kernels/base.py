@@ -53,6 +53,7 @@ class Kernel(ABC):
         is_complex: Whether the atoms are complex.
         real_part: Whether the data are real, Re(a·φ) with a complex amplitude a.
         positive: Whether amplitudes are not negative, unless the caller says otherwise.
+        can_fade: Whether a component can have an envelope that is not just another component.
         precision: The relative error of the atoms themselves.
         spectral: Whether positions are frequencies, so that noise is a spectrum along them.
         shape_name: The name of the shape if it is free, or None.
@@ -74,6 +75,7 @@ class Kernel(ABC):
     is_complex = False
     real_part = False
     positive = False
+    can_fade = True
     precision = 0.0
     spectral = False
     shape_name: str | None = None
@@ -278,7 +280,7 @@ class Kernel(ABC):
         """One cell in each coordinate at these components, (D, P)."""
         if self.dimensions == 1:
             return self.cells(self.shapes(parameters))[None]
-        return np.repeat(np.c_[self.resolution], parameters.shape[1], axis=1)
+        return np.repeat(np.reshape(self.resolution, (-1, 1)), parameters.shape[1], axis=1)
 
     def metric(self, parameters: NDArray) -> NDArray:
         """The squared angle by which unit atoms turn, as a form in the parameters: (P, free, free)."""

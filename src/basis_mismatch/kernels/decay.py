@@ -27,6 +27,7 @@ class Decay(Kernel):
     """
 
     coordinates = ("rate",)
+    can_fade = False
 
     def __init__(
         self,

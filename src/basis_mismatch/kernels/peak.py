@@ -26,7 +26,7 @@ class Peak(Pulse):
     """
 
     coordinates = ("centre",)
-    positive = True
+    positive, can_fade = True, False
     height_power = -1
 
     def __init__(
@@ -63,19 +63,26 @@ class Peak(Pulse):
             gauss.append(gauss[0] * 2 * _LOG_2 * (2 * _LOG_2 * squares - 1) * scale**2)
         return np.array(lorentz), np.array(gauss)
 
-    def _mixed(self, lorentz: NDArray, gauss: NDArray) -> NDArray:
-        share = self.shared["share"].value if self._share is None else self._share
-        return share * lorentz + (1 - share) * gauss
-
     def profile(self, lags: NDArray, shapes: NDArray, order: int) -> NDArray:
-        return self._mixed(*self._parts(lags, shapes, order))
+        lorentz, gauss = self._parts(lags, shapes, order)
+        share = self.shared["share"].value if self._share is None else self._share
+        return gauss + share * (lorentz - gauss)
 
-    def shape_rows(self, positions: NDArray, shapes: NDArray, atoms: NDArray) -> NDArray:
-        lags = self.samples - positions[:, None]
-        return (lags * self.rows(positions, shapes, 1)[1] - atoms) / shapes[:, None]
-
-    def shared_rows(self, name: str, positions: NDArray, shapes: NDArray) -> NDArray:
-        return np.subtract(*self._parts(self.samples - positions[:, None], shapes[:, None], 0))[0]
+    def jacobian(self, parameters: NDArray, order: int = 1) -> NDArray:
+        """In one pass, since a spectrum has many peaks and many channels."""
+        if not order:
+            return super().jacobian(parameters, order)
+        lags, shapes = self.samples - parameters[0, :, None], self.shapes(parameters)[:, None]
+        change, gauss = self._parts(lags, shapes, 1)
+        change -= gauss
+        rows = np.empty((1 + len(parameters), *lags.shape))
+        np.multiply(change, parameters[-1, :, None] if self.shared else self._share, out=rows[:2])
+        rows[:2] += gauss
+        if self.shape_name:
+            rows[2] = (lags * rows[1] - rows[0]) / shapes
+        if self.shared:
+            rows[-1] = change[0]
+        return rows
 
     def _extent(self, shape: float) -> tuple[float, float]:
         reach = min(30 * shape, self.span + 2 * shape)

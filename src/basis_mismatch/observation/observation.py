@@ -32,12 +32,14 @@ class Observation:
         gains: The factor on each of the kernel's samples, or None.
         axis_gains: If `gains` change along one axis of a product only: that axis, and its gains.
         tails: For counts, the share of each squared residual that is no mere skew of their law.
+        continuum: For counts of peaks, about the level beneath them, to which a baseline is relative.
         addition: What gives a change of the atoms and of their first so many derivatives, or None.
     """
 
     gains: NDArray | None = None
     axis_gains: tuple[int, NDArray] | None = None
     tails: NDArray | None = None
+    continuum: NDArray | float = 1.0
     addition: Callable[[NDArray, int], NDArray] | None = None
 
     def __init__(
@@ -132,13 +134,14 @@ class Observation:
         """Measurements (..., P, N) as rows (..., P·parts, length): each v, and perhaps iv."""
         if parts == 1 and not self.is_complex:
             return np.ascontiguousarray(values.real)
-        rows = np.empty((*values.shape[:-1], parts, self.length))
+        length = values.shape[-1] * self.width
+        rows = np.empty((*values.shape[:-1], parts, length))
         if self.is_complex:
             np.multiply(values[..., None, :], np.array([[1], [1j]])[:parts], out=rows.view(complex))
         else:
             rows[..., 0, :] = values.real
             np.negative(values.imag, out=rows[..., 1, :])
-        return rows.reshape(*values.shape[:-2], values.shape[-2] * parts, self.length)
+        return rows.reshape(*values.shape[:-2], values.shape[-2] * parts, length)
 
     def from_rows(self, rows: NDArray) -> NDArray:
         """Rows (..., length) as measurements (..., N)."""

@@ -10,13 +10,14 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import gaussian_filter1d, percentile_filter, uniform_filter1d
 from scipy.special import kl_div
 
-from basis_mismatch.pursuit.growth import settle
-from basis_mismatch.pursuit.learning import learn
+from basis_mismatch.kernels.pulse import Pulse
+from basis_mismatch.pursuit.growth import non_negative, settle
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.problem import Problem
+from basis_mismatch.pursuit.refine import refine
 from basis_mismatch.pursuit.search import explored, improved, polished
 
 # No mean is taken for less than this, so that a fit which touches zero leaves its weights finite.
@@ -25,6 +26,8 @@ _LEAST = 0.1
 _NEIGHBOURS, _MANY = 15, 100
 # Zeros at an end are dead channels if their neighbours' rate would have put so many counts there.
 _MISSED = 25
+# The continuum is a low quantile of the counts in each of so many stretches, smoothed.
+_STRETCHES = 16
 _ROUNDS = 8
 
 
@@ -33,16 +36,21 @@ def pursue_counts(problem: Problem, scale: float) -> Mixture:
     counts, turns = problem.snapshots[0] * scale, problem.noise.samples.turns
     live, mean = np.ones(len(counts), bool), counts + 1
     if problem.setup.can_be_coloured and counts.any():
-        live[turns] = _live(counts[turns])
+        live[turns] = _live(counts[turns], isinstance(problem.model.kernel, Pulse))
         turns = turns[live[turns]]
         mean[turns] = uniform_filter1d(counts[turns], _NEIGHBOURS) + 1 / _NEIGHBOURS
         mean += (counts - mean) * counts / (counts + _MANY)
-    unit = float(np.sqrt(np.median(mean[live])))
+    unit, continuum = float(np.sqrt(np.median(mean[live]))), np.ones(len(counts))
+    if problem.setup.can_be_coloured and isinstance(problem.model.kernel, Pulse):
+        size = 1 + len(turns) // _STRETCHES
+        floor = percentile_filter(mean[turns], 25, size, mode="nearest")
+        continuum[turns] = np.exp(gaussian_filter1d(np.log(floor + 1), size, mode="nearest")) / unit**2
 
     def weighted(mean: NDArray) -> Problem:
         model, variances = copy(problem.setup.model), np.maximum(mean, _LEAST)
         variances[~live] = 1e6 * variances.max()
         model.errors, model.unit, model.has_errors = np.sqrt(variances) / unit, unit, True
+        model.continuum = continuum
         deviances = 2 * kl_div(counts, variances) * variances
         model.tails = np.minimum(deviances / np.maximum((counts - variances) ** 2, 1e-9), 1)
         setup = problem.setup.reweighted(model)
@@ -57,23 +65,25 @@ def pursue_counts(problem: Problem, scale: float) -> Mixture:
         white = noise.white * noise.transposed(noise.whiten(mixture.misfit))[0]
         other = weighted(counts - scale * white)
         noise = replace(noise, samples=other.noise.samples)
-        return settle(Mixture(other.under(noise), mixture.parameters))
+        return non_negative(refine(Mixture(other.under(noise), mixture.parameters)))
 
     best = explored(Mixture.empty(weighted(mean)))
-    best = improved(settle(learn(reweighted(best), quick=True)))
+    best = improved(settle(reweighted(best)))
     for _ in range(_ROUNDS):
         before, best = best.noise.samples.stated, reweighted(best)
-        if np.abs(best.noise.samples.stated / before - 1)[live].mean() < 1e-3:
+        if np.abs(best.noise.samples.stated / before - 1)[live].mean() < 3e-3:
             break
     return polished(best)
 
 
-def _live(counts: NDArray) -> NDArray:
-    """Which counts, in order, lie between the dead channels that a detector has at either end."""
+def _live(counts: NDArray, fades_in: bool) -> NDArray:
+    """Which counts, in order, lie between the dead channels that a detector has at either end.
+
+    A spectrum `fades_in` over some channels above the detector's threshold, and those go too.
+    """
     live = np.ones(len(counts), bool)
     for values, own in (counts, live), (counts[::-1], live[::-1]):
         first = int((values > 0).argmax())
-        own[:first] = first * values[
-            first : first + min(first, _NEIGHBOURS)
-        ].sum() <= _MISSED * min(first, _NEIGHBOURS)
+        if first and first * (level := np.median(values[first : 2 * first])) > _MISSED:
+            own[: first + fades_in * (values[first:] >= level - 3 * level**0.5).argmax()] = False
     return live

@@ -16,7 +16,7 @@ _PEER = 1 / 16
 # A peak at this share of the threshold can still pass it once it and its neighbours have moved.
 _HOPEFUL = 0.6
 # A mixture that takes more multiplications than this is spared such trials, and takes fewer steps.
-_DEAR = 2e8
+DEAR = 2e8
 
 
 def lowest(*mixtures: Mixture) -> Mixture:
@@ -52,7 +52,7 @@ def grow(mixture: Mixture, most: int, least: int = 0) -> Iterator[Mixture]:
             return
         # While components are missing, finer steps would be wasted.
         before, larger = mixture, mixture.plus(candidates[:, chosen])
-        mixture = refine(larger, 1 + mixture.dof / 1e3, steps=6 if larger.cost < _DEAR else 3)
+        mixture = refine(larger, 1 + mixture.dof / 1e3, steps=6 if larger.cost < DEAR else 3)
         mixture = tied(non_negative(mixture))
         if not mixture.valid or (
             mixture.count <= before.count and not mixture.rss < before.rss - mixture.threshold
@@ -82,23 +82,29 @@ def choose(mixture: Mixture, candidates: NDArray, cheap: int, most: int, least: 
     surprise = -2 * np.log(problem.region.density(candidates[: len(mixture.points)]))
     surprise[:cheap] = 2 * HARMONIC - problem.prices.threshold(mixture.sources + 1) * mixture.dof
     chosen: list[int] = []
+    kernel, barred = problem.model.kernel, np.zeros(count, bool)
+    points, cells = (each[: kernel.dimensions] for each in (candidates, kernel.units(candidates)))
+    apart = problem.region.distance(points, points, cells)
     rss, top = mixture.rss, 0.0
     while len(chosen) < min(most, count):
         blocks = gram.reshape(count, parts, count, parts)[each, :, each]
         gains = _explained(blocks, pulls.reshape(count, parts, -1))
-        gains[chosen] = 0
+        gains[barred] = 0
         if problem.setup.positive:
             gains[pulls[:, 0] < 0] = 0
         merits = gains - surprise * np.maximum(rss - gains, 0) / mixture.dof
         best = int(np.where(gains > 0, merits, -np.inf).argmax())
         rss, top = rss - gains[best], max(top, gains[best])
         needed = problem.prices.threshold(mixture.sources + len(chosen) + 1) * rss
-        if not chosen and mixture.cost < _DEAR:
+        if not chosen and mixture.cost < DEAR:
             needed -= (1 - _HOPEFUL) * max(needed - problem.prices.linear * rss / mixture.dof, 0)
         hopeless = max(gains[best], merits[best]) < needed
         if gains[best] <= _PEER * top or (hopeless and len(chosen) >= least):
             break
         chosen.append(best)
+        barred[best] = True
+        if kernel.shape_name:  # Another shape at its place would only patch it, until it is refined.
+            barred |= (apart[best] < 1) & (apart[:, best] < 1)
         lines = slice(best * parts, (best + 1) * parts)
         shares = np.linalg.solve(blocks[best], gram[lines]).T
         pulls, gram = pulls - shares @ pulls[lines], gram - shares @ gram[lines]

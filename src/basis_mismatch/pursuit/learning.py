@@ -40,7 +40,7 @@ def learn(mixture: Mixture, quick: bool = False, noise: bool | None = None) -> M
     mixture = min(map(_whitened, starts), key=lambda each: each.score) if noise else calibrated
     if mixture.count and setup.learns_kernel and setup.can_be_coloured:
         mixture = _repeated(mixture, with_shape, _with_transient)
-        if single:
+        if single and setup.model.kernel.can_fade:
             mixture = _repeated(mixture, with_shared_envelope)
             mixture = _repeated(mixture, lambda each: with_own_envelopes(each, quick))
     if single:
@@ -87,8 +87,8 @@ def _along(mixture: Mixture, samples: Samples) -> Noise:
 
 
 def _coloured(mixture: Mixture, quick: bool) -> Mixture:
-    # Counts are independent, so any colour of theirs is a baseline.
-    counts = mixture.noise.samples.tails is not None
+    # Counts are independent, so any colour of theirs is a baseline. So it is under peaks.
+    counts = mixture.noise.samples.is_spectrum
     regular = mixture.noise.samples.follows.mean() > 0.5 and not counts
     if not (quick and regular):
         if len(mixture.noise.reflections):

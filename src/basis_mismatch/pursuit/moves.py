@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.pursuit.aliases import aliases
 from basis_mismatch.pursuit.envelopes import dominant, with_envelopes
-from basis_mismatch.pursuit.growth import grow, lowest, settle
+from basis_mismatch.pursuit.growth import grow, lowest, non_negative, settle
 from basis_mismatch.pursuit.learning import learn, with_baseline
 from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS, Mixture
 from basis_mismatch.pursuit.processes import refitted
@@ -36,18 +36,23 @@ _SMOOTH_CYCLES = 6
 _SUSPECT, _CARRIED = 0.02, 0.08
 
 
-def climb(mixture: Mixture, least: int = 0, mismatch: bool = True) -> Mixture:
+def climb(mixture: Mixture, least: int = 0, mismatch: bool = True, baseline: bool = False) -> Mixture:
     """Grow under the mixture's noise, judging each round under the noise that it leaves.
 
     Learnt noise would hide what is still missing, so the path itself does not take it on. It does
-    take on a small `mismatch` of the kernel, or else it would fill that with components.
+    take on a small `mismatch` of the kernel, or else it would fill that with components. On
+    request it takes on a `baseline` too, which grows smoother as the peaks are taken out of it.
     """
     problem = mixture.problem
+    mixture = mixture.under(with_baseline(mixture)) if baseline else mixture
     most = max(problem.limit if problem.sparsity is None else problem.sparsity, least)
     best, last, misses = learn(mixture, quick=True), mixture, 0
     path = grow(mixture, most, least)
     while (step := next(path, None)) is not None:
         brisk, last = step.count >= 1.4 * last.count, step
+        if baseline:
+            last = non_negative(last.under(with_baseline(last)))
+            path = grow(last, most, least)
         judged = learn(last, quick=True)
         misses = 0 if judged.score <= best.score else misses + 1
         best = best if misses else judged
@@ -111,7 +116,8 @@ def uncover(mixture: Mixture) -> Moves:
     if any(process.share > _SUSPECT for process in noise.processes):
         yield climb(mixture.under(_small(noise, _SUSPECT)), mismatch=False)
     if noise.has_mismatch or (noise.is_coloured and (len(noise.outliers) or noise.scatter)):
-        yield climb(mixture.under(_uncoloured(noise)), mismatch=False)
+        baseline = mixture.problem.setup.has_peaks and any(p.is_baseline for p in noise.processes)
+        yield climb(mixture.under(_uncoloured(noise)), mismatch=False, baseline=baseline)
 
 
 def drop(mixture: Mixture) -> Moves:
@@ -161,8 +167,8 @@ def _on_a_baseline(mixture: Mixture, chosen: NDArray) -> Mixture:
 
 def merge(mixture: Mixture) -> Moves:
     """Leave a line's weak neighbours to its envelope: those within 8 cells, or within 1.5."""
-    setup = mixture.problem.setup
-    if not (setup.learns_kernel and setup.can_be_coloured and len(mixture.residual) == 1):
+    setup, single = mixture.problem.setup, len(mixture.residual) == 1
+    if not (setup.learns_kernel and setup.can_be_coloured and setup.model.kernel.can_fade and single):
         return
     energies, apart = mixture.plain_energies, mixture.apart
     for line in dominant(mixture):
@@ -271,7 +277,8 @@ def restart(mixture: Mixture) -> Moves:
         problem = problem.under(_uncoloured(problem.noise))
     if mixture.count:
         alone = Mixture(problem, mixture.parameters[:, [mixture.plain_energies.argmax()]])
-        alone = alone.under(_small(learn(alone, quick=True).noise, 0))
+        if problem.model.kernel.is_complex:  # Waves have aliases that only coloured noise shows.
+            alone = alone.under(_small(learn(alone, quick=True).noise, 0))
         if others := [climb(other, mismatch=False) for other in hop(alone)]:
             yield lowest(*others)
     for parameters in other_starts(mixture, problem):

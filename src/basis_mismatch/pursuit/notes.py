@@ -134,7 +134,7 @@ def on_noise(mixture: Mixture, noise_variance: float, clock: Clock | None) -> It
         text = f"The samples fit better as regular ones, with a step of {clock.step:.9g}{known}"
         yield Note("clock", f"{text}, than as they are given, so that is how they were read.")
     if count := len(problem.setup.dead):
-        text = f"{count:,} zeros at the ends of the record were taken for dead channels"
+        text = f"{count:,} channels at the ends of the record were taken for dead"
         yield Note("dead", f"{text}, and set aside.")
     if noise.drifts:
         yield Note("drift", "A smooth baseline was fitted along with the components.")

@@ -23,7 +23,7 @@ class Effort:
     """Counts the multiplications spent on one record, so that its search ends without a clock."""
 
     def __init__(self) -> None:
-        self.spent, self.cut_short = 0.0, False
+        self.spent, self.budget, self.cut_short = 0.0, 0.0, False
 
     def spend(self, multiplications: float) -> None:
         # A step in Python costs about as much as this many.

@@ -29,7 +29,7 @@ import numpy as np
 from basis_mismatch.observation.noise.prices import PARAMETER
 from basis_mismatch.pursuit import moves
 from basis_mismatch.pursuit.envelopes import under_typical_envelopes
-from basis_mismatch.pursuit.growth import grow, lowest, non_negative, rank
+from basis_mismatch.pursuit.growth import DEAR, grow, lowest, non_negative, rank
 from basis_mismatch.pursuit.learning import learn, with_sample_errors
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.problem import Problem
@@ -67,20 +67,26 @@ def polished(best: Mixture) -> Mixture:
         other = refine(best.under(with_sample_errors(best)))
         best = other if other.valid else best
     # A prior's weight is itself an estimate, and a large fit is dear, so fewer digits do there.
-    rough = best.problem.region.grid_std is not None or best.rows.size > 2**22
+    rough = best.problem.region.grid_std is not None or best.cost > DEAR
     final = non_negative(refine(best, 1e-2 if rough else 1e-12, steps=60))
     return under_typical_envelopes(best if final.forbidden.sum() > best.forbidden.sum() else final)
 
 
 def _searched(start: Mixture) -> Mixture:
-    return improved(_after(moves.restart, moves.climb(start), np.inf))
+    problem = start.problem
+    climbs = [moves.climb(start, baseline=True)] if problem.setup.has_peaks else []
+    if not climbs or problem.effort.spent < _BUDGET / 10:
+        climbs.append(moves.climb(start))
+    return improved(_after(moves.restart, lowest(*climbs), np.inf))
 
 
 def improved(first: Mixture) -> Mixture:
     """The mixture after the loop of moves."""
     best = first
     idle, effort = 0, best.problem.effort
-    budget = max(_BUDGET, 2 * effort.spent)
+    effort.budget = budget = effort.budget or max(_BUDGET, 2 * effort.spent)
+    if effort.spent > budget:
+        return best
     for move in cycle(MOVES):
         before, best = best, _after(move, best, budget)
         idle = 0 if rank(best) < rank(before) - 1 else idle + 1

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from basis_mismatch.kernels.pulse import Pulse
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.samples import Samples
 from basis_mismatch.observation.observation import Observation
@@ -49,6 +50,8 @@ class Setup:
         known_errors: The given standard deviations of each sample's gain, phase and place, or 0.
         unknown_errors: Which of those are learnt.
         can_be_coloured: Whether the measurements lie along an axis, and can show a colour.
+        has_peaks: Whether the components could build a baseline out of themselves, which in white
+            noise they do at great cost.
         stated: The whitening for white noise with the stated errors.
         capacity: The most components that leave one value to measure the noise with.
         density: The log of the prior on each point of the scan, or None if it is level.
@@ -81,6 +84,8 @@ class Setup:
         self.unknown_errors[1] &= model.parts == 2
         self.model, self.region = model, region
         self.can_be_coloured = _can_be_coloured(model, kernel.has_axis, model.size)
+        free_pulses = isinstance(kernel, Pulse) and bool(kernel.shape_name)
+        self.has_peaks = free_pulses and self.learns and self.can_be_coloured
         self.scan = Scan(model, region)
         self.prices = Prices(
             self.scan, given.false_alarm, snapshots, self.positive, given.known_values

@@ -176,8 +176,9 @@ def _gathers(mixture: Mixture) -> bool:
     """Whether the misfit is larger at the pulses than elsewhere, by two standard errors."""
     # Pulses that are still missing count as misfit, though they are set aside as runs of outliers.
     few = len(mixture.noise.outliers) < 0.02 * mixture.problem.model.size
-    variances = (mixture.noise if few else mixture.problem.setup.stated.noise).white
-    weights = np.abs(mixture.signal(slice(None))) / np.sqrt(variances)
-    squares = mixture.misfit**2 / variances
+    noise = mixture.noise if few else mixture.problem.setup.stated.noise
+    weights = np.abs(mixture.signal(slice(None))) / np.sqrt(noise.white)
+    baselines = tuple(process for process in mixture.noise.processes if process.is_baseline)
+    squares = replace(noise, processes=baselines).innovations(mixture.misfit) ** 2
     weights -= weights.mean()
     return bool(np.vdot(weights, squares) > 2 * np.linalg.norm(weights) * squares.mean() * 2**0.5)

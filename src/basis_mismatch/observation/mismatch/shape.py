@@ -9,6 +9,7 @@ from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
 
 from basis_mismatch.kernels.pulse import Pulse
 from basis_mismatch.observation.mismatch.errors import KernelErrors
@@ -85,11 +86,16 @@ class PulseShape(KernelErrors):
         used, a = self.spreads > 0, model.complex_amplitudes(amplitudes)
         a = a * self._heights(model, parameters)
         tables = self.copies[used] * self.spreads[used][:, None]
-        total = np.zeros((len(tables), a.shape[1], model.size), np.result_type(a, tables))
-        for lags, own in zip(_lags(model, parameters), a, strict=True):
-            near = np.flatnonzero(np.abs(lags) < _LAGS[-1])
-            total[..., near] += _interpolated(tables, lags[near])[:, None] * own[:, None]
-        return model.to_rows(total)
+        lags = _lags(model, parameters)
+        components, samples = np.nonzero(np.abs(lags) < _LAGS[-1])
+        left, shares = _places(lags[components, samples])
+        places = np.r_[samples, samples], np.r_[left, left + 1]
+        # Each sample is a short sum over the tables' points.
+        sums = (
+            coo_array((np.r_[own - own * shares, own * shares], places), (model.size, len(_LAGS))) @ tables.T.copy()
+            for own in a[components].T
+        )
+        return model.to_rows(np.array(list(sums)).transpose(2, 0, 1))
 
 
 def _lags(model: Observation, parameters: NDArray) -> NDArray:
@@ -98,9 +104,17 @@ def _lags(model: Observation, parameters: NDArray) -> NDArray:
     return (kernel.samples - kernel.lag - parameters[0][:, None]) / cells
 
 
+def _places(lags: NDArray) -> tuple[NDArray, NDArray]:
+    """The point of the tables before each lag, and the share of the way to the next."""
+    places = np.arcsinh(lags) / _STEP + _POINTS
+    left = np.minimum(places.astype(int), 2 * _POINTS - 1)
+    return left, places - left
+
+
 def _interpolated(tables: NDArray, lags: NDArray) -> NDArray:
     """Each of some tables at the lags, and zero beyond their ends."""
-    places = np.arcsinh(lags) / _STEP + _POINTS
-    left = np.clip(places.astype(int), 0, 2 * _POINTS - 1)
-    before, after = tables.take(left, 1), tables.take(left + 1, 1)
-    return (before + (places - left) * (after - before)) * (np.abs(lags) < _LAGS[-1])
+    values, near = np.zeros((len(tables), *lags.shape), tables.dtype), np.abs(lags) < _LAGS[-1]
+    left, shares = _places(lags[near])
+    for row, table in zip(values, tables, strict=True):
+        row[near] = table[left] + shares * np.diff(table)[left]
+    return values
