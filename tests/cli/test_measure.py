@@ -67,7 +67,7 @@ def test_the_command_has_every_setting_with_the_same_default():
         ("tone.csv --search 9 3", "low to high"),
         ("tone.csv --search 0 1e12", "limit"),
         ("tone.csv --errors 2 --y 1 --step 1", "errors must be above zero"),
-        ("tone.csv --width 2", "--width is for the gaussian or sinc kernel"),
+        ("tone.csv --width 2", "--width is for the gaussian or sinc or peak kernel"),
         ("tone.csv --kernel tone", "needs complex values"),
         ("tone.csv --kernel template", "needs --template"),
         ("tone.csv --kernel template --template ms.csv", "unit ms in ms.csv, but s in tone.csv"),
@@ -83,7 +83,8 @@ def test_bad_input_gets_one_line_and_writes_nothing(here, line, message):
     np.savez("shapes.npz", t=np.arange(10), y=np.ones(9), few=np.ones(5))
     np.save("sensing.npy", np.ones((5, 7)))
     write(here, Path("sensing.npy").read_bytes()[:-20], "cut.npy")
-    output, failure = run(f"recover --kernel sinusoid --out results {line}")
+    kernel = "" if "--kernel" in line else "--kernel sinusoid"
+    output, failure = run(f"recover {kernel} --out results {line}")
     assert re.fullmatch(f"error: .*{message}.*", failure)
     assert output == ""
     assert not Path("results").exists()

@@ -8,10 +8,12 @@ from io import StringIO
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from basis_mismatch.cli.app import main
+from basis_mismatch.measurements.job import run_record
 from basis_mismatch.measurements.measurement import load_measurement
 from basis_mismatch.measurements.settings import Record
 
@@ -24,6 +26,24 @@ def write(folder, content, name="data.csv"):
 
 def load(path, kernel="sinusoid", **options):
     return load_measurement(Record(file=path, kernel=kernel, **options))
+
+
+def saved(folder, name="data.csv", **columns):
+    pd.DataFrame(columns).to_csv(folder / name, index=False)
+    return folder / name
+
+
+def analysed(path, kernel, out=None, **options):
+    return run_record(Record(file=path, kernel=kernel, **options), out)
+
+
+def assert_finds(analysis, **truth):
+    """Every true value within four of the stated standard errors, which must be small."""
+    for name, values in truth.items():
+        found, errors = analysis.components[name], analysis.components[f"{name}_std"]
+        assert len(found) == len(values)
+        assert (np.abs(found - values) < 4 * errors).all(), analysis.components
+        assert (errors < 0.1 * np.abs(values)).all()
 
 
 def measured(name):

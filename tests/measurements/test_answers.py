@@ -3,36 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from measurements.helpers import write
+from measurements.helpers import analysed, assert_finds, saved, write
 
-from basis_mismatch.measurements.job import run_record
-from basis_mismatch.measurements.report import plots
 from basis_mismatch.measurements.report.comparison import compare
-from basis_mismatch.measurements.settings import Record
+from basis_mismatch.measurements.report.curve import fitted_curve
 
 T = np.arange(200.0)
 
 
 def noise(size=200, seed=0):
     return np.random.default_rng(seed).normal(0, 0.02, size)
-
-
-def saved(folder, name="data.csv", **columns):
-    pd.DataFrame(columns).to_csv(folder / name, index=False)
-    return folder / name
-
-
-def analysed(path, kernel, out=None, **options):
-    return run_record(Record(file=path, kernel=kernel, **options), out)
-
-
-def assert_finds(analysis, **truth):
-    """Every true value within four of the stated standard errors, which must be small."""
-    for name, values in truth.items():
-        found, errors = analysis.components[name], analysis.components[f"{name}_std"]
-        assert len(found) == len(values)
-        assert (np.abs(found - values) < 4 * errors).all(), analysis.components
-        assert (errors < 0.1 * np.abs(values)).all()
 
 
 def burst(t, phase=0.0):
@@ -60,7 +40,7 @@ def test_pulses(tmp_path, kernel, pulse, options):
     atoms = comparison.estimates["grid OMP"].positions
     assert np.abs(atoms - 60.3).min() < 2 * comparison.cell
 
-    x, curve = plots.fitted_curve(analysis, 40, 140)
+    x, curve = fitted_curve(analysis, 40, 140)
     np.testing.assert_allclose(curve, 3 + 2 * pulse(x - 60.3) + pulse(x - 131.7), atol=0.06)
 
 

@@ -40,13 +40,16 @@ def test_the_walkthrough(tmp_path, monkeypatch, name, section):
         np.testing.assert_allclose(errors, printed_errors, rtol=0.25)
 
     table, truth = pd.read_csv(f"{name}/components.csv"), EXAMPLES[name]()
-    assert (np.abs(table.position - truth.positions) < 3.5 * table.position_std).all()
+    for k, positions in enumerate(np.atleast_2d(truth.positions.T)):
+        found, errors = table.iloc[:, 2 * k], table.iloc[:, 2 * k + 1]
+        assert (np.abs(found - positions) < 3.5 * errors).all()
     assert (np.abs(table.amplitude - truth.amplitudes) < 3.5 * table.amplitude_std).all()
 
 
 def test_the_reference_has_every_option_and_limit():
     page = (DOCS / "measurements.md").read_text(encoding="utf-8")
-    options = {flag(name) for name in Record.model_fields if name != "file"} | {"--out"}
+    options = {flag(name) for name in Record.model_fields if name != "file"}
+    options |= {"--out", "--no-positive"}
     assert set(re.findall(r"--[a-z][a-z-]*", page)) == options
     for name in ("SAMPLES", "VALUES", "TEXT_LINES", "TEXT_LINE_LENGTH", "ARRAY_ENTRIES"):
         assert f"{getattr(limits, name):,}" in page

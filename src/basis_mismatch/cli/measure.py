@@ -20,7 +20,7 @@ _OUT = typer.Option(
 
 
 def recover(**options: Any) -> None:
-    """Find the frequencies, delays or angles in a measurement file, with error bars."""
+    """Find the frequencies, delays, angles, peaks or decays in a file, with error bars."""
     out = options.pop("out")
     record = _record(options)
 
@@ -34,7 +34,8 @@ def recover(**options: Any) -> None:
 
 def example(
     name: Annotated[
-        Literal["tone", "echo", "array"], typer.Argument(help="The kind of measurement.")
+        Literal["tone", "echo", "array", "radar", "spectrum"],
+        typer.Argument(help="The kind of measurement."),
     ] = "tone",
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder to write into.")] = Path(),
 ) -> None:
@@ -70,7 +71,7 @@ def _parameter(name: str, field: FieldInfo, shown: Shown | None) -> Parameter:
         about = typer.Argument(help=field.description)
     else:
         about = typer.Option(
-            flag(name),
+            flag(name) + f"/{flag(f'no_{name}')}" * (field.annotation == bool | None),
             help=field.description,
             metavar=shown.metavar if shown else None,
             rich_help_panel=shown.panel if shown else None,

@@ -103,6 +103,11 @@ def as_numbers(array: np.ndarray, subject: str) -> np.ndarray:
     return array.astype(complex if array.dtype.kind == "c" else float, copy=False)
 
 
+def as_values(array: np.ndarray, subject: str) -> np.ndarray:
+    """The same, but single precision stays, so that a fit knows its rounding from components."""
+    return array if array.dtype in (np.float32, np.complex64) else as_numbers(array, subject)
+
+
 def _subject(path: Path, name: str) -> str:
     return f"{name!r} in {path}" if name else str(path)
 

@@ -18,8 +18,7 @@ _UNSUPPORTED = ".xlsx .xls .ods .parquet .h5 .hdf5 .nc .json .zip .gz .pkl .pick
 
 def read_table(path: Path, options: ReadOptions) -> Table:
     """Open a file. Its columns are converted only when they are read."""
-    if not path.is_file():
-        raise ValueError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
+    check_exists(path)
     suffix, variable = path.suffix.lower(), options.variable
     if suffix in arrays.SUFFIXES:
         return _array_table(path, variable, options.keep_rows)
@@ -28,6 +27,12 @@ def read_table(path: Path, options: ReadOptions) -> Table:
     if suffix in _UNSUPPORTED.split():
         raise ValueError(f"{path}: {suffix} files are not read; save it as CSV, NPY, NPZ or MAT")
     return read_touchstone(path) if is_touchstone(path) else read_delimited(path, options)
+
+
+def check_exists(path: Path) -> None:
+    """Refuse a path that names no file."""
+    if not path.is_file():
+        raise ValueError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
 
 
 def _array_table(path: Path, variable: str | None, keep_rows: bool) -> Table:
@@ -44,7 +49,10 @@ def _array_table(path: Path, variable: str | None, keep_rows: bool) -> Table:
         name = arrays.choose_variable(path, variable)
         array = np.squeeze(arrays.read_array(path, name))
         if array.ndim not in (1, 2) or not array.size:
-            raise ValueError(f"{path} holds an array of shape {shapes[name]}, which is no table")
+            advice = "; give a --kernel for each axis" * (array.ndim > 2)
+            raise ValueError(
+                f"{path} holds an array of shape {shapes[name]}, which is no table{advice}"
+            )
         if fields := array.dtype.names:
             headings = [
                 Heading.parse(field, array[field].dtype.kind not in "SU") for field in fields
@@ -69,11 +77,12 @@ def _array_table(path: Path, variable: str | None, keep_rows: bool) -> Table:
 def _column(array: np.ndarray, unit: str, subject: str) -> Column:
     values = np.atleast_1d(np.squeeze(array))
     if values.ndim > 2:
-        raise ValueError(f"{subject} has shape {array.shape}; a vector or a matrix is needed")
+        raise ValueError(
+            f"{subject} has shape {array.shape}; a vector or a matrix is needed, or a --kernel for "
+            "each axis"
+        )
     if values.dtype.kind == "M":
         return since_first(values.astype(np.promote_types(values.dtype, "M8[us]")))
     if values.dtype.kind == "m":
         return Column(values / np.timedelta64(1, "s"), "s")
-    # Single precision stays, so that the fit knows its rounding from components.
-    single = values.dtype in (np.float32, np.complex64)
-    return Column(values if single else arrays.as_numbers(values, subject), unit)
+    return Column(arrays.as_values(values, subject), unit)

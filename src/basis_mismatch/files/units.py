@@ -14,7 +14,7 @@ _SPELLINGS = {
     "us": "µs",
 }
 _SYMBOL = re.compile(
-    r"[pnuµμmckMG]?(V|A|W|Pa|m|g|N|T|Ω|Ohm)|[Vv]olts?|dBm?|deg|degrees?|rad|°[CF]?|K|%|ppm|counts|a\.u\."
+    r"[pnuµμmckMG]?(V|eV|A|W|Pa|m|g|N|T|Ω|Ohm)|[Vv]olts?|dBm?|deg|degrees?|rad|°[CF]?|K|%|ppm|counts|a\.u\."
 )
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]\s*([^()\[\]]{1,20}?)\s*[)\]]")
 _SUFFIXED = re.compile(r"(.+?)(?:\s+in\s+|\s*[_/]\s*|(?<! \w) )([^_/ ]+)")

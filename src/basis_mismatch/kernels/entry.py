@@ -46,7 +46,8 @@ class KernelEntry:
         position: What a position is called.
         position_unit: One of `POWERS`, or a unit such as "degrees".
         shape_unit: The same for a free shape.
-        amplitude_unit: The unit of an amplitude, if it is not that of the values.
+        amplitude_unit: The unit of an amplitude, if it is not that of the values. "y·x" makes it
+            an area.
         periods: Whether the table gives each position's reciprocal too, as its period.
         study_step: The spacing of a study's samples, where it gives only their number.
         study_options: The arguments that a study passes unless it is told otherwise.
@@ -65,3 +66,13 @@ class KernelEntry:
     periods: bool = False
     study_step: float = 1.0
     study_options: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def has_samples(self) -> bool:
+        """Whether the kernel's first argument is its samples, for which no table stands."""
+        return all(option.kind != "table" for option in self.options.values())
+
+    @property
+    def has_places(self) -> bool:
+        """Whether those samples are the places of sensors, with up to three coordinates."""
+        return self.sensors and self.has_samples

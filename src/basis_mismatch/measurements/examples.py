@@ -12,7 +12,10 @@ from basis_mismatch.atomic import atomic
 
 @dataclass(frozen=True)
 class Example:
-    """A file, the options that analyse it, and the truth, strongest component first."""
+    """A file, the options that analyse it, and the truth, strongest component first.
+
+    Positions with several coordinates are rows, and `unit` has the unit of each after a comma.
+    """
 
     file: str
     content: bytes
@@ -61,7 +64,35 @@ def array() -> Example:
     return Example("array.npz", file.getvalue(), options, angles, amplitudes, "degrees")
 
 
-EXAMPLES = {"tone": tone, "echo": echo, "array": array}
+def radar() -> Example:
+    """A frame of an FMCW radar: 32 chirps of 64 samples, with four targets."""
+    random = np.random.default_rng(1)
+    targets = np.array([[1.37, 1.214], [-3.52, 2.871], [-2.95, 2.926], [4.6, 0.655]])
+    amplitudes = np.array([1.0, 0.5, 0.3, 0.1])
+    chirps, times = np.arange(32) * 0.08, np.arange(64) * 0.125
+    turns = chirps[:, None, None] * targets[:, 0] + times[:, None] * targets[:, 1]
+    frame = np.exp(2j * np.pi * (turns + random.uniform(size=4))) @ amplitudes
+    frame += random.normal(0, 0.3, (*frame.shape, 2)) @ [1, 1j]
+    file = io.BytesIO()
+    np.savez(file, chirp_ms=chirps, time_us=times, frame=frame.round(4))
+    options = "--kernel tone --kernel tone --x chirp_ms --x time_us"
+    return Example("radar.npz", file.getvalue(), options, targets, amplitudes, "kHz, MHz")
+
+
+def spectrum() -> Example:
+    """Counts in channels of 0.5 keV: four peaks, of which two overlap, on a level background."""
+    random = np.random.default_rng(2)
+    centres, areas = np.array([661.66, 609.31, 665.45, 727.33]), np.array([6e3, 2500, 900, 250])
+    energies = 560 + np.arange(400) / 2
+    squares = (2 * (energies[:, None] - centres) / 3) ** 2
+    shapes = 0.1 / np.pi / (1 + squares) + 0.9 * np.sqrt(np.log(2) / np.pi) * 2**-squares
+    counts = random.poisson(40 + shapes * (2 / 3) @ areas)
+    content = _csv("energy_keV,counts", energies, counts, form="%g")
+    options = "--kernel peak --errors poisson"
+    return Example("spectrum.csv", content, options, centres, areas, "keV")
+
+
+EXAMPLES = {"tone": tone, "echo": echo, "array": array, "radar": radar, "spectrum": spectrum}
 
 
 def write_example(name: str, folder: Path) -> str:
@@ -72,16 +103,17 @@ def write_example(name: str, folder: Path) -> str:
         raise ValueError(f"{path} exists and is not the example; choose another folder with --out")
     with atomic(path) as (temporary,):
         temporary.write_bytes(example.content)
-    truth = [
-        f"  {position:g} {example.unit}, amplitude {amplitude:g}"
-        for position, amplitude in zip(example.positions, example.amplitudes, strict=True)
-    ]
+    truth = []
+    for position, amplitude in zip(example.positions, example.amplitudes, strict=True):
+        values = zip(np.ravel(position), example.unit.split(", "), strict=True)
+        place = ", ".join(f"{value:g} {unit}" for value, unit in values)
+        truth.append(f"  {place}, amplitude {amplitude:g}")
     file, out = (shlex.quote(str(place)) for place in (path, folder / name))
     command = f"  basis-mismatch recover {file} {example.options} --out {out}"
     return "\n".join([f"Wrote {path}. Its true components:", *truth, "Try:", command])
 
 
-def _csv(header: str, *columns: np.ndarray) -> bytes:
+def _csv(header: str, *columns: np.ndarray, form: str = "%.4f") -> bytes:
     file = io.BytesIO()
-    np.savetxt(file, np.column_stack(columns), "%.4f", ",", header=header, comments="")
+    np.savetxt(file, np.column_stack(columns), form, ",", header=header, comments="")
     return file.getvalue()

@@ -6,6 +6,7 @@ import numpy as np
 
 from basis_mismatch.atomic import atomic
 from basis_mismatch.measurements.analysis import Analysis, Progress, analyse
+from basis_mismatch.measurements.components import harmonic_lines, shared_values
 from basis_mismatch.measurements.settings import Record
 from basis_mismatch.observation.mismatch.sensors import TOLERANCES
 from basis_mismatch.tables import write_csv, write_table
@@ -37,6 +38,9 @@ def run_record(record: Record, out: Path | None, progress: Progress | None = Non
                 snapshot_amplitudes=list(np.abs(fit.amplitudes[frame.index])),
                 snapshot_phases=list(fit.phases[frame.index]),
             )
+        if fit.harmonics is not None:
+            lines = harmonic_lines(fit).items()
+            frame = frame.assign(**{name: list(values[frame.index]) for name, values in lines})
         write_table(frame, parquet, _settings(analysis))
         html.write_text(page, encoding="utf-8", errors="replace")
     return analysis
@@ -66,6 +70,10 @@ def _settings(analysis: Analysis) -> dict[str, object]:
             "noise_variance": fit.noise_variance,
             "degrees_of_freedom": float(fit.degrees_of_freedom),
             "search": list(fit.search),
+            "shared": {
+                name: {"value": value, "std": error, "unit": analysis.model.shared[name].unit}
+                for name, (value, error) in shared_values(fit).items()
+            },
             "outlier_rows": sorted(data.rows[fit.outliers].tolist()),
             "mismatch": {name: np.asarray(size).tolist() for name, size in fit.mismatch.items()},
             **_calibration(analysis),
@@ -78,11 +86,12 @@ def _settings(analysis: Analysis) -> dict[str, object]:
 def _calibration(analysis: Analysis) -> dict[str, object]:
     """Each sensor's fitted errors. In a single record they are noise, and of no further use."""
     fit = analysis.fit
-    if fit.amplitudes.ndim == 1 or not fit.mismatch.keys() & set(TOLERANCES):
+    if (
+        fit.amplitudes.ndim == 1
+        or analysis.data.is_frame
+        or not fit.mismatch.keys() & set(TOLERANCES)
+    ):
         return {}
-    columns = fit.samples, np.abs(fit.gains), np.angle(fit.gains), fit.shifts
-    return {
-        "sensors": dict(
-            zip(("x", "gain", "phase", "shift"), np.array(columns).tolist(), strict=True)
-        )
-    }
+    gains = {"gain": np.abs(fit.gains), "phase": np.angle(fit.gains)}
+    columns = {"x": analysis.data.x, **gains, "shift": fit.shifts}
+    return {"sensors": {name: values.tolist() for name, values in columns.items()}}

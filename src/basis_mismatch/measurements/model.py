@@ -1,64 +1,106 @@
 """The kernel that a record asks for, and the words and units of its results."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from basis_mismatch.files.units import frequency_unit, reciprocal_unit
 from basis_mismatch.kernels import registry
 from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.kernels.entry import KernelEntry
 from basis_mismatch.kernels.index import named_kernels
-from basis_mismatch.kernels.sampling import spacing
-from basis_mismatch.measurements.measurement import Measurement, Quantity, load_measurement
-from basis_mismatch.measurements.options import flag
+from basis_mismatch.kernels.product import Product
+from basis_mismatch.measurements.arguments import kernel_arguments
+from basis_mismatch.measurements.data import Axis, Measurement, Quantity
 from basis_mismatch.measurements.settings import Record, listed
 
 
 @dataclass(frozen=True)
 class Model:
-    """A kernel, the axis of its positions, and the unit of its free shape.
+    """A kernel, and what its results are called.
 
-    `kernel_on` gives the same kernel on other samples of the same range, to draw a smooth curve.
+    Attributes:
+        kernel_on: Gives the kernel of the first axis on other samples of the same range, to draw a
+            smooth curve.
+        coordinates: Those of a position, by their column in the table.
+        reciprocal: The name of a position's reciprocal, if the table gives that.
+        shared: The parameters that all components may have in common.
     """
 
     kernel: Kernel
-    kernel_on: Callable[[np.ndarray], Kernel]
-    position: Quantity
+    kernel_on: Callable[..., Kernel]
+    coordinates: dict[str, Quantity]
+    amplitude: Quantity
     shape_unit: str
+    reciprocal: str
+    shared: dict[str, Quantity]
+
+    @property
+    def position(self) -> Quantity:
+        """The first coordinate."""
+        return next(iter(self.coordinates.values()))
 
 
 def build_model(record: Record, data: Measurement) -> Model:
     """The model of a record, once its data are known to suit the kernel."""
-    _check_field(record, data)
-    x, unit = data.x, data.x_axis.unit
-    if not np.ptp(x):
-        raise ValueError(f"{record.file}: x is {data.x_axis.spell(x[0])} in every row")
-    entry = record.entry
-    arguments = _arguments(record, data)
+    if not data.is_frame:
+        _check_field(record, data)
+    factors = [_factor(record, data, index) for index in range(len(data.axes))]
+    if not data.is_frame:
+        return factors[0]
+    kernel = Product(*(factor.kernel for factor in factors))
+    _check_frame(record, data, kernel)
+    quantities = (quantity for factor in factors for quantity in factor.coordinates.values())
+    coordinates = {
+        name: replace(quantity, name=name)
+        for name, quantity in zip(kernel.coordinates, quantities, strict=True)
+    }
+    scaled = (f for f, entry in zip(factors, record.entries, strict=True) if entry.amplitude_unit)
+    amplitude = next(scaled, factors[0]).amplitude
+    return Model(kernel, factors[0].kernel_on, coordinates, amplitude, "", "", {})
+
+
+def _factor(record: Record, data: Measurement, index: int) -> Model:
+    """The model of one axis."""
+    entry, axis = record.entries[index], data.axes[index]
+    x, unit = axis.values, axis.quantity.unit
+    if entry.has_samples and not np.ptp(x, axis=0).any():
+        place = ", ".join(map(axis.quantity.spell, np.ravel(x[0])))
+        raise ValueError(f"{record.file}: x is {place} in every row")
+    kept = np.ones(len(x), bool) if index else data.kept
+    arguments, tabulated = kernel_arguments(record, entry, axis, kept)
     if "wavelength" in entry.options and "wavelength" not in arguments and unit.endswith("m"):
         raise ValueError(f"the sensors' positions are in {unit}: give --wavelength too")
-    family = getattr(registry, named_kernels()[record.kernel].class_name)
-    kernel = family(x, **arguments)
+    family = getattr(registry, named_kernels()[entry.name].class_name)
+    kernel = family(*[x] * entry.has_samples, **arguments)
     arguments |= {name: getattr(kernel, name) for name, o in entry.options.items() if o.settled}
-    origin = data.x_axis.origin if entry.position_unit == "x" else None
-    position = Quantity(entry.position, _unit(entry.position_unit, unit), origin)
-    return Model(kernel, partial(family, **arguments), position, _unit(entry.shape_unit, unit))
+
+    origin = axis.quantity.origin if entry.position_unit == "x" else None
+    position = tabulated or Quantity(entry.position, _unit(entry.position_unit, unit), origin)
+    coordinates = {name: replace(position, name=name) for name in kernel.coordinates}
+    if len(coordinates) == 1:
+        # An entry's own word for the position comes before the kernel's.
+        own = coordinates[kernel.coordinates[0]] if position.name == "position" else position
+        coordinates = {"position": own}
+    shared = {name: Quantity(name, "") for name in kernel.shared}
+    shared |= {"shift": Quantity("shift", unit), "onset": replace(axis.quantity, name="onset")}
+    return Model(
+        kernel,
+        partial(family, **arguments),
+        coordinates,
+        _amplitude(entry, axis, data.y_axis),
+        _unit(entry.shape_unit, unit),
+        "period" if entry.periods else "lifetime" * (entry.position == "rate"),
+        shared,
+    )
 
 
-def _arguments(record: Record, data: Measurement) -> dict[str, Any]:
-    """The kernel's arguments, from those of its options that are given."""
-    arguments: dict[str, Any] = {}
-    for name, option in record.entry.options.items():
-        if (value := getattr(record, name)) is None:
-            continue
-        if option.kind == "curve":
-            arguments.update(zip(option.arguments, _curve(name, record, data), strict=True))
-        else:
-            arguments[name] = value
-    return arguments
+def _amplitude(entry: KernelEntry, axis: Axis, y: Quantity) -> Quantity:
+    if entry.amplitude_unit == "y·x":
+        return Quantity("area", "·".join(each.unit or each.name for each in (y, axis.quantity)))
+    return Quantity("amplitude", entry.amplitude_unit or y.unit)
 
 
 def _unit(declared: str, x: str) -> str:
@@ -74,6 +116,8 @@ def _unit(declared: str, x: str) -> str:
 def background_columns(record: Record, data: Measurement) -> dict[str, np.ndarray]:
     """The user's own columns, then a cosine and a sine about the middle for each known period."""
     columns = dict(data.background)
+    if record.background_period and data.x.ndim > 1:
+        raise ValueError("--background-period needs an x of one coordinate")
     for period in listed(record.background_period):
         angles = 2 * np.pi * (data.x - (data.x.min() + data.x.max()) / 2) / period
         for wave in (np.cos, np.sin):
@@ -98,21 +142,12 @@ def _check_field(record: Record, data: Measurement) -> None:
         raise ValueError(f"the values in {record.file} are complex; {advice}")
 
 
-def _curve(name: str, record: Record, data: Measurement) -> tuple[np.ndarray, np.ndarray]:
-    """x and y from the file of a kernel's option. Without x it has the record's spacing."""
-    path, x, y = (getattr(record, name + suffix) for suffix in ("", "_x", "_y"))
-    try:
-        pulse = load_measurement(Record(file=path, kernel="sinc", x=x, y=y, decimal=record.decimal))
-    except ValueError as error:
-        advice = str(error).replace(" --x", f" {flag(name)}-x").replace(" --y", f" {flag(name)}-y")
-        raise ValueError(advice.replace(", or give --step for evenly spaced samples", "")) from None
-    theirs, ours = pulse.x_axis.unit, data.x_axis.unit
-    if theirs == "sample":
-        times = pulse.x * spacing(data.x)[0]
-    elif theirs and ours and theirs != ours:
-        raise ValueError(f"x has the unit {theirs} in {path}, but {ours} in {record.file}")
-    else:
-        times = pulse.x
-    if pulse.y.ndim > 1:
-        raise ValueError(f"{path}: the {name} is one pulse, and there are {pulse.y.shape[1]}")
-    return times, pulse.y
+def _check_frame(record: Record, data: Measurement, kernel: Kernel) -> None:
+    """The same for a product, whose values are real if one factor takes the real part."""
+    real = "sinusoid for one axis, and tone for the other frequencies"
+    if sum(factor.real_part for factor in kernel.factors) > 1:
+        raise ValueError(f"these kernels would miss the waves that run the other way; use {real}")
+    if kernel.real_part and np.iscomplexobj(data.y):
+        raise ValueError(f"the values in {record.file} are complex; use tone, and not sinusoid")
+    if kernel.is_complex and not kernel.real_part and not np.iscomplexobj(data.y):
+        raise ValueError(f"the values in {record.file} are real; give --imag, or use {real}")

@@ -12,6 +12,8 @@ from basis_mismatch.kernels.index import named_kernels
 
 Positive = Annotated[float, Field(gt=0)]
 ColumnName = int | str
+Columns = ColumnName | list[ColumnName] | None
+Ranges = tuple[float, float] | list[tuple[float, float]] | None
 Settings = TypeVar("Settings", bound=BaseModel)
 
 PANELS = COLUMNS, MODEL, KERNEL, FORMAT = "Columns", "Model", "Kernel", "File format"
@@ -22,11 +24,25 @@ _KINDS: dict[str, tuple[Any, Any, str | None]] = {
     "number": (float | None, None, None),
     "count": (Annotated[int, Field(ge=1)] | None, None, None),
     "range": (tuple[float, float] | None, None, "FROM TO"),
-    "ranges": (list[str] | None, None, "FROM,TO"),
+    "ranges": (Ranges, None, "FROM TO"),
     "table": (Path | None, None, "FILE"),
     "switch": (bool, False, None),
     "curve": (Path | None, None, "FILE"),
     "column": (ColumnName | None, None, "COLUMN"),
+    "columns": (Columns, None, "COLUMN"),
+}
+# For each kind of file, the options of a record that say how to read it, with their kind and help.
+FILE_OPTIONS = {
+    "curve": {
+        "x": ("column", "the x column of that file."),
+        "y": ("column", "the y column of that file."),
+        "step": ("positive", "the spacing of that file's values, in place of an x column."),
+    },
+    "table": {
+        "x": ("column", "that file's column of positions (default: the first)."),
+        "y": ("columns", "its columns of responses, one for each sample (default: the others)."),
+        "imag": ("columns", "its columns of imaginary parts."),
+    },
 }
 
 
@@ -77,8 +93,8 @@ def kernel_fields() -> dict[str, KernelField]:
 def _fields_of(entry: KernelEntry) -> Iterator[tuple[str, str, str]]:
     for name, option in entry.options.items():
         yield name, option.kind, option.help
-        for axis in "xy" if option.kind == "curve" else "":
-            yield f"{name}_{axis}", "column", f"the {axis} column of that file."
+        for part, (kind, text) in FILE_OPTIONS.get(option.kind, {}).items():
+            yield f"{name}_{part}", kind, text
 
 
 def with_kernel_fields(model: type[Settings]) -> type[Settings]:

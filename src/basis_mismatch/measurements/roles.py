@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 from basis_mismatch.files.table import Heading, Table, bare_name, is_ordered
 from basis_mismatch.measurements.settings import Record, listed
 
@@ -17,7 +19,7 @@ _PARTS = (("real", "imag"), ("real", "imaginary"), ("re", "im"), ("i", "q"))
 class Roles:
     """Column indices. `second` pairs off with `y`, as its imaginary parts or its phases."""
 
-    x: int | None
+    x: list[int]
     y: list[int]
     second: list[int]
 
@@ -28,14 +30,16 @@ def assign_roles(table: Table, record: Record, taken: list[int]) -> Roles:
     def find(wanted: object) -> list[int]:
         return [index for name in listed(wanted) for index in table.find(name)]
 
-    x = None if record.x is None else table.find_one(record.x, "--x")
-    y, second = find(record.y), find(record.imag) + find(record.phase)
-    spoken_for = {x, *y, *second, *taken}
+    x, y, second = find(record.x), find(record.y), find(record.imag) + find(record.phase)
+    if len(x) > 1 and not record.entry.has_places:
+        raise ValueError(f"--x takes one column for the {record.kernel} kernel, not {len(x)}")
+    spoken_for = {*x, *y, *second, *taken}
     free = [index for index in table.numeric if index not in spoken_for]
 
-    if x is None and record.step is None and record.samples is None and record.sensing is None:
-        x = _axis(table, free, y)
-    free = [i for i in free if i != x]
+    if not x and record.step is None and record.samples is None and record.sensing is None:
+        x = _places(table, free, y) if record.entry.has_places else []
+        x = x or listed(_axis(table, free, y))
+    free = [i for i in free if i not in x]
     if not y:
         y = free
         if len(y) != 1 and not _parts(table, y):
@@ -46,11 +50,25 @@ def assign_roles(table: Table, record: Record, taken: list[int]) -> Roles:
     if second and len(second) != len(y):
         option = "--imag" if record.imag else "--phase"
         raise ValueError(f"--y stands for {len(y)} columns, and {option} for {len(second)}")
-    used = [*([] if x is None else [x]), *y, *second]
+    used = [*x, *y, *second]
     if len(set(used)) < len(used):
         twice = next(index for index in used if used.count(index) > 1)
         raise ValueError(f"{table.path}: {table.label(twice)} is chosen twice")
     return Roles(x, y, second)
+
+
+def coordinate_columns(table: Table, among: list[int]) -> list[int]:
+    """The columns called x, y and z, in that order, if there are the first two."""
+    names = {bare_name(table.headings[index].name): index for index in among}
+    return [names[name] for name in "xyz" if name in names] if {"x", "y"} <= names.keys() else []
+
+
+def _places(table: Table, free: list[int], y: list[int]) -> list[int]:
+    """The coordinates of sensors that leave the x axis, if other columns hold the values."""
+    found = coordinate_columns(table, free)
+    if not found or not (y or len(free) > len(found)):
+        return []
+    return found if any(np.ptp(column.values.real) for column in table.read(found[1:])) else []
 
 
 def _axis(table: Table, free: list[int], y: list[int]) -> int | None:

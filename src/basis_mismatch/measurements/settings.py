@@ -13,7 +13,9 @@ from basis_mismatch.measurements.options import (
     FORMAT,
     MODEL,
     ColumnName,
+    Columns,
     Positive,
+    Ranges,
     Shown,
     flag,
     kernel_fields,
@@ -26,7 +28,8 @@ else:
     KernelName = Literal[*named_kernels()]
 Background = Literal["none", "offset", "trend"]
 Noise = Literal["local", "white"]
-Columns = ColumnName | list[ColumnName] | None
+# What a frame has no use for: its values stand in no rows or columns.
+_FOR_TABLES = ("phase", "x_range", "missing", "background_column", "background_period", "sensing")
 
 
 @with_kernel_fields
@@ -36,10 +39,14 @@ class Record(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     file: Path = Field(description="Delimited text, NPY, NPZ, MAT or Touchstone.")
-    kernel: KernelName = Field(description="The shape of one component.")
+    kernel: KernelName | list[KernelName] = Field(
+        description="The shape of one component. For a frame, give one for each axis."
+    )
 
-    x: Annotated[ColumnName | None, Shown(COLUMNS, "COLUMN")] = Field(
-        default=None, description="Column of times, dates, frequencies or sensor positions."
+    x: Annotated[Columns, Shown(COLUMNS, "COLUMN")] = Field(
+        default=None,
+        description="Column of times, dates, frequencies or sensor positions. Give one for each "
+        "coordinate of the sensors, or for each axis of a frame.",
     )
     y: Annotated[Columns, Shown(COLUMNS, "COLUMN")] = Field(
         default=None,
@@ -53,19 +60,26 @@ class Record(BaseModel):
         default=None, description="Column of phases, where y holds the magnitudes."
     )
     errors: Annotated[ColumnName | None, Shown(COLUMNS, "COLUMN")] = Field(
-        default=None, description="Column with the standard deviation of each value."
+        default=None,
+        description="Column with the standard deviation of each value, or 'poisson' for counts.",
     )
-    step: Annotated[Positive | None, Shown(COLUMNS)] = Field(
-        default=None, description="Spacing of evenly taken samples, in place of an x column."
+    step: Annotated[Positive | list[Positive] | None, Shown(COLUMNS)] = Field(
+        default=None,
+        description="Spacing of evenly taken samples, in place of an x column. For a frame, give "
+        "one for each axis.",
     )
     samples: Annotated[Path | None, Shown(COLUMNS, "FILE")] = Field(
-        default=None, description="File with one column of x, in place of an x column."
+        default=None, description="File with x, or the sensors' coordinates, in place of columns."
+    )
+    samples_column: Annotated[Columns, Shown(COLUMNS, "COLUMN")] = Field(
+        default=None, description="Column of that file. Give one for each coordinate."
     )
     x_range: Annotated[tuple[float | str, float | str] | None, Shown(COLUMNS, "FROM TO")] = Field(
         default=None, description="Use only the rows from this x to that: numbers or ISO dates."
     )
-    x_unit: Annotated[str | None, Shown(COLUMNS, "UNIT")] = Field(
-        default=None, description="Unit of x, if the header has none."
+    x_unit: Annotated[str | list[str] | None, Shown(COLUMNS, "UNIT")] = Field(
+        default=None,
+        description="Unit of x, if the header has none. For a frame, give one for each axis.",
     )
     y_unit: Annotated[str | None, Shown(COLUMNS, "UNIT")] = Field(
         default=None, description="Unit of y, if the header has none."
@@ -99,8 +113,17 @@ class Record(BaseModel):
     false_alarm: Annotated[float, Shown(MODEL)] = Field(
         default=0.01, gt=0, lt=1, description="Chance that noise alone yields a component."
     )
-    search: Annotated[tuple[float, float] | None, Shown(MODEL, "FROM TO")] = Field(
-        default=None, description="Lowest and highest position to search, in the result's unit."
+    search: Annotated[Ranges, Shown(MODEL, "FROM TO")] = Field(
+        default=None,
+        description="Lowest and highest position to search, in the result's unit. Give a range "
+        "for each coordinate.",
+    )
+    positive: Annotated[bool | None, Shown(MODEL)] = Field(
+        default=None, description="Real amplitudes are not negative. Default: only for peaks."
+    )
+    uncorrelated: Annotated[bool, Shown(MODEL)] = Field(
+        default=False,
+        description="The snapshots' sources are uncorrelated, so there may be more than sensors.",
     )
     noise: Annotated[Noise, Shown(MODEL)] = Field(
         default="local",
@@ -140,9 +163,24 @@ class Record(BaseModel):
     )
 
     @property
+    def entries(self) -> list[KernelEntry]:
+        """What the registry says of the kernel of each axis."""
+        return [named_kernels()[name].entry for name in listed(self.kernel)]
+
+    @property
     def entry(self) -> KernelEntry:
-        """What the registry says of the kernel."""
-        return named_kernels()[self.kernel].entry
+        """That of the first axis, which is the only one but in a frame."""
+        return self.entries[0]
+
+    @property
+    def poisson(self) -> bool:
+        """Whether the values are counts."""
+        return self.errors == "poisson"
+
+    @property
+    def errors_column(self) -> ColumnName | None:
+        """The column of errors, if there is one."""
+        return None if self.poisson else self.errors
 
     def input_files(self) -> list[Path]:
         """Every file that the analysis reads."""
@@ -156,26 +194,59 @@ class Record(BaseModel):
             return ends
         return [end.isoformat() if isinstance(end, date) else end for end in ends]
 
+    @field_validator("kernel", "x", "step", "x_unit", "search")
+    @classmethod
+    def _one_or_several(cls, value: object) -> object:
+        """A list of one is that one."""
+        if value == []:
+            raise ValueError("the list is empty")
+        return value[0] if isinstance(value, list) and len(value) == 1 else value
+
+    @model_validator(mode="after")
+    def _options_suit_the_axes(self) -> Self:
+        count = len(self.entries)
+        if count > 1:
+            for name in _FOR_TABLES:
+                if getattr(self, name) is not None:
+                    raise ValueError(f"{flag(name)} cannot be used with several kernels")
+            if self.samples and sum(entry.has_places for entry in self.entries) != 1:
+                raise ValueError(
+                    "in a frame, --samples is for its one axis of sensors; give --x or --step"
+                )
+        others = count - (count > 1 and self.samples is not None)
+        wanted = {"step": others, "x_unit": count} | ({"x": others} if count > 1 else {})
+        for name, needed in wanted.items():
+            if (given := len(listed(getattr(self, name)))) not in (0, needed):
+                axes = "each --kernel" + " but that of --samples" * (needed < count)
+                raise ValueError(f"give {flag(name)} once for {axes}: {needed}, not {given}")
+        return self
+
     @model_validator(mode="after")
     def _options_fit_together(self) -> Self:
         for name, field in kernel_fields().items():
             given = getattr(self, name) is not type(self).model_fields[name].default
-            if given and self.entry.name not in field.help:
+            if given and not any(entry.name in field.help for entry in self.entries):
                 raise ValueError(
-                    f"{flag(name)} is for the {' or '.join(field.help)} kernel, not {self.kernel}"
+                    f"{flag(name)} is for the {' or '.join(field.help)} kernel, not "
+                    f"{' or '.join(dict.fromkeys(listed(self.kernel)))}"
                 )
-        for group in (("x", "step", "samples"), ("imag", "phase"), ("sensing", "x_range")):
+        sources = ("x", "step") if len(self.entries) > 1 else ("x", "step", "samples")
+        for group in (sources, ("imag", "phase"), ("sensing", "x_range")):
             used = [flag(name) for name in group if getattr(self, name) is not None]
             if len(used) > 1:
                 raise ValueError(f"{' and '.join(used)} cannot be used together")
-        for name, option in self.entry.options.items():
-            if option.required and getattr(self, name) is None:
-                what = option.help.removeprefix("the ").removesuffix(".")
-                raise ValueError(f"the {self.kernel} kernel needs {flag(name)}, the {what}")
+        for entry in self.entries:
+            for name, option in entry.options.items():
+                if option.required and getattr(self, name) is None:
+                    what = option.help.removeprefix("the ").removesuffix(".")
+                    raise ValueError(f"the {entry.name} kernel needs {flag(name)}, the {what}")
+        if self.samples_column and self.samples is None:
+            raise ValueError("--samples-column needs --samples, the file that holds it")
         if self.sensing_variable and self.sensing is None:
             raise ValueError("--sensing-variable needs --sensing, the file that holds it")
-        if self.search and self.search[0] >= self.search[1]:
-            raise ValueError(f"--search must run from low to high, and is {self.search}")
+        for low, high in listed(self.search):
+            if low >= high:
+                raise ValueError(f"--search must run from low to high, and is {low, high}")
         return self
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
+from basis_mismatch.kernels.curved import Curved
+from basis_mismatch.kernels.decay import Decay
 from basis_mismatch.measurements.analysis import Analysis
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.samples import Samples
@@ -48,7 +50,7 @@ def compare(analysis: Analysis) -> Comparison | None:
     width have the median of the fitted widths.
     """
     data, fit = analysis.data, analysis.fit
-    if not fit.count:
+    if not fit.count or not _has_grid_form(analysis):
         return None
     region = Region(analysis.model.kernel, None, None, analysis.record.search)
     kernel = region.kernel
@@ -90,6 +92,14 @@ def compare(analysis: Analysis) -> Comparison | None:
         "BiCE": GridEstimate(positions + shifts, np.sqrt(power.sum(1))),
     }
     return Comparison(count, cell, estimates, matches)
+
+
+def _has_grid_form(analysis: Analysis) -> bool:
+    """Whether the fit is least squares on separate atoms, for which one even grid can stand."""
+    fit, record, kernel = analysis.fit, analysis.record, analysis.model.kernel
+    even = kernel.dimensions == 1 and not isinstance(kernel, Curved | Decay)
+    separate = fit.harmonics is None and not fit.shared
+    return even and separate and not (record.poisson or record.uncorrelated)
 
 
 def _whitened(stated: Whitening, values: np.ndarray) -> np.ndarray:

@@ -15,13 +15,17 @@ from matplotlib.figure import Figure
 from basis_mismatch.measurements import wording
 from basis_mismatch.measurements.analysis import Analysis
 from basis_mismatch.measurements.options import flag
-from basis_mismatch.measurements.report import plots
+from basis_mismatch.measurements.report import maps, plots, stems
 from basis_mismatch.measurements.report.comparison import Comparison, compare
+from basis_mismatch.measurements.report.drawing import first
 from basis_mismatch.measurements.settings import Record, listed
 
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "font.size": 9.5}
 # These head the page. The rest qualify single components, and follow the table.
-_VERDICTS = ("poor fit", "alias", "incomplete", "limit", "drift", "outlier", "clock", "mismatch")
+_VERDICTS = (
+    *("poor fit", "alias", "incomplete", "limit"),
+    *("drift", "outlier", "dead", "clock", "mismatch"),
+)
 
 
 def render_report(analysis: Analysis) -> str:
@@ -30,8 +34,10 @@ def render_report(analysis: Analysis) -> str:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, in its own fonts.
         figures = {"fit": plots.data_and_fit(analysis), "residual": plots.residual(analysis)}
-        if comparison:
-            figures["components"] = plots.components(analysis, comparison)
+        if analysis.model.kernel.dimensions > 1:
+            figures["maps"] = maps.maps(analysis)
+        elif analysis.fit.count:
+            figures["components"] = stems.components(analysis, comparison)
         images = {name: _data_url(figure) for name, figure in figures.items()}
     environment = Environment(
         loader=PackageLoader("basis_mismatch.measurements.report"),
@@ -45,6 +51,9 @@ def render_report(analysis: Analysis) -> str:
         verdicts=[note.text for note in analysis.notes if note.kind in _VERDICTS],
         remarks=[note.text for note in analysis.notes if note.kind not in _VERDICTS],
         components=wording.component_columns(analysis),
+        harmonics=wording.harmonic_columns(analysis),
+        dimensions=analysis.model.kernel.dimensions,
+        frame=analysis.data.is_frame,
         explanations=wording.explanations(analysis),
         snapshots=analysis.data.y.ndim == 2,
         images=images,
@@ -60,12 +69,11 @@ def command_line(record: Record) -> str:
     """The command that analyses a record."""
     words = ["basis-mismatch", "recover", str(record.file)]
     for name, value in record.model_dump(exclude={"file"}, exclude_defaults=True).items():
-        if value is True:
-            words.append(flag(name))
-        elif isinstance(value, tuple):
-            words += [flag(name), *map(str, value)]
-        else:
-            words += [word for item in listed(value) for word in (flag(name), str(item))]
+        for item in listed(value):
+            if isinstance(item, bool):
+                words.append(flag(name if item else f"no_{name}"))
+            else:
+                words += [flag(name), *map(str, item if isinstance(item, tuple) else [item])]
     return shlex.join(words)
 
 
@@ -81,8 +89,8 @@ def _compared(analysis: Analysis, comparison: Comparison) -> dict[str, list[str]
         "positions": (analysis.model.position.name, fit.positions, fit.position_std),
         "amplitudes": (
             "amplitude",
-            abs(plots.first(fit.amplitudes)),
-            plots.first(fit.amplitude_std),
+            abs(first(fit.amplitudes)),
+            first(fit.amplitude_std),
         ),
     }
     columns = {"#": [str(number + 1) for number in range(len(order))]}
