@@ -152,11 +152,13 @@ def test_results_do_not_depend_on_units_or_origin(name, noise):
     kernel = build(name, samples)
     y = signal(kernel, *two_components(kernel))
     y = y + noise_like(y, 1e-3, np.random.default_rng(3))
-    fit = bm.recover(y, kernel, noise=noise)
+    # At the default rate, one of so many cases would have a false alarm.
+    options = {"noise": noise, "false_alarm": 1e-3}
+    fit = bm.recover(y, kernel, **options)
     assert fit.count == 2
     power = np.array(EVERY[name][1])
     for unit, origin, gain in (1e-9, 0, 1e12), (3600.0, 2e9, 1e-12):
-        other = bm.recover(gain * y, build(name, unit * samples + origin, unit), noise=noise)
+        other = bm.recover(gain * y, build(name, unit * samples + origin, unit), **options)
         positions = (other.positions - origin * (power == 1)) / unit**power
         assert (np.abs(positions - fit.positions) < 1e-3 * fit.position_std).all()
         area = unit ** -getattr(kernel, "height_power", 0)

@@ -75,3 +75,14 @@ def test_more_vectors_extend_fewer(seed, vectors, sparsity, separation):
 def test_streams_differ_by_seed_purpose_and_index():
     keys = itertools.product((1, 2), ("noise", "support"), (0, 1))
     assert len({gaussian(stream(*key), (1,))[0] for key in keys}) == 8
+
+
+def test_supports_on_a_lattice_keep_apart_also_across_a_period():
+    supports = signals.lattice_supports(rng(), 4000, [6, 5], [True, False], 2, 2)
+    rows, columns = (np.ptp(each, axis=1) for each in np.unravel_index(supports, (6, 5)))
+    found = set(zip(rows.tolist(), columns.tolist(), strict=True))
+    assert found == {(r, c) for r in range(6) for c in range(5) if 2 <= r <= 4 or c >= 2}
+    counts = np.bincount(signals.lattice_supports(rng(), 4000, [6, 5], [True, False], 3).ravel())
+    assert np.abs(counts - 400).max() < 4 * np.sqrt(4000 * 0.1 * 0.9)
+    with pytest.raises(ValueError, match="no room for 2 atoms"):
+        signals.lattice_supports(rng(), 1, [3, 3], [True, True], 2, 2)

@@ -13,10 +13,10 @@ def written(page, language):
     return [block.code for block in blocks(ROOT / page) if block.language == language]
 
 
-def test_the_example_study_is_valid():
-    assert make_plan(yaml.safe_load(written("docs/studies.md", "yaml")[0])).results[
-        "figures", "my-study"
-    ]
+def test_the_example_studies_are_valid():
+    configs = map(yaml.safe_load, written("docs/studies.md", "yaml"))
+    for config, name in zip(configs, ["my-study", "delay-doppler"], strict=True):
+        assert make_plan(config).results["figures", name]
 
 
 def test_the_example_estimators_run():

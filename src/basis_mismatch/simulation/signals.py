@@ -17,6 +17,33 @@ def random_supports(
     return np.sort(np.argpartition(keys, sparsity - 1, axis=1)[:, :sparsity], axis=1) + gaps
 
 
+def lattice_supports(
+    rng: np.random.Generator,
+    vectors: int,
+    lattice: list[int],
+    periodic: list[bool],
+    sparsity: int,
+    separation: int = 1,
+) -> np.ndarray:
+    """Sorted supports on a lattice, any two atoms `separation` or more apart in some coordinate.
+
+    Atoms are numbered in C order. Each in turn is uniform over those that the earlier ones leave.
+    """
+    keys = rng.random((vectors, np.prod(lattice)))
+    places = np.indices(lattice).reshape(len(lattice), -1)
+    supports = np.empty((vectors, sparsity), int)
+    for chosen in supports.T:
+        if np.isinf(keys.min(axis=1)).any():
+            raise ValueError(f"sparsity: no room for {sparsity} atoms that lie {separation} apart")
+        chosen[:] = keys.argmin(axis=1)
+        near = np.ones(keys.shape, bool)
+        for place, size, wraps in zip(places, lattice, periodic, strict=True):
+            gaps = np.abs(place - place[chosen, None])
+            near &= (np.minimum(gaps, size - gaps) if wraps else gaps) < separation
+        keys[near] = np.inf
+    return np.sort(supports, axis=1)
+
+
 def bernoulli_supports(
     rng: np.random.Generator, vectors: int, atoms: int, candidates: int, probability: float
 ) -> np.ndarray:

@@ -48,8 +48,8 @@ def batch_cost(points: list[Point], block: Block, slow: bool) -> Cost:
         )
         columns = p.vectors or levels * math.ceil(block.count / block.width)
         matrices = 8 * N * max(M, K) + 4 * min(N, K) ** 2 + min(K, 8 * N) ** 2
-        matrices += 6 * M * K if p.kernel else 0
-        vectors = columns * (8 * (N + K) + (5 * L * (L + 1) if p.kernel else 0))
+        matrices += 6 * M * K * p.dimensions if p.kernel else 0
+        vectors = columns * (8 * (N + K) + (5 * L * (L + 1) * p.dimensions if p.kernel else 0))
         largest = max(largest, _entry(p) * (matrices + vectors))
         flops = N * K * (N if slow else L) * (_entry(p) / 8) ** 3
         seconds += _SECONDS_A_FLOP * flops * block.count * (p.vectors or 1)

@@ -11,6 +11,7 @@ from basis_mismatch.measurements.job import OUTPUTS
 from basis_mismatch.measurements.settings import Record
 from basis_mismatch.studies.config.catalogue import REFERENCE_BOUNDS
 from basis_mismatch.studies.config.drawing import figure_settings
+from basis_mismatch.studies.config.kernels import modules
 from basis_mismatch.studies.config.model import Study
 from basis_mismatch.studies.config.reading import about, load_config
 from basis_mismatch.studies.config.series import (
@@ -122,7 +123,7 @@ class _Stages:
         self.sources, self.files = sources, files
         self.points_hash = plan.add_points([asdict(point) for point in points])
         self.kernels = tuple(
-            sorted({p.kernel["class"].partition(":")[0] for p in points if p.kernel})
+            sorted({name for p in points if p.kernel for name in modules(p.kernel)})
         )
         self.draws: dict[str, dict[str, Any]] = {
             "dictionary": {

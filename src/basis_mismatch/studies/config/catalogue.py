@@ -58,7 +58,8 @@ SOLVERS = {
     "refined-pursuit": _solver(
         "pursuit.recover:recover",
         "Refined pursuit",
-        *("kernel", "grid", "sensing", "sparsity", "grid_std", "background=no_background"),
+        *("kernel", "grid", "sensing", "sparsity", "grid_std", "search"),
+        *("background=no_background", "positive=any_sign"),
         needs=("a kernel", "no unstructured mismatch"),
         slow=True,
     ),
@@ -99,7 +100,7 @@ class Bound:
 
 
 _UNSTRUCTURED = ("a dictionary", "no grid mismatch")
-_GRID = ("a dictionary", "a kernel", "grid mismatch")
+_GRID = ("a dictionary", "a kernel", "grid mismatch", "one coordinate")
 _FIXED = ("independent sensing", "a fixed sparsity")
 _BERNOULLI = ("independent sensing", "a Bernoulli support")
 

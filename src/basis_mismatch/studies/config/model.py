@@ -71,6 +71,8 @@ Count = Annotated[int, Field(ge=1), _NUMBER]
 Index = Annotated[int, Field(ge=0), _NUMBER]
 Trials = Annotated[int, Field(ge=1, le=MOST_TRIALS), _NUMBER]
 Options = Annotated[dict[str, Any], BeforeValidator(_options)]
+Ends = tuple[Number, Number]
+ArrayFile = Annotated[str, Field(strict=True, pattern=r"\.([nN][pP][yYzZ]|[mM][aA][tT])(:|$)")]
 Statistic = Literal[
     "mean",
     "median",
@@ -123,14 +125,21 @@ class Mismatch(Section):
 class KernelChoice(Section):
     """The shape of an atom."""
 
-    name: str = Field(description="A kernel's name, or file.py:name.")
-    samples: Count | list[Number] | None = Field(
-        None, description="How many samples an atom has (default: atoms), or where they lie."
+    name: str = Field(description="A kernel's name, product, or file.py:name.")
+    samples: Count | list[Number] | list[list[Number]] | ArrayFile | None = Field(
+        None,
+        description="How many samples an atom has (default: atoms), or where they lie: a list of "
+        "numbers or of coordinates, or FILE[:VARIABLE].",
     )
-    range: tuple[Number, Number] | None = Field(
-        None, description="The positions that the grid covers. Default: the kernel's own range."
+    range: Ends | list[Ends] | None = Field(
+        None,
+        description="The positions that the grid covers, as [low, high] or one such pair for each "
+        "coordinate. Default: the kernel's own range.",
     )
     options: Options = Field({}, description="Further arguments of the kernel, such as width.")
+    factors: list[Annotated["KernelChoice", _or_name("name")]] = Field(
+        [], description="For a product: the kernel of each axis, with its samples."
+    )
 
 
 class Estimator(Section):
@@ -167,7 +176,9 @@ class Setting(Section):
     """What is simulated. Any of these can be swept."""
 
     measurements: Count | None = Field(None, description="N, the length of y.")
-    atoms: Count | None = Field(None, description="K, the columns of the dictionary.")
+    atoms: Count | list[Count] | None = Field(
+        None, description="K, the columns of the dictionary, or the cells along each coordinate."
+    )
     sparsity: Count | None = Field(
         None, description="L, the non-zero amplitudes; their mean number if Bernoulli."
     )
@@ -205,7 +216,8 @@ class Setting(Section):
     )
     derivative: str | None = Field(None, description="H′ from FILE[:VARIABLE], with dictionary.")
     kernel: Annotated[KernelChoice, _or_name("name")] | None = Field(
-        None, description="A name, or {name, samples, range, options}. Default: the identity."
+        None,
+        description="A name, or {name, samples, range, options, factors}. Default: the identity.",
     )
     delay_offset: Number = Field(0.0, description="Moves the true grid by this part of a cell.")
     mismatch: Annotated[Mismatch, _or_name("model")] = Field(

@@ -5,6 +5,7 @@ from typing import Any
 
 from basis_mismatch.kernels.index import named_kernels
 from basis_mismatch.studies.config.catalogue import BOUNDS, SOLVERS
+from basis_mismatch.studies.config.kernels import PRODUCT
 from basis_mismatch.studies.config.model import Config
 from basis_mismatch.studies.config.reading import NAME
 
@@ -19,7 +20,7 @@ def schema() -> str:
     sections = root["$defs"]
     for section in ("Mismatch", "KernelChoice", "Estimator"):
         sections[section]["type"] = ["object", "string"]
-    sections["KernelChoice"]["examples"] = list(named_kernels())
+    sections["KernelChoice"]["examples"] = [*named_kernels(), PRODUCT]
     sections["Estimator"]["examples"] = [
         *SOLVERS,
         *(f"bice-{n}" for n in SOLVERS if "H" in SOLVERS[n].told),

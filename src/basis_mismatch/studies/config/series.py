@@ -19,6 +19,7 @@ NEEDS: dict[str, Callable[[Point], Any]] = {
     "a dictionary": lambda p: not p.real_part,
     "a kernel": lambda p: p.kernel,
     "a kernel or a derivative": lambda p: p.kernel or p.derivative,
+    "one coordinate": lambda p: p.dimensions == 1,
     "grid mismatch": lambda p: p.model == "grid",
     "no grid mismatch": lambda p: p.model != "grid",
     "unstructured mismatch": lambda p: p.model == "unstructured",
@@ -32,6 +33,7 @@ NEEDS: dict[str, Callable[[Point], Any]] = {
 }
 _EXPLAINED = {
     "a dictionary": "a kernel whose amplitudes enter linearly, such as tone in place of sinusoid",
+    "one coordinate": "a kernel whose position is one number; joint-crb and ecrb serve several",
     "independent sensing": "gaussian or sign sensing, and no kernel",
     "vectors": "the key `vectors`",
 }
@@ -88,11 +90,13 @@ def check_sparsity(series: list[Series], points: list[Point], sources: Sources) 
     """Refuse more components than an estimator has measurements for."""
     for one, point in itertools.product(series, points):
         N, L = point.measurements, one.options.get("sparsity") or point.sparsity
-        if one.corrected and 2 * point.sparsity > N:
-            raise ValueError(f"sparsity: BiCE needs 2L ≤ N, but L = {point.sparsity:g} and N = {N}")
+        if one.corrected and (parts := 1 + point.dimensions) * point.sparsity > N:
+            raise ValueError(
+                f"sparsity: BiCE needs {parts}L ≤ N, but L = {point.sparsity:g} and N = {N}"
+            )
         most = min(N, point.atoms)
         if point.kernel and "H" not in one.solver.told:
-            most = make_axis(point.kernel, point.atoms, sources.paths).capacity(N, point.field)
+            most = make_axis(point.kernel, point.lattice, sources.paths).capacity(N, point.field)
         if most < L:
             raise ValueError(f"sparsity: at N = {N}, {one.name} can fit {most} components, not {L}")
 

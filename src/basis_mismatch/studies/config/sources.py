@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from basis_mismatch.files.arrays import SUFFIXES, read_matrix
+from basis_mismatch.files.arrays import SUFFIXES, choose_variable, read_matrix
 from basis_mismatch.fingerprint import digest
 from basis_mismatch.studies.trials.loading import run_file
 from basis_mismatch.studies.trials.watching import (
@@ -89,13 +89,22 @@ class Sources:
     def matrix(self, text: str) -> MatrixFile:
         """The matrix `FILE` or `FILE:VARIABLE`, checked in full."""
         if text not in self._matrices:
-            file, variable = (text, "") if text.lower().endswith(SUFFIXES) else text.rsplit(":", 1)
+            file, variable = _parts(text)
             values = read_matrix(self.find(file), variable or None)
             if not values.any():
                 raise ValueError(f"{text} holds only zeros")
             reference = f"{self.add(file)}:{variable}"
             self._matrices[text] = MatrixFile(reference, values.shape, values.dtype.kind == "c")
         return self._matrices[text]
+
+    def array(self, text: str) -> str:
+        """`hash:variable` for the array `FILE` or `FILE:VARIABLE`, of any shape."""
+        file, variable = _parts(text)
+        return f"{self.add(file)}:{choose_variable(self.find(file), variable or None)}"
+
+
+def _parts(text: str) -> list[str]:
+    return [text, ""] if text.lower().endswith(SUFFIXES) else text.rsplit(":", 1)
 
 
 def names_matrix(text: str) -> bool:

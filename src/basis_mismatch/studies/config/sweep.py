@@ -6,8 +6,8 @@ import math
 from typing import Any
 
 from basis_mismatch.bounds.bernoulli import most_candidates
-from basis_mismatch.kernels.entry import KernelEntry
-from basis_mismatch.kernels.index import named_kernels
+from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.studies.config.kernels import checked_kernel, describe, lacks_samples
 from basis_mismatch.studies.config.model import (
     MOST_POINTS,
     Mismatch,
@@ -76,13 +76,10 @@ def resolve(setting: Setting, sources: Sources) -> Point:
     """Fill in a setting's defaults, and refuse one that cannot be simulated."""
     matrices = _matrices(setting, sources)
     sensing = matrices["sensing"].reference if "sensing" in matrices else _law(setting)
-    N, M, K = _sizes(setting, matrices, sensing)
+    N, M, lattice, kernel = _geometry(setting, matrices, sensing, sources)
+    K = math.prod(lattice)
     with about("kernel"):
-        kernel = _kernel(setting, M, sources)
-        try:
-            shape = kernel and make_axis(kernel, K, sources.paths).kernel
-        except TypeError as error:
-            raise ValueError(f"options: {error}") from None
+        shape = make_axis(kernel, lattice, sources.paths).kernel if kernel else None
     real_part = bool(shape and shape.real_part)
     is_complex = any(matrix.is_complex for matrix in matrices.values())
     is_complex |= bool(shape and shape.is_complex and not real_part)
@@ -92,11 +89,13 @@ def resolve(setting: Setting, sources: Sources) -> Point:
     if field == "complex" and real_part:
         raise ValueError("field: this kernel is for real data")
     candidates = min(most_candidates(N, 2, field), K)
-    if shape and shape.period:  # The two ends of a periodic axis are neighbours.
+    if (
+        shape and len(lattice) == 1 and shape.period
+    ):  # The two ends of a periodic axis are neighbours.
         candidates = candidates if setting.support == "bernoulli" else K - setting.separation + 1
     elif setting.support != "bernoulli":
         candidates = K
-    L = _sparsity(setting, N, K, candidates)
+    L = _sparsity(setting, N, lattice, candidates)
     _one_of(setting, "signal_energy", "amplitude_variance")
     v = setting.amplitude_variance or (setting.signal_energy or 1.0) / L
     per_entry = setting.convention == "bernoulli-oracle"
@@ -112,6 +111,7 @@ def resolve(setting: Setting, sources: Sources) -> Point:
         measurements=N,
         samples=M,
         atoms=K,
+        lattice=lattice,
         sparsity=L,
         support=setting.support if isinstance(setting.support, str) else sorted(setting.support),
         separation=setting.separation,
@@ -168,11 +168,33 @@ def _law(setting: Setting) -> str:
     return law
 
 
-def _sizes(setting: Setting, matrices: dict[str, MatrixFile], sensing: str) -> tuple[int, int, int]:
+def _geometry(
+    setting: Setting, matrices: dict[str, MatrixFile], sensing: str, sources: Sources
+) -> tuple[int, int, list[int], dict[str, Any] | None]:
+    """N, M, the lattice and the kernel. A kernel sets M, or else takes it from the other sizes."""
+    if not setting.kernel:
+        N, M, K = _sizes(setting, matrices, sensing, None)
+        return N, M, _lattice(setting, None, None, K), None
+    for each in (setting.kernel, *setting.kernel.factors):
+        _check_size("kernel.samples", each.samples if isinstance(each.samples, int) else 0)
+    with about("kernel"):
+        kernel = describe(setting.kernel, sources)
+        own = None if lacks_samples(kernel) else len(checked_kernel(kernel, sources)[0].samples)
+    N, M, K = _sizes(setting, matrices, sensing, own)
+    if own is None:
+        kernel["samples"] = M
+    with about("kernel"):
+        built = checked_kernel(kernel, sources)
+    return N, M, _lattice(setting, *built, K), kernel
+
+
+def _sizes(
+    setting: Setting, matrices: dict[str, MatrixFile], sensing: str, samples: int | None
+) -> tuple[int, int, int]:
     """N, the M samples of an atom, and K, from the keys and from the shapes of the matrices."""
     N, K = setting.measurements, setting.atoms
-    samples = setting.kernel.samples if setting.kernel else K
-    M = len(samples) if isinstance(samples, list) else samples
+    K = (math.prod(K) if isinstance(K, list) else K) if K else None
+    M = samples if setting.kernel else K
     if matrix := matrices.get("dictionary") or matrices.get("sensing"):
         columns = "kernel.samples" if setting.kernel else "atoms"
         for name, given, size in zip(("measurements", columns), (N, M), matrix.shape, strict=True):
@@ -188,37 +210,33 @@ def _sizes(setting: Setting, matrices: dict[str, MatrixFile], sensing: str) -> t
     if N is None or M is None or K is None:
         raise ValueError(f"{'measurements' if N is None else 'atoms'}: is required")
     for name, size in (("measurements", N), ("atoms", K), ("kernel.samples", M)):
-        if size > MOST_SIZE:
-            raise ValueError(f"{name}: is {size:,}, and the limit is {MOST_SIZE:,}")
+        _check_size(name, size)
     if sensing == "subsample" and N > M:
         raise ValueError(f"measurements: cannot keep {N} of {M} samples")
     return N, M, K
 
 
-def _kernel(setting: Setting, count: int, sources: Sources) -> dict[str, Any] | None:
-    given = setting.kernel
-    if given is None:
-        return None
-    if given.range and given.range[0] >= given.range[1]:
-        raise ValueError(f"range must run from low to high, not {list(given.range)}")
-    function = sources.function(given.name) if ".py" in given.name else None
-    if function:
-        entry, module, name = KernelEntry(given.name), "basis_mismatch.kernels.custom", "Custom"
-    elif word(given.name) in named_kernels():
-        entry, module, name = named_kernels()[word(given.name)]
+def _lattice(setting: Setting, kernel: Kernel | None, ranges: Any, K: int) -> list[int]:
+    """The cells along each coordinate. With several, they are by default the kernel's own."""
+    names = kernel.coordinates if kernel else ("position",)
+    if kernel and len(names) > 1 and not setting.atoms:
+        lattice = [int(size) for size in kernel.lattice_sizes(ranges, kernel.shape, 1)]
     else:
-        raise ValueError(unknown("kernel", given.name, named_kernels()))
-    return {
-        "class": f"{module}:{name}",
-        "function": function,
-        "samples": given.samples or count,
-        "spacing": entry.study_step,
-        "range": given.range,
-        "options": entry.study_options | given.options,
-    }
+        lattice = setting.atoms if isinstance(setting.atoms, list) and setting.atoms else [K]
+    if len(lattice) != len(names):
+        wanted = f"a list with the cells along {' and '.join(names)}" if names[1:] else "one number"
+        raise ValueError(f"atoms: must be {wanted}, not {setting.atoms}")
+    _check_size("atoms", math.prod(lattice))
+    return lattice
 
 
-def _sparsity(setting: Setting, N: int, K: int, candidates: int) -> float:
+def _check_size(name: str, size: int) -> None:
+    if size > MOST_SIZE:
+        raise ValueError(f"{name}: is {size:,}, and the limit is {MOST_SIZE:,}")
+
+
+def _sparsity(setting: Setting, N: int, lattice: list[int], candidates: int) -> float:
+    K = math.prod(lattice)
     _one_of(setting, "sparsity", "probability")
     L: float | None = setting.sparsity
     if setting.probability and setting.support != "bernoulli":
@@ -244,6 +262,13 @@ def _sparsity(setting: Setting, N: int, K: int, candidates: int) -> float:
     for name, limit in (("measurements", N), ("atoms", K)):
         if limit < L:
             raise ValueError(f"sparsity: L = {L} is more than the {limit} {name}")
+    # On a lattice, each component in turn shuts out the box around it.
+    box = math.prod(min(2 * setting.separation - 1, size) for size in lattice)
+    if len(lattice) > 1 and (L - 1) * box >= K:
+        raise ValueError(
+            f"separation: each component shuts out up to {box} of the {K} atoms, which leaves no "
+            f"room for {L}"
+        )
     if (L - 1) * setting.separation >= candidates:
         raise ValueError(f"separation: {L} of {K} atoms cannot lie {setting.separation} apart")
     return L

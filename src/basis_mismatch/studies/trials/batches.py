@@ -53,6 +53,10 @@ class Batch:
             drawn = [
                 signals.bernoulli_supports(rng, *arguments) for rng in self._streams("support")
             ]
+        elif self.axis and p.dimensions > 1:
+            layout = (p.lattice, list(self.axis.periods > 0), int(p.sparsity), p.separation)
+            rngs = self._streams("support")
+            drawn = [signals.lattice_supports(rng, self.vectors, *layout) for rng in rngs]
         else:
             sizes = (self.vectors, p.candidates, int(p.sparsity), p.separation)
             drawn = [signals.random_supports(rng, *sizes) for rng in self._streams("support")]
@@ -122,12 +126,13 @@ class Batch:
         """The K positions that made the data, or those that the estimator believes in."""
         assert self.axis
         cells = self.point.delay_offset + (self._errors if self._perturbed("grid", true) else 0)
-        return self.axis.grid + self.axis.cell * cells
+        return self.axis.grid + self.axis.cells * cells
 
     def dictionary(self, true: bool, order: int = 0, used: np.ndarray | None = None) -> np.ndarray:
         """The true dictionary or the estimator's, or its derivative per grid cell.
 
-        Given the `used` atoms, only their columns are sure to be right.
+        Given the `used` atoms, only their columns are sure to be right. With several coordinates
+        the derivative is (D, N, K).
         """
         p = self.point
         if self.axis:
@@ -135,8 +140,10 @@ class Batch:
             kernel, positions = self.axis.kernel, self.positions(true)[columns]
             atoms = kernel.derivative(positions, order) if order else kernel.atoms(positions)
             atoms = atoms if self.sensing is None else self.sensing @ atoms
-            H = np.zeros((p.measurements, p.atoms), atoms.dtype)
-            H[:, columns] = atoms * self.axis.cell**order
+            H = np.zeros((*atoms.shape[:-1], p.atoms), atoms.dtype)
+            H[..., columns] = (
+                atoms * self.axis.cells[columns].T[..., None, :] ** order if order else atoms
+            )
         elif p.dictionary:
             fixed = self.stored["dictionary"]
             H = fixed[member(str(p.derivative if order else p.dictionary))]
@@ -154,10 +161,12 @@ class Batch:
         return self.dictionary(true=True, used=self.support)
 
     @property
-    def grid_std(self) -> float | None:
-        """σe in units of position, under grid mismatch."""
-        cell = self.axis.cell if self.axis else 1.0
-        return cell * self.point.variance**0.5 if self.point.model == "grid" else None
+    def grid_std(self) -> float | list[float] | None:
+        """σe in the unit of each coordinate, under grid mismatch and if all cells are alike."""
+        if self.point.model != "grid" or (self.axis and not self.axis.is_even):
+            return None
+        cell = self.axis.cells[0] if self.axis else 1.0
+        return np.multiply(cell, self.point.variance**0.5).tolist()
 
 
 @dataclass(frozen=True)
@@ -193,7 +202,7 @@ class Work:
             for rows in groups:
                 point = self.points[rows[0]]
                 noise = np.array([self.points[row].noise_variance for row in rows])
-                axis = make_axis(point.kernel, point.atoms, self.files) if point.kernel else None
+                axis = make_axis(point.kernel, point.lattice, self.files) if point.kernel else None
                 for realisation in self.block.realisations:
                     slots = np.flatnonzero(owners == realisation)
                     yield Batch(point, noise, realisation, trials[slots], rows, slots, axis, stored)

@@ -81,7 +81,8 @@ def joint_crb(b: Batch) -> tuple[np.ndarray, np.ndarray]:
                 grid_std=b.grid_std,
             )
             amplitude[:, signal] = bound.amplitude_variance.sum(axis=-1)
-            position[:, signal] = bound.position_variance.mean(axis=-1) / b.axis.cell**2
+            in_cells = bound.position_variance / b.axis.cells[atoms[used]] ** 2
+            position[:, signal] = in_cells.reshape(len(b.noise), -1).sum(axis=1) / used.sum()
     return amplitude, position
 
 

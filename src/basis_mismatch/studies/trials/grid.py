@@ -3,55 +3,129 @@
 import json
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from basis_mismatch.files.arrays import as_numbers, read_array
 from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.kernels.geometry import lattice_points
+from basis_mismatch.kernels.sampling import intervals
 from basis_mismatch.studies.trials.loading import call, load, located
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A kernel with K evenly spaced positions, `cell` apart.
+    """A kernel with a lattice of K positions, each in the middle of its cell.
 
-    `gain` scales Ψ so that an atom has unit energy, which the definition of the SNR presumes.
+    `grid` and the widths of its `cells` are (K,), or (K, D) with the last coordinate running
+    fastest. They cover the (D, 2) `ranges`. `gain` scales Ψ so that an atom has unit energy, which
+    the definition of the SNR presumes.
     """
 
     kernel: Kernel
     grid: np.ndarray
-    cell: float
+    cells: np.ndarray
+    ranges: np.ndarray
     gain: float
+
+    @property
+    def is_even(self) -> bool:
+        """Whether all cells are alike."""
+        return bool((self.cells == self.cells[0]).all())
+
+    @property
+    def periods(self) -> np.ndarray:
+        """That of each coordinate, or zero."""
+        periods = np.broadcast_to(self.kernel.period, self.kernel.dimensions)
+        return np.array([period or 0.0 for period in periods])
 
     def capacity(self, measurements: int, field: str) -> int:
         """The most components whose unknowns leave one real value to measure the noise with."""
-        parts = 2 if field == "complex" else 1
-        unknowns = max(parts, 1 + self.kernel.real_part) + 1 + bool(self.kernel.shape_name)
-        return (parts * measurements - 1) // unknowns
+        kernel, parts = self.kernel, 2 if field == "complex" else 1
+        unknowns = max(parts, 1 + kernel.real_part) + kernel.dimensions + bool(kernel.shape_name)
+        return (parts * measurements - 1 - len(kernel.shared)) // unknowns
 
 
-def make_axis(kernel: dict[str, Any], atoms: int, files: dict[str, str]) -> Grid:
-    """The axis for the `kernel` entry of a point."""
-    function = kernel["function"] and located(kernel["function"], files)
-    return _axis(json.dumps({**kernel, "function": function}), atoms)
+def make_kernel(description: dict[str, Any], files: dict[str, str]) -> tuple[Kernel, np.ndarray]:
+    """The kernel of a point, and the (D, 2) ranges that its grid covers."""
+    return _kernel(_located(description, files))
+
+
+def make_axis(description: dict[str, Any], lattice: list[int], files: dict[str, str]) -> Grid:
+    """That kernel with its grid, which has `lattice` cells along each coordinate."""
+    return _axis(_located(description, files), tuple(lattice))
+
+
+def _located(description: dict[str, Any], files: dict[str, str]) -> str:
+    """The description as text, with the paths of the user's files. Their hashes key the cache."""
+    entry = dict(description)
+    if "factors" in entry:
+        return json.dumps(entry | {"factors": [_located(f, files) for f in entry["factors"]]})
+    for key in ("function", "samples"):
+        if isinstance(entry.get(key), str):
+            entry[key] = located(entry[key], files)
+    entry["files"] = {name: located(entry["options"][name], files) for name in entry["files"]}
+    return json.dumps(entry | {"hashes": description})
 
 
 @cache
-def _axis(description: str, atoms: int) -> Grid:
+def _kernel(description: str) -> tuple[Kernel, np.ndarray]:
     entry = json.loads(description)
-    samples, options = entry["samples"], entry["options"]
+    family = load(entry["class"])
+    if "factors" in entry:
+        factors, parts = zip(*map(_kernel, entry["factors"]), strict=True)
+        return family(*factors), np.vstack(parts)
+    samples = entry.get("samples")
     if isinstance(samples, int):
         samples = entry["spacing"] * np.arange(samples)
+    elif isinstance(samples, str):
+        samples = _read(samples)
+    options = entry["options"] | {name: _read(file) for name, file in entry["files"].items()}
     if entry["function"]:
         options = {
             "function": partial(call, load(entry["function"]), "as the kernel", **options),
             "limits": entry["range"],
         }
-    kernel: Kernel = load(entry["class"])(samples, **options)
-    low, high = entry["range"] or kernel.limits
-    cell = (high - low) / atoms
-    grid = low + cell * (np.arange(atoms) + 0.5)
-    energy = np.sum(np.abs(kernel.atoms(grid[[atoms // 2]])) ** 2) / (2 if kernel.real_part else 1)
+    kernel: Kernel = family(**options) if samples is None else family(samples, **options)
+    ranges = intervals("range", entry["range"] or kernel.ranges, kernel.dimensions)
+    # A real wave has atoms at any frequency, though its amplitude cannot be fitted near zero.
+    low, high = np.broadcast_to(kernel.domain, ranges.shape).T
+    beyond = np.maximum(low - ranges[:, 0], ranges[:, 1] - high) / kernel.resolution
+    if beyond.max() > 0.01 and not kernel.real_part:
+        k = beyond.argmax()
+        raise ValueError(
+            f"range: the {kernel.coordinates[k]} must be from {low[k]:g} to {high[k]:g}"
+        )
+    return kernel, ranges
+
+
+def _read(reference: str) -> np.ndarray:
+    path, _, variable = reference.rpartition(":")
+    return as_numbers(read_array(Path(path), variable), path)
+
+
+@cache
+def _axis(description: str, lattice: tuple[int, ...]) -> Grid:
+    kernel, ranges = _kernel(description)
+    owners = [each for each in kernel.factors or [kernel] for _ in each.coordinates]
+    axes = [_divided(*each) for each in zip(owners, ranges, lattice, strict=True)]
+    grid, cells = (kernel.positions(lattice_points(list(part))) for part in zip(*axes, strict=True))
+    middle = np.ravel_multi_index([size // 2 for size in lattice], lattice)
+    energy = np.sum(np.abs(kernel.atoms(grid[[middle]])) ** 2) / (2 if kernel.real_part else 1)
     if not energy > 0:
         raise ValueError("the atom in the middle of the range is zero at every sample")
-    return Grid(kernel, grid, cell, float(energy**-0.5))
+    return Grid(kernel, grid, cells, ranges, float(energy**-0.5))
+
+
+def _divided(kernel: Kernel, ends: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The middles and widths of cells: equal ones, unless the kernel has a lattice of its own."""
+    low, high = ends
+    if type(kernel).lattice is Kernel.lattice or kernel.dimensions > 1:
+        cell = (high - low) / count
+        return low + cell * (np.arange(count) + 0.5), np.full(count, cell)
+    fine = kernel.lattice(ends[None], kernel.shape, 256)[0]
+    shares = np.r_[0, (np.arange(len(fine)) + 0.5) / len(fine), 1]
+    marks = np.interp(np.linspace(0, 1, 2 * count + 1), shares, np.r_[low, fine, high])
+    return marks[1::2], np.diff(marks[::2])

@@ -41,6 +41,14 @@ def _total_noise_variance(batch: Batch) -> np.ndarray:
     return _noise_variance(batch) + rho.mean() * batch.point.variance * energy
 
 
+def _search(batch: Batch) -> np.ndarray | None:
+    """The range that the cells cover, which an even grid shows by itself."""
+    axis = batch.axis
+    if not axis or axis.is_even:
+        return None
+    return axis.ranges + batch.point.delay_offset * np.c_[axis.cells[0], axis.cells[-1]]
+
+
 KNOWLEDGE: dict[str, Callable[[Batch], Any]] = {
     "H": lambda b: b.dictionary(true=False),
     "dH": lambda b: b.dictionary(true=False, order=1),
@@ -48,8 +56,10 @@ KNOWLEDGE: dict[str, Callable[[Batch], Any]] = {
     "kernel": lambda b: b.axis and b.axis.kernel,
     "grid": lambda b: b.positions(true=False),
     "grid_std": lambda b: b.grid_std,
+    "search": _search,
     "sensing": lambda b: b.sensing,
     "no_background": lambda b: "none",
+    "any_sign": lambda b: False,
     "on_failure": lambda b: "flag",
     "sparsity": sparsity,
     "amplitude_variance": lambda b: b.point.amplitude_variance,

@@ -15,13 +15,14 @@ class Point:
     """What is simulated at one point. The names are those of `studies.config.model.Setting`.
 
     `sensing` is a law, `none`, or like `dictionary` and `derivative` a `hash:variable`. `samples`
-    counts the columns of Ψ. `real_part` marks real data with complex amplitudes. Errors are
-    divided by `divisor`.
+    counts the columns of Ψ, and `lattice` the cells along each coordinate. `real_part` marks real
+    data with complex amplitudes. Errors are divided by `divisor`.
     """
 
     measurements: int
     samples: int
     atoms: int
+    lattice: list[int]
     sparsity: float
     support: str | list[int]
     separation: int
@@ -45,6 +46,11 @@ class Point:
     seed: int
 
     @property
+    def dimensions(self) -> int:
+        """D, the coordinates of a position."""
+        return len(self.lattice)
+
+    @property
     def signal_energy(self) -> float:
         """σθ² = E‖θ‖²."""
         return self.amplitude_variance * self.sparsity
@@ -65,7 +71,7 @@ class Point:
         """All that the errors depend on once scaled to unit variance, or None without any."""
         common = {"seed": self.seed, "model": self.model, "atoms": self.atoms}
         if self.model == "grid":
-            return {**common, "shape": self.shape}
+            return {**common, "shape": self.shape, "dimensions": self.dimensions}
         if self.model == "unstructured":
             return {**common, "measurements": self.measurements, "field": self.field}
         return None

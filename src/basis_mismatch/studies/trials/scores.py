@@ -22,7 +22,7 @@ class Scores:
     def on_grid(self, batch: Batch, fit: Fit, offsets: np.ndarray | None = None) -> np.ndarray:
         """Score ‖θ̂ − θ‖² over all K entries, and return the support of the L largest.
 
-        `offsets`, in cells and in the shape of `fit.support`, move the estimated positions.
+        `offsets`, in cells and in the shape that BiCE gives them, move the estimated positions.
         """
         finite = np.isfinite(fit.values).all(axis=0)
         fit = Fit(fit.support, np.where(finite, fit.values, 0), fit.atoms, "", fit.solved)
@@ -36,73 +36,80 @@ class Scores:
         }
         if batch.axis:
             atoms = largest if offsets is None else np.where(finite, fit.support, -1)
-            positions = np.where(atoms >= 0, batch.positions(true=False)[atoms], np.nan)
-            positions += 0 if offsets is None else batch.axis.cell * offsets
-            scores["position_error"] = _position_error(batch, _distances(batch, positions)[0])
+            positions = _at(batch.positions(true=False), atoms)
+            if offsets is not None:
+                positions += _at(batch.axis.cells, atoms) * offsets.reshape(positions.shape)
+            scores["position_error"] = _position_error(batch, _gaps(batch, positions)[0])
         self._store(batch, **scores)
         return largest
 
     def off_grid(
         self, batch: Batch, positions: np.ndarray, amplitudes: np.ndarray, failed: np.ndarray
     ) -> None:
-        """Score components, (S, columns) padded with NaN, after matching them by position.
+        """Score the components of a batch's `Recovery`, after matching them by position.
 
         An estimate and a true component are a pair if each is the other's nearest, within half a
-        cell. Whatever has no partner counts with its whole energy.
+        cell in every coordinate. Whatever has no partner counts with its whole energy.
         """
-        distances, turns = _distances(batch, positions)
+        positions = positions.swapaxes(1, 2) if positions.ndim == 3 else positions[..., None]
+        gaps, turns = _gaps(batch, positions)
+        distances = gaps.max(axis=-1)
         amplitudes = np.nan_to_num(np.pad(amplitudes, ((0, 1), (0, 0))))
         truth = batch.by_column(batch.amplitudes)
         nearest = distances.argmin(axis=1)
         columns, true = np.arange(truth.shape[1]), np.arange(len(truth))[:, None]
         paired = distances[true, nearest, columns] <= 0.5
         paired &= distances.argmin(axis=0)[nearest, columns] == true
-        partners = (
-            amplitudes[nearest, columns] * _phase_of_turn(batch) ** turns[true, nearest, columns]
-        )
+        phases = _phases_of_turns(batch) ** turns[true, nearest, columns]
+        partners = amplitudes[nearest, columns] * phases.prod(axis=-1)
         spare = np.abs(amplitudes) ** 2
         spare[nearest[paired], np.nonzero(paired)[1]] = 0
         self._store(
             batch,
             value=(np.abs(truth - paired * partners) ** 2).sum(axis=0) + spare.sum(axis=0),
-            position_error=_position_error(batch, distances),
+            position_error=_position_error(batch, gaps),
             support_found=(paired == (truth != 0)).all(axis=0) & ~spare.any(axis=0),
             failed=failed,
         )
 
 
-def _distances(batch: Batch, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _at(by_atom: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+    """The positions or cells of some atoms, with a last axis of D, and NaN for padding."""
+    return np.where(atoms[..., None] >= 0, by_atom.reshape(len(by_atom), -1)[atoms], np.nan)
+
+
+def _gaps(batch: Batch, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Cells from each true component to each estimate, and the whole periods between them.
 
-    The distance is infinite to and from padding, of which the estimates get one more row.
+    Both are (true, estimates, columns, D). A gap is infinite to and from padding, of which the
+    estimates get one more row.
     """
     assert batch.axis
-    support = batch.by_column(batch.support)
-    true = np.where(support >= 0, batch.positions(true=True)[support], np.nan)
-    gaps = np.pad(positions, ((0, 1), (0, 0)), constant_values=np.nan) - true[:, None]
-    turns = np.zeros(gaps.shape, int)
-    if period := batch.axis.kernel.period:
-        turns = np.rint(np.nan_to_num(gaps) / period).astype(int)
-        gaps -= period * turns
-    return np.where(np.isnan(gaps), np.inf, np.abs(gaps) / batch.axis.cell), turns
+    support, periods = batch.by_column(batch.support), batch.axis.periods
+    gaps = np.pad(positions, ((0, 1), (0, 0), (0, 0)), constant_values=np.nan)
+    gaps = gaps - _at(batch.positions(true=True), support)[:, None]
+    turns = np.rint(np.nan_to_num(gaps) / np.where(periods, periods, np.inf)).astype(int)
+    gaps = np.abs(gaps - periods * turns) / _at(batch.axis.cells, support)[:, None]
+    return np.where(np.isnan(gaps), np.inf, gaps), turns
 
 
-def _phase_of_turn(batch: Batch) -> complex:
-    """The factor by which an atom changes over one period of its position."""
+def _phases_of_turns(batch: Batch) -> np.ndarray:
+    """The factor by which an atom changes over one period of each coordinate."""
     assert batch.axis
-    kernel = batch.axis.kernel
-    if not kernel.period:
-        return 1.0
-    here, there = kernel.atoms(batch.axis.grid[0] + np.array([0, kernel.period])).T
-    return np.vdot(here, there) / np.vdot(here, here)
+    kernel, periods = batch.axis.kernel, batch.axis.periods
+    if not periods.any():
+        return np.ones(len(periods))
+    points = batch.axis.grid[0] + np.vstack([0 * periods, np.diag(periods)])
+    here, *there = kernel.atoms(points).T
+    return np.array([np.vdot(here, each) / np.vdot(here, here) for each in there])
 
 
-def _position_error(batch: Batch, distances: np.ndarray) -> np.ndarray:
+def _position_error(batch: Batch, gaps: np.ndarray) -> np.ndarray:
     """The mean over the true components of the squared distance, in cells, to the nearest estimate.
 
-    Without any estimate it is K²/12, as for a guess at the middle of the grid.
+    Without any estimate it is K²/12 for each coordinate's K cells, as for a guess at the middle.
     """
     present = batch.by_column(batch.support) >= 0
-    squares = distances.min(axis=1) ** 2
-    squares[np.isinf(squares)] = batch.point.atoms**2 / 12
+    squares = (gaps**2).sum(axis=-1).min(axis=1)
+    squares[np.isinf(squares)] = sum(size**2 for size in batch.point.lattice) / 12
     return (squares * present).sum(axis=0) / np.maximum(present.sum(axis=0), 1)

@@ -27,5 +27,6 @@ def mismatch(spec: Spec, out: Path) -> None:
 def _errors(draw: dict[str, Any], realisation: int) -> np.ndarray:
     rng = stream(draw["seed"], "mismatch", realisation)
     if draw["model"] == "grid":
-        return grid_errors(rng, draw["atoms"], 1.0, draw["shape"])
+        errors = grid_errors(rng, draw["atoms"] * draw["dimensions"], 1.0, draw["shape"])
+        return errors.reshape(draw["atoms"], -1) if draw["dimensions"] > 1 else errors
     return unstructured_errors(rng, (draw["measurements"], draw["atoms"]), 1.0, draw["field"])

@@ -38,12 +38,25 @@ def solve(spec: Spec, points: Path, dictionary: Path, mismatch: Path, out: Path)
             told["sparsity"] = np.minimum(told["sparsity"], most)
             found = function(batch.y, **told | settings["options"])
             failed = too_many | (found.stop_reason == "failed")
-            scores.off_grid(batch, found.positions, found.amplitudes, failed)
+            scores.off_grid(batch, *_lines(found), failed)
             continue
         largest = scores.on_grid(batch, fit)
         if batch.point.kernel or batch.point.derivative:
             supports.append((support_name(batch), largest.astype(np.int32)))
     write_arrays(out, [*scores.tables.items(), *supports])
+
+
+def _lines(found: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The positions and amplitudes of a `Recovery`, with each harmonic as a component."""
+    if found.harmonics is None:
+        return found.positions, found.amplitudes
+    _, most, columns = found.harmonics.shape
+    positions = (found.positions[:, None] * np.arange(1, most + 1)[:, None]).reshape(-1, columns)
+    amplitudes = np.nan_to_num(found.harmonics).reshape(-1, columns)
+    used = amplitudes != 0
+    order = np.argsort(~used, axis=0, kind="stable")[: used.sum(axis=0).max()]
+    positions = np.where(used, positions, np.nan)
+    return np.take_along_axis(positions, order, 0), np.take_along_axis(amplitudes, order, 0)
 
 
 def support_name(batch: Batch) -> str:

@@ -1,0 +1,89 @@
+"""From a study's `kernel` to the description that `studies.trials.grid` builds it from."""
+
+from typing import Any
+
+import numpy as np
+
+from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.kernels.entry import KernelEntry
+from basis_mismatch.kernels.index import named_kernels
+from basis_mismatch.studies.config.model import KernelChoice, word
+from basis_mismatch.studies.config.reading import about, unknown
+from basis_mismatch.studies.config.sources import Sources, names_matrix
+from basis_mismatch.studies.trials.grid import make_kernel
+
+PRODUCT = "product"
+
+
+def describe(given: KernelChoice, sources: Sources) -> dict[str, Any]:
+    """Its `samples` are None if they are neither given nor implied, and the study must set them."""
+    if word(given.name) == PRODUCT:
+        return _product(given, sources)
+    if given.factors:
+        raise ValueError(f"factors: go with `name: {PRODUCT}`")
+    if any(low >= high for low, high in np.reshape(given.range or [], (-1, 2))):
+        raise ValueError(f"range must run from low to high, not {np.array(given.range).tolist()}")
+    function = sources.function(given.name) if ".py" in given.name else None
+    if function:
+        entry, module, name = KernelEntry(given.name), "basis_mismatch.kernels.custom", "Custom"
+    elif word(given.name) in named_kernels():
+        entry, module, name = named_kernels()[word(given.name)]
+    else:
+        raise ValueError(unknown("kernel", given.name, [*named_kernels(), PRODUCT]))
+    samples, files = given.samples, {}
+    if samples and not entry.has_samples:
+        raise ValueError(f"samples: a {entry.name} has one for each row of its responses")
+    if isinstance(samples, str):
+        with about("samples"):
+            samples = sources.array(samples)
+    for option, value in given.options.items():
+        if isinstance(value, str) and names_matrix(value) and not function:
+            with about(f"options: {option}"):
+                files[option] = sources.array(value)
+    options = entry.study_options | given.options
+    return {
+        "class": f"{module}:{name}",
+        "function": function,
+        **({"samples": samples or None} if entry.has_samples else {}),
+        "spacing": entry.study_step,
+        "range": given.range,
+        "options": options | files,
+        "files": list(files),
+    }
+
+
+def _product(given: KernelChoice, sources: Sources) -> dict[str, Any]:
+    for key in ("samples", "range", "options"):
+        if getattr(given, key):
+            raise ValueError(f"{key}: a product has none of its own; give that of each factor")
+    if len(given.factors) < 2:
+        raise ValueError("factors: a product needs two or more, each as {name, samples}")
+    if any(factor.factors for factor in given.factors):
+        raise ValueError("factors: list them all in one product")
+    factors = []
+    for number, factor in enumerate(given.factors, 1):
+        with about(f"factor {number}"):
+            factors.append(describe(factor, sources))
+            if lacks_samples(factors[-1]):
+                raise ValueError("samples: is required")
+            checked_kernel(factors[-1], sources)
+    return {"class": "basis_mismatch.kernels.product:Product", "factors": factors}
+
+
+def lacks_samples(description: dict[str, Any]) -> bool:
+    """Whether the kernel takes samples, and has not been given any."""
+    return "samples" in description and description["samples"] is None
+
+
+def checked_kernel(description: dict[str, Any], sources: Sources) -> tuple[Kernel, np.ndarray]:
+    """`make_kernel`, where a wrong argument is a fault of the config."""
+    try:
+        return make_kernel(description, sources.paths)
+    except TypeError as error:
+        raise ValueError(f"options: {error}") from None
+
+
+def modules(description: dict[str, Any]) -> set[str]:
+    """Those that hold the kernel's class, and its factors'."""
+    own = {description["class"].partition(":")[0]}
+    return own.union(*map(modules, description.get("factors", ())))
