@@ -132,6 +132,15 @@ def test_a_frame_whose_second_axis_is_a_flat_array(here):
     assert_finds(analysis, frequency=[4.5 / np.pi], azimuth=[50], elevation=[40], amplitude=[1])
 
 
+def test_a_spot_of_counts_has_an_area_over_both_axes(here):
+    rows, columns = np.indices((20, 24)) - np.array([8.3, 12.6])[:, None, None]
+    np.save("a.npy", np.random.default_rng(0).poisson(3 + 200 * 2 ** -((rows**2 + columns**2) / 4)))
+    options = {"step": [1, 1], "x_unit": ["mm", "s"], "y_unit": "counts", "errors": "poisson"}
+    analysis = analysed("a.npy", ["peak", "peak"], width=4, share=0, **options)
+    assert_finds(analysis, centre_1=[8.3], centre_2=[12.6], amplitude=[800 * np.pi / np.log(2)])
+    assert analysis.components.amplitude_unit[0] == "counts·mm·s"
+
+
 def test_an_outlier_in_a_frame_is_named_by_its_subscripts(here):
     y = noisy(wave(0.21, -0.33))
     y[3, 7] += 2
@@ -143,6 +152,7 @@ def test_an_outlier_in_a_frame_is_named_by_its_subscripts(here):
     ("line", "message"),
     [
         (f"a.npy {TONES} --kernel tone", r"shape \(12, 20\), but 3 kernels need 3 axes"),
+        ("a.npy --kernel tone", "a --kernel for each axis"),
         ("cube.npy --kernel tone", "a --kernel for each axis"),
         (f"a.npz {TONES} --y a --x fast --x slow", r"20 rows, but axis 1 .* \(12, 20\), has 12"),
         (f"a.npz {TONES}", "choose the frame with --y; its arrays are 'a'"),
@@ -163,6 +173,8 @@ def test_an_outlier_in_a_frame_is_named_by_its_subscripts(here):
         ("v.npy --kernel array --samples id.csv", "choose x with --samples-column"),
         ("v.npy --kernel array --samples id.csv --samples-column 2-3", "mix the units m and mm"),
         ("a.npz --kernel array --x real --y slow", "has 12 rows"),
+        ("v.npy --kernel array --samples text.csv", "column 'z': '1 m' is not a number"),
+        ("v.npy --kernel table --table turned.csv", "choose the positions with --table-x"),
         ("id.csv --kernel sinc --x 1-2", "--x takes one column"),
         ("v.npy --kernel near-field --step 1 --wavelength 1", "needs --limits"),
     ],
@@ -174,4 +186,6 @@ def test_what_does_not_fit_gets_one_line(here, line, message):
     np.save("cube.npy", np.ones((4, 5, 6)))
     np.savez("a.npz", a=y, real=y.real, gap=y * np.nan, slow=np.arange(12), fast=np.arange(20))
     write(here, "id,east_m,north_mm\n1,0,0\n2,1,0\n3,0,1\n4,1,1\n", "id.csv")
+    write(here, "x,y,z\n0,0,1 m\n1,0,2 m\n0,1,3 m\n1,1,4 m\n", "text.csv")
+    write(here, "gain,angle\n3,0\n1,10\n4,20\n2,30\n", "turned.csv")
     assert re.fullmatch(f"error: .*{message}.*", run(f"recover {line}")[1])

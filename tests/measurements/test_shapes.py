@@ -127,6 +127,8 @@ def test_a_table_loses_the_sensor_that_the_record_lacks(tmp_path, form):
     analysis = analysed(path, "table", out, table=table, period=360)
     assert_finds(analysis, position=[356.4], amplitude=[2])
     assert analysis.model.position.label == "azimuth (deg)"
+    with pytest.raises(ValueError, match="the table is complex"):
+        analysed(path, "table", table=table, y="re", step=1)
     short = saved(tmp_path, "short.csv", re=T[:5], im=T[:5])
     assert (
         "8 responses at each position" in run(f"recover {short} --kernel table --table {table}")[1]

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from basis_mismatch.files.table import is_ordered
 from basis_mismatch.kernels.entry import KernelEntry
 from basis_mismatch.kernels.sampling import spacing
+from basis_mismatch.measurements.columns import open_table
 from basis_mismatch.measurements.data import Axis, Measurement, Quantity
 from basis_mismatch.measurements.measurement import load_measurement
 from basis_mismatch.measurements.options import FILE_OPTIONS, flag
-from basis_mismatch.measurements.settings import Record
+from basis_mismatch.measurements.settings import Record, listed
 
 
 def kernel_arguments(
@@ -66,7 +68,16 @@ def _curve(name: str, record: Record, axis: Axis) -> tuple[np.ndarray, np.ndarra
 
 def _table(name: str, record: Record, samples: int) -> Measurement:
     """A row for each position, with a response for each of the record's samples."""
-    table, path = _read(name, "table", record, x=1, y="2-"), getattr(record, name)
+    path, x, imag = (getattr(record, name + end) for end in ("", "_x", "_imag"))
+    file = open_table(path, record)
+    taken = [index for column in [x or 1, *listed(imag)] for index in file.find(column)]
+    if not (others := [index + 1 for index in file.numeric if index not in taken]):
+        raise ValueError(f"{path} has no responses beside its positions; {file.listing()}")
+    table = _read(name, "table", record, x=1, y=others)
+    if x is None and not is_ordered(table.x):
+        raise ValueError(
+            f"{path}: the first column is not in order; choose the positions with {flag(name)}-x"
+        )
     if table.missing:
         raise ValueError(f"{path} has missing values in {table.missing} of its rows; delete those")
     if (count := table.y[0].size) != samples:

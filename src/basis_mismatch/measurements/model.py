@@ -9,11 +9,10 @@ import numpy as np
 from basis_mismatch.files.units import frequency_unit, reciprocal_unit
 from basis_mismatch.kernels import registry
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.kernels.entry import KernelEntry
 from basis_mismatch.kernels.index import named_kernels
 from basis_mismatch.kernels.product import Product
 from basis_mismatch.measurements.arguments import kernel_arguments
-from basis_mismatch.measurements.data import Axis, Measurement, Quantity
+from basis_mismatch.measurements.data import Measurement, Quantity
 from basis_mismatch.measurements.settings import Record, listed
 
 
@@ -49,6 +48,11 @@ def build_model(record: Record, data: Measurement) -> Model:
         _check_field(record, data)
     factors = [_factor(record, data, index) for index in range(len(data.axes))]
     if not data.is_frame:
+        if not record.entry.has_samples and factors[0].kernel.is_complex > np.iscomplexobj(data.y):
+            raise ValueError(
+                f"the table is complex, and the values in {record.file} are real; give --imag or "
+                "--phase"
+            )
         return factors[0]
     kernel = Product(*(factor.kernel for factor in factors))
     _check_frame(record, data, kernel)
@@ -57,9 +61,7 @@ def build_model(record: Record, data: Measurement) -> Model:
         name: replace(quantity, name=name)
         for name, quantity in zip(kernel.coordinates, quantities, strict=True)
     }
-    scaled = (f for f, entry in zip(factors, record.entries, strict=True) if entry.amplitude_unit)
-    amplitude = next(scaled, factors[0]).amplitude
-    return Model(kernel, factors[0].kernel_on, coordinates, amplitude, "", "", {})
+    return Model(kernel, factors[0].kernel_on, coordinates, _amplitude(record, data), "", "", {})
 
 
 def _factor(record: Record, data: Measurement, index: int) -> Model:
@@ -90,17 +92,19 @@ def _factor(record: Record, data: Measurement, index: int) -> Model:
         kernel,
         partial(family, **arguments),
         coordinates,
-        _amplitude(entry, axis, data.y_axis),
+        _amplitude(record, data),
         _unit(entry.shape_unit, unit),
         "period" if entry.periods else "lifetime" * (entry.position == "rate"),
         shared,
     )
 
 
-def _amplitude(entry: KernelEntry, axis: Axis, y: Quantity) -> Quantity:
-    if entry.amplitude_unit == "y·x":
-        return Quantity("area", "·".join(each.unit or each.name for each in (y, axis.quantity)))
-    return Quantity("amplitude", entry.amplitude_unit or y.unit)
+def _amplitude(record: Record, data: Measurement) -> Quantity:
+    """An area has the unit of y, times that of each axis over which it is taken."""
+    units = [entry.amplitude_unit for entry in record.entries]
+    if over := [a.quantity for a, unit in zip(data.axes, units, strict=True) if unit == "y·x"]:
+        return Quantity("area", "·".join(each.unit or each.name for each in (data.y_axis, *over)))
+    return Quantity("amplitude", next(filter(None, units), data.y_axis.unit))
 
 
 def _unit(declared: str, x: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from basis_mismatch.files.arrays import SUFFIXES
 from basis_mismatch.files.table import Heading, Table, bare_name, is_ordered
 from basis_mismatch.measurements.settings import Record, listed
 
@@ -58,7 +59,11 @@ def assign_roles(table: Table, record: Record, taken: list[int]) -> Roles:
 
 
 def coordinate_columns(table: Table, among: list[int]) -> list[int]:
-    """The columns called x, y and z, in that order, if there are the first two."""
+    """The columns called x, y and z, in that order, if there are the first two.
+
+    One that holds text counts too, so that reading it fails and no coordinate is lost unseen.
+    """
+    among = [*(i for i, heading in enumerate(table.headings) if not heading.numeric), *among]
     names = {bare_name(table.headings[index].name): index for index in among}
     return [names[name] for name in "xyz" if name in names] if {"x", "y"} <= names.keys() else []
 
@@ -86,9 +91,10 @@ def _axis(table: Table, free: list[int], y: list[int]) -> int | None:
         ordered = [c.values.ndim == 1 and is_ordered(c.values.real) for c in columns]
         if ordered[0] and not (y and ordered[1] and y < free):
             return free[0]
+    frame = "; a frame needs a --kernel for each axis" * (table.path.suffix.lower() in SUFFIXES)
     raise ValueError(
         f"{table.path}: choose {'the axis with --x' if y else 'the columns with --x and --y'}, or "
-        f"give --step for evenly spaced samples; {table.listing()}"
+        f"give --step for evenly spaced samples; {table.listing()}{frame}"
     )
 
 
