@@ -33,7 +33,7 @@ def unit_atoms(kernel, positions):
 
 def test_every_exported_kernel_has_a_case():
     built = {type(build(name, axis("regular"))).__name__ for name in EVERY}
-    assert built == set(bm.kernels.__all__) - {"Kernel", "Fourier", "Pulse", "Curved"}
+    assert built == set(bm.kernels.__all__) - {"Kernel", "Fourier", "Pulse", "Curved", "Shared"}
 
 
 @every_kernel

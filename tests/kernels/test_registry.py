@@ -99,7 +99,7 @@ def test_a_new_kernel_serves_the_library_the_command_the_schema_and_the_contract
 
     sections = json.loads(copy.run("python -m basis_mismatch.studies.config.schema"))["$defs"]
     assert "lorentzian" in sections["KernelChoice"]["examples"]
-    assert "lorentzian" in sections["Record"]["properties"]["kernel"]["enum"]
+    assert '"lorentzian"' in json.dumps(sections["Record"]["properties"]["kernel"])
     assert "half_width" in sections["Record"]["properties"]
 
     contract = "pytest tests/kernels/test_contract.py -k lorentzian"

@@ -10,9 +10,10 @@ from numpy.testing import assert_allclose
 from studies.helpers import rows, run, small
 
 from basis_mismatch.studies.config.schema import schema
+from basis_mismatch.workflow import plan
 from basis_mismatch.workflow.planning import make_plan
 
-SCHEMA = json.loads(schema())
+SCHEMA = jsonschema.Draft202012Validator(json.loads(schema()))
 RNG = np.random.default_rng(0)
 PLANE, SPACE = RNG.uniform(-2, 2, (36, 2)), RNG.uniform(-2, 2, (36, 3))
 ANGLES = np.arange(0, 360, 2.0)
@@ -101,7 +102,7 @@ def test_the_refined_pursuit_reaches_the_joint_bound(name):
     config = study(name, estimators=["refined-pursuit"], bounds=["joint-crb"])
     config["studies"]["s"] |= {"trials": 40, "realisations": 40}
     config["studies"]["s"]["mismatch"] = {"model": "grid", "variance": 0.01}
-    jsonschema.validate(config, SCHEMA)
+    SCHEMA.validate(config)
     _, trials = run(config)
     found, bound = rows(trials, "refined-pursuit"), rows(trials, "joint-crb")
     for ratio in (found["bound_ratio"], found["position_error"] / bound["position_error"]):
@@ -206,3 +207,11 @@ def test_a_study_reruns_when_its_table_changes():
 def test_a_fault_is_named_in_the_plan(name, changes, message):
     with pytest.raises(ValueError, match=message):
         make_plan(study(name, **changes))
+
+
+def test_the_jobs_of_a_product_follow_the_code_of_its_factors(monkeypatch):
+    followed = set()
+    monkeypatch.setattr(plan, "fingerprint", lambda *modules: followed.update(modules) or "")
+    make_plan(study("product"))
+    kernels = {name.rpartition(".")[2] for name in followed if ".kernels." in name}
+    assert kernels == {"product", "tone", "delay"}
