@@ -1,8 +1,6 @@
 """A subsampled DCT with a million atoms, whose matrix would take 137 GB."""
 
 import multiprocessing
-import re
-from pathlib import Path
 
 import numpy as np
 import pylops
@@ -11,7 +9,7 @@ from pylops.optimization.sparsity import omp as pylops_omp
 
 import basis_mismatch as bm
 from benchmarks.problems import signals
-from benchmarks.race import OURS, Contender, Referee
+from benchmarks.race import OURS, Contender, Referee, peak_megabytes
 
 TITLE = "Without a matrix"
 SIZE, WARM_UP = (2**14, 2**20, 100), (2**7, 2**9, 3)
@@ -36,10 +34,9 @@ def _races(size: tuple[int, int, int]) -> tuple[dict[str, list[Contender]], np.n
     }, X
 
 
-def _peak_megabytes(task: str) -> float:
-    """The most memory that this process has held after solving the task, as Linux counts it."""
+def _peak(task: str) -> float:
     _races(SIZE)[0][task][0].solve()
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1.024e-3
+    return peak_megabytes()
 
 
 def run(referee: Referee) -> None:
@@ -50,5 +47,5 @@ def run(referee: Referee) -> None:
                 contender.solve()
             referee.race(task, str(SIZE), contenders, X, once=True)
             with multiprocessing.get_context("spawn").Pool(1) as pool:
-                peak = pool.apply(_peak_megabytes, [task])
+                peak = pool.apply(_peak, [task])
             referee.note(task, OURS, "Peak memory of the process", f"{peak:.0f} MB")

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,11 @@ class Referee:
                     ["" if place else task, name, *(cells.get(c, "") for c in self.columns)]
                 )
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def peak_megabytes() -> float:
+    """The most memory that this process has held, as Linux counts it."""
+    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1.024e-3
 
 
 def _figure(value: float) -> str:

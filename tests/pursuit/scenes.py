@@ -451,6 +451,108 @@ def scattered_band(rng, n=3000):
     return in_noise(rng, 0.5 * noise + 0.05 * rng.standard_normal(n), keep=0.2)
 
 
+# Kernels with several coordinates, and other shapes.
+
+
+@scene(records=30, exact=True)
+def range_and_doppler(rng, shape=(48, 20), count=5):
+    f, t = (np.arange(n) / n for n in shape)
+    truth = np.c_[spread(rng, count, 2, shape[0] - 4), rng.uniform(-8, 8, count)]
+    atoms = np.exp(1j * TAU * (t[:, None] * truth[:, 1] - f[:, None, None] * truth[:, 0]))
+    y = atoms @ np.geomspace(1, 0.1, count) + 0.2 * normal(rng, *shape)
+    return Record(y, bm.kernels.Product(bm.kernels.Delay(f), bm.kernels.Tone(t)), truth, 1.0)
+
+
+@scene(records=20)
+def frame_in_red_noise(rng, shape=(40, 28)):
+    """The colour lies along the first axis."""
+    f, t = (np.arange(n) / n for n in shape)
+    truth = np.c_[spread(rng, 2, 8, 16), rng.uniform(-8, 8, 2)]
+    atoms = np.exp(1j * TAU * (f[:, None, None] * truth[:, 0] + t[:, None] * truth[:, 1]))
+    noise = lfilter([0.2], [1, -0.9], normal(rng, 100 + shape[0], shape[1]), axis=0)[100:]
+    kernel = bm.kernels.Product(bm.kernels.Tone(f), bm.kernels.Tone(t))
+    return Record(0.3 * atoms.sum(2) + noise, kernel, truth, 1.0)
+
+
+@scene(records=10)
+def frame_with_wrong_antennas(rng, n=64, antennas=8):
+    t, x = np.arange(n) / n, np.arange(antennas) / 2
+    truth = np.c_[spread(rng, 3, -25, 25), rng.uniform(-50, 50, 3)]
+    sensors = (1 + 0.08 * normal(rng, antennas, 1)) * steering(x, truth[:, 1])
+    y = np.exp(1j * TAU * np.outer(t, truth[:, 0])) @ sensors.T + 0.03 * normal(rng, n, antennas)
+    kernel = bm.kernels.Product(bm.kernels.Tone(t), bm.kernels.LineArray(x))
+    return Record(y, kernel, truth, np.array([1.0, 15]))
+
+
+def on_a_disc(rng, place_std, sensors=20, snapshots=15):
+    places = 1.3 * np.sqrt(np.arange(sensors) / sensors) * np.exp(2.4j * np.arange(sensors))
+    places = np.c_[places.real, places.imag]
+    truth = np.c_[spread(rng, 2, -170, 170), rng.uniform(25, 65, 2)]
+    azimuth, elevation = np.radians(truth.T)
+    towards = np.cos(elevation) * np.array([np.cos(azimuth), np.sin(azimuth)])
+    atoms = np.exp(1j * TAU * rng.normal(places, place_std) @ towards)
+    y = atoms @ normal(rng, 2, snapshots) + 0.05 * normal(rng, sensors, snapshots)
+    return Record(y, bm.kernels.Array(places), truth, 15.0, {"snapshots": True})
+
+
+@scene(records=30, exact=True)
+def flat_array(rng):
+    return on_a_disc(rng, 0)
+
+
+@scene(records=16)
+def flat_array_out_of_place(rng):
+    return on_a_disc(rng, 0.01)
+
+
+@scene(records=30, exact=True)
+def more_sources_than_sensors(rng):
+    return nested_array(rng, (0, 1, 2, 5, 8), 6, 400, uncorrelated=True)
+
+
+@scene(records=20, exact=True)
+def square_waves(rng, n=500):
+    t, f = np.arange(n) * 1.0, np.array([rng.uniform(0.011, 0.017), rng.uniform(0.037, 0.041)])
+    odd = np.arange(1, 10, 2)
+    y = sum(cosines(rng, t, g * odd, 1 / odd) for g in f) + 0.1 * rng.standard_normal(n)
+    return Record(y, bm.kernels.Harmonics(t), f, 0.3 / n)
+
+
+@scene(records=20, missed=0.05, bars=False)
+def line_near_a_harmonic(rng, n=256):
+    t, f = np.arange(n) * 1.0, rng.uniform(0.05, 0.1)
+    lines = np.array([f, 2 * f, 3 * f + 0.2 / n])
+    y = cosines(rng, t, lines, np.array([1, 0.5, 0.1])) + 0.01 * rng.standard_normal(n)
+    return Record(y, bm.kernels.Harmonics(t), lines[[0, 2]], 0.1 / n)
+
+
+@scene(records=30)
+def few_photons(rng, n=300):
+    t, rate = np.linspace(0, 12, n), rng.uniform(0.5, 1, 1)
+    y = rng.poisson(40 * np.exp(-rate * t) + 0.4)
+    return Record(y, bm.kernels.Decay(t), rate, 0.4, {"errors": "poisson"})
+
+
+@scene(records=10, spurious=0.3)
+def counted_spectrum(rng, n=900, count=7):
+    x, centres = np.arange(n) * 1.0, spread(rng, count, 40, n)
+    u = (x[:, None] - centres) / (2 + centres / 400)
+    peaks = (0.3 / (1 + u**2) + 0.7 * 2 ** -(u**2)) @ rng.permutation(np.geomspace(150, 2e4, count))
+    y = rng.poisson(peaks + 10 + 300 / (1 + 9 * x / n)) * (x >= 20)
+    return Record(y, bm.kernels.Peak(x), centres, 6.0, {"errors": "poisson"})
+
+
+@scene(records=20, exact=True)
+def late_ring_down(rng, n=400):
+    t, f = np.arange(n) * 1.0, spread(rng, 2, 0.05, 0.45)
+    since = t - rng.uniform(30, 200)
+    y = sum(
+        cosines(rng, since, [g]) * np.exp(-d * since) for g, d in zip(f, [0.01, 0.03], strict=True)
+    )
+    y = y * (since > 0) + 1 + 0.02 * rng.standard_normal(n)
+    return Record(y, bm.kernels.Sinusoid(t, free_damping=True), f, 2 / n)
+
+
 def match(found, wanted, cell):
     """Indices of the pairs that lie within half a cell of each other."""
     if not len(found) or not len(wanted):
@@ -465,10 +567,10 @@ def match(found, wanted, cell):
 def compared(record, fit):
     """The numbers of missed and of invented components, and the others' errors in their bars."""
     found, true = match(fit.positions, record.truth, record.cell)
-    rest = np.delete(fit.positions, found)
+    rest = np.delete(fit.positions, found, axis=0)
     invented = len(rest) - len(match(rest, record.extras, record.cell)[0])
     z = (fit.positions[found] - record.truth[true]) / fit.position_std[found]
-    return len(record.truth) - len(true), invented, z
+    return len(record.truth) - len(true), invented, z.ravel()
 
 
 def fitted(record):

@@ -205,8 +205,15 @@ def test_a_transient_at_the_start_draws_no_broad_lines():
     y = noisy(kernel.atoms([0.1], [0.01])[:, 0], 1e-4)
     y[:3] += [3, 1.5j, -0.7]
     fit = bm.recover(y, kernel, noise="local")
-    assert fit.count == 1 and fit.outliers.tolist() == [0, 1, 2]
+    assert fit.count == 1 and [note.kind for note in fit.notes] == ["scatter"]
     assert_allclose([abs(fit.amplitudes[0]), fit.shapes[0]], [1, 0.01], rtol=0.01)
+
+
+def test_a_component_whose_error_exceeds_the_data_is_not_kept():
+    """A slowly damped constant and the offset would make a trend between them."""
+    y = np.random.default_rng(0).standard_t(2, 12).cumsum()
+    fit = bm.recover(y, K.Tone(np.arange(12), damping=0.004), noise="white")
+    assert (np.abs(fit.amplitudes) < 10 * np.ptp(y)).all()
 
 
 def test_rounding_to_single_precision_is_no_component():

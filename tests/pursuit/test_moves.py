@@ -16,6 +16,7 @@ NEEDED_BY = {
     "flatten": (scenes.trend, [0, 1]),
     "merge": (scenes.chirped_line, [9]),
     "drop": (scenes.two_stars, [1, 2]),
+    "loosen": (scenes.line_near_a_harmonic, [0, 1, 2]),
     "uncover": (scenes.scattered_triple, [0, 9]),
 }
 
@@ -45,6 +46,8 @@ def test_a_move_of_the_loop_is_needed(move, monkeypatch):
         (learning, "with_shape", lambda mixture: mixture.noise, scenes.peaks_with_wings),
         (learning, "with_shared_envelope", lambda m: m.noise, scenes.lines_in_an_uneven_field),
         (learning, "_with_transient", lambda m: m.noise, scenes.spoilt_first_samples),
+        (learning, "with_axis_gains", lambda m: m.noise, scenes.frame_with_wrong_antennas),
+        (learning, "_along", lambda m, _: m.noise, scenes.frame_in_red_noise),
         (learning, "_with_hump", lambda mixture: mixture.noise, scenes.scattered_band),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -115,7 +115,9 @@ def _without_dark_counts(response: NDArray) -> NDArray:
     peak, width = response.argmax(), np.count_nonzero(response > response.max() / 2)
     if (start := peak - _QUIET * width) < first + _QUIET * width:
         return response
-    return np.pad(response[start : last + 1] - response[first:start].mean(), (start, len(response) - last - 1))
+    return np.pad(
+        response[start : last + 1] - response[first:start].mean(), (start, len(response) - last - 1)
+    )
 
 
 def _exponentials(rates: NDArray, lags: NDArray, order: int) -> NDArray:

@@ -59,7 +59,9 @@ class Tabulated(Curved):
         self.domain = self.domain if self.period else self.limits
         ends = "periodic" if self.period else None
         # SciPy's periodic splines drop imaginary parts, so those are columns of their own.
-        self._spline = make_interp_spline(knots, np.ascontiguousarray(values).view(float), k=5, bc_type=ends)
+        self._spline = make_interp_spline(
+            knots, np.ascontiguousarray(values).view(float), k=5, bc_type=ends
+        )
         self.precision = _roughness(knots, values)
         self._measure()
 
@@ -67,7 +69,9 @@ class Tabulated(Curved):
         return self.limits[0]
 
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
-        return np.array([self._spline(positions, n) for n in range(order + 1)]).view(complex if self.is_complex else float)
+        return np.array([self._spline(positions, n) for n in range(order + 1)]).view(
+            complex if self.is_complex else float
+        )
 
 
 def _roughness(knots: NDArray, values: NDArray) -> float:

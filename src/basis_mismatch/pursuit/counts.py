@@ -28,6 +28,8 @@ _NEIGHBOURS, _MANY = 15, 100
 _MISSED = 25
 # The continuum is a low quantile of the counts in each of so many stretches, smoothed.
 _STRETCHES = 16
+# A component above so many thresholds is beyond doubt under any weights.
+_WEAK = 3
 _ROUNDS = 8
 
 
@@ -44,7 +46,9 @@ def pursue_counts(problem: Problem, scale: float) -> Mixture:
     if problem.setup.can_be_coloured and isinstance(problem.model.kernel, Pulse):
         size = 1 + len(turns) // _STRETCHES
         floor = percentile_filter(mean[turns], 25, size, mode="nearest")
-        continuum[turns] = np.exp(gaussian_filter1d(np.log(floor + 1), size, mode="nearest")) / unit**2
+        continuum[turns] = (
+            np.exp(gaussian_filter1d(np.log(floor + 1), size, mode="nearest")) / unit**2
+        )
 
     def weighted(mean: NDArray) -> Problem:
         model, variances = copy(problem.setup.model), np.maximum(mean, _LEAST)
@@ -60,15 +64,20 @@ def pursue_counts(problem: Problem, scale: float) -> Mixture:
         other.effort = problem.effort
         return other
 
-    def reweighted(mixture: Mixture) -> Mixture:
+    def reweighted(mixture: Mixture, less: NDArray | float = 0.0) -> Mixture:
         noise = mixture.noise
         white = noise.white * noise.transposed(noise.whiten(mixture.misfit))[0]
-        other = weighted(counts - scale * white)
+        other = weighted(counts - scale * (white + less))
         noise = replace(noise, samples=other.noise.samples)
         return non_negative(refine(Mixture(other.under(noise), mixture.parameters)))
 
     best = explored(Mixture.empty(weighted(mean)))
     best = improved(settle(reweighted(best)))
+    # Weights from a third of a component's height test it as the likelihood ratio does. Those
+    # without it take every few counts for a peak, and those with all of it miss real ones.
+    best = reweighted(best)
+    if (weak := best.free_loss < _WEAK * best.threshold).any():
+        best = settle(reweighted(best, best.signal(weak)[0].clip(0) * 2 / 3))
     for _ in range(_ROUNDS):
         before, best = best.noise.samples.stated, reweighted(best)
         if np.abs(best.noise.samples.stated / before - 1)[live].mean() < 3e-3:

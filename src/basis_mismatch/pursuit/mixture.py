@@ -142,7 +142,11 @@ class Mixture(Projection):
     def cancelling(self) -> NDArray:
         """Which of those are also of unknown size, since others or the background undo them."""
         huge = self.huge
-        return huge & (self.free_loss < _UNSURE**2 * self.level) if huge.any() else huge
+        if not huge.any():
+            return huge
+        # However many standard errors it has, one of them must not exceed the data.
+        needed = np.maximum(_UNSURE**2, self.energies / (self.problem.energy + 1e-300))
+        return huge & (self.free_loss < needed * self.level)
 
     @property
     def held_back(self) -> NDArray:

@@ -36,7 +36,9 @@ _SMOOTH_CYCLES = 6
 _SUSPECT, _CARRIED = 0.02, 0.08
 
 
-def climb(mixture: Mixture, least: int = 0, mismatch: bool = True, baseline: bool = False) -> Mixture:
+def climb(
+    mixture: Mixture, least: int = 0, mismatch: bool = True, baseline: bool = False
+) -> Mixture:
     """Grow under the mixture's noise, judging each round under the noise that it leaves.
 
     Learnt noise would hide what is still missing, so the path itself does not take it on. It does
@@ -168,7 +170,9 @@ def _on_a_baseline(mixture: Mixture, chosen: NDArray) -> Mixture:
 def merge(mixture: Mixture) -> Moves:
     """Leave a line's weak neighbours to its envelope: those within 8 cells, or within 1.5."""
     setup, single = mixture.problem.setup, len(mixture.residual) == 1
-    if not (setup.learns_kernel and setup.can_be_coloured and setup.model.kernel.can_fade and single):
+    if not (
+        setup.learns_kernel and setup.can_be_coloured and setup.model.kernel.can_fade and single
+    ):
         return
     energies, apart = mixture.plain_energies, mixture.apart
     for line in dominant(mixture):

@@ -51,13 +51,14 @@ class Prices:
             np.array, zip(*(_probed(t, region.ranges) for t in scan.tracks), strict=True)
         )
         _check_geometry(scan, forms[0])
+        self._usual = forms.diagonal(0, 2, 3).mean((0, 1))[: cells.shape[-1], None] / 2
         self._paths = [_measures(forms, widths / cells * share ** (1 / cells.shape[-1]))]
         if region.grid_std is not None:
             spreads = region.grid_std[:, 0] / cells
             self._paths.append(region.grid.shape[1] * _measures(forms, sqrt(2 * pi) * spreads))
             scales = np.ones(forms.shape[:3])
             scales[..., : cells.shape[-1]] = np.minimum(spreads, 1)
-            forms = forms * scales[..., None] * scales[..., None, :]
+            forms, self._usual = forms * scales[..., None] * scales[..., None, :], 0 * self._usual
         self._spreads = np.sqrt(np.abs(np.linalg.eigvalsh(forms))).mean((0, 1))
         self._thresholds, self._totals = [0.0], [0.0]
 
@@ -70,6 +71,14 @@ class Prices:
         """The sum of the constants of `count` components."""
         self._extend(count)
         return self._totals[count]
+
+    def slowness(self, speeds: NDArray, count: int) -> float:
+        """Twice the price of lying where atoms hardly change, as at an array's horizon.
+
+        A position needs no fine tuning there, so noise would otherwise find it cheap.
+        """
+        energy = self.dof * self.threshold(count)
+        return float((np.log1p(energy * self._usual) - np.log1p(energy * speeds)).clip(0).sum())
 
     def harmonics(self, labels: NDArray, numbers: NDArray, dof: int) -> float:
         """For the lines of families beyond one each. A gap of g has the prior odds 1/g²."""

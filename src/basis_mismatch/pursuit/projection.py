@@ -128,6 +128,12 @@ class Projection:
         """The `units` of the coordinates, (D, L)."""
         return self.units[: self.points.size].reshape(self.points.shape)
 
+    @property
+    def speeds(self) -> NDArray:
+        """The square of how far each unit atom moves over one cell of each coordinate, (D, L)."""
+        norms = self.fold(self._gram.diagonal()).reshape(-1, self.count)
+        return norms[1 : 1 + len(self.points)] / norms[0] * self.cells**2
+
     @cached_property
     def _linearised(self) -> tuple[NDArray, NDArray, NDArray, NDArray]:
         """The Hessian and the gradient of −rss/2 in the parameters, and factors of `response`."""

@@ -37,6 +37,7 @@ def score_of(mixture: "Mixture") -> float:
         information = hessian * np.outer(spreads, spreads)
         information[np.diag_indices(size)] += 1
         twice += np.linalg.slogdet(information)[1] + min(mixture.strain @ mixture.strain, 1e8)
+        twice += prices.slowness(mixture.speeds, mixture.sources)
         twice -= 2 * np.log(_position_prior(mixture)).sum()
         twice -= 2 * prices.refund(
             (mixture.free_loss / mixture.threshold)[mixture.heads], mixture.noise.is_coloured

@@ -29,7 +29,7 @@ import numpy as np
 from basis_mismatch.observation.noise.prices import PARAMETER
 from basis_mismatch.pursuit import moves
 from basis_mismatch.pursuit.envelopes import under_typical_envelopes
-from basis_mismatch.pursuit.growth import DEAR, grow, lowest, non_negative, rank
+from basis_mismatch.pursuit.growth import DEAR, lowest, non_negative, rank
 from basis_mismatch.pursuit.learning import learn, with_sample_errors
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.problem import Problem
@@ -63,6 +63,9 @@ def explored(start: Mixture) -> Mixture:
 
 def polished(best: Mixture) -> Mixture:
     """The mixture at its optimum, under the tolerances that are given and its typical envelopes."""
+    if best.is_exact and len(best.noise.outliers):  # They may date from before the fit was good.
+        plain = refine(best.under(best.problem.setup.stated.noise))
+        best = plain if plain.is_exact else best
     for _ in range(2 * best.problem.setup.known_errors.any()):  # They hold even if they do not pay.
         other = refine(best.under(with_sample_errors(best)))
         best = other if other.valid else best
@@ -102,11 +105,15 @@ def with_families(mixture: Mixture, count: int) -> Mixture:
         labels = mixture.families[0]
         energies = np.bincount(labels, mixture.held_loss)[labels]
         mixture = refine(mixture.minus(labels == labels[energies.argmin()]))
-    while (missing := count - mixture.sources) > 0:
-        most = mixture.count + missing
+    while mixture.sources < count:
+        problem = mixture.problem
+        peaks = problem.scan.peaks(problem.gains(mixture.residual), 4)[0]
+        trials = (refine(mixture.plus(peak[:, None])) for peak in peaks.T)
         if (
-            larger := next(grow(mixture, most, most), None)
-        ) is None or larger.count <= mixture.count:
+            (larger := next((t for t in trials if t.valid and not t.forbidden.any()), None)) is None
+            or mixture.is_exact
+            or larger.sources == mixture.sources
+        ):
             break
         mixture = larger
     return polished(learn(mixture, quick=True))

@@ -72,14 +72,20 @@ def _sparse_bayesian(mixture: Mixture, problem: Problem, most: int) -> Iterator[
     density, line = problem.setup.density, model.kernel.dimensions == 1 and not scan.on_grid
     points = np.flatnonzero(scan.allowed & (density is None or density == 0))
     points = points[:: 2 if line and len(points) >= 400 else 1]
-    if not 0 < len(points) * model.parts * model.length**2 < _MOST_WORK:
+    # Over an area there is so much room that only few measurements make a crowd.
+    if (
+        not 0
+        < len(points) * model.parts * model.length**2
+        < _MOST_WORK / model.kernel.dimensions**3
+    ):
         return
     rows = problem.whitening.dense(scan.parameters[:, points], 0)[0].reshape(
         len(points), model.parts, -1
     )
     rows /= np.sqrt((rows**2).sum((1, 2), keepdims=True)) + 1e-300
     # Where the work is large, a few rounds on the residual first show whether it hides anything.
-    if rows.size * model.length > _MOST_WORK / 50 and len(problem.data) == 1:
+    large = rows.size * model.length > _MOST_WORK / 50 or model.kernel.dimensions > 1
+    if large and len(problem.data) == 1:
         residual = problem.whitening.split(problem.noise.whiten(mixture.misfit))[0]
         if _relevance(rows, residual, 5)[1] < _STRUCTURED:
             return

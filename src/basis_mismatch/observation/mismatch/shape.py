@@ -92,7 +92,8 @@ class PulseShape(KernelErrors):
         places = np.r_[samples, samples], np.r_[left, left + 1]
         # Each sample is a short sum over the tables' points.
         sums = (
-            coo_array((np.r_[own - own * shares, own * shares], places), (model.size, len(_LAGS))) @ tables.T.copy()
+            coo_array((np.r_[own - own * shares, own * shares], places), (model.size, len(_LAGS)))
+            @ tables.T.copy()
             for own in a[components].T
         )
         return model.to_rows(np.array(list(sums)).transpose(2, 0, 1))

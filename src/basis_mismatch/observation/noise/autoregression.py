@@ -32,7 +32,9 @@ def with_autoregression(noise: Noise, misfit: NDArray) -> Noise:
         reflection = -2 * np.vdot(b, f) / (energy * (1 + 1e-9) + 1e-300)
         forward, backward = forward + reflection * backward, backward + reflection.conj() * forward
         reflections.append(reflection)
-        gain -= width * ((f.size - len(f) * len(short)) * np.log1p(-(abs(reflection) ** 2)) / 2 + COEFFICIENT)
+        gain -= width * (
+            (f.size - len(f) * len(short)) * np.log1p(-(abs(reflection) ** 2)) / 2 + COEFFICIENT
+        )
         best = max(best, (gain, order))
         if order == best[1] + _PATIENCE:
             break

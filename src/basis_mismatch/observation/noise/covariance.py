@@ -131,7 +131,9 @@ class Noise:
     @property
     def drifts(self) -> tuple[Process, ...]:
         """The baselines that are smooth, and so better called background than noise."""
-        return tuple(p for p in self.processes if p.is_baseline and (p.order > 1 or self.samples.is_spectrum))
+        return tuple(
+            p for p in self.processes if p.is_baseline and (p.order > 1 or self.samples.is_spectrum)
+        )
 
     @property
     def cost(self) -> int:

@@ -171,7 +171,12 @@ def _banded_vector(values: NDArray, taps: NDArray, choices: NDArray, transpose: 
     if not transpose:
         padded[size - 1 :] = values
     for step in range(len(values)):
-        row, window, value, total = taps[choices[step]], padded[step : step + size], values[step], 0.0
+        row, window, value, total = (
+            taps[choices[step]],
+            padded[step : step + size],
+            values[step],
+            0.0,
+        )
         if transpose:
             for lag in range(size):
                 window[lag] += row[lag] * value
@@ -189,7 +194,9 @@ def banded(
     """Filter the values, at each step with the row of `taps` that `choices` names."""
     result = np.zeros(values.shape)
     if values.shape[1] == 1:
-        result[order, 0] = _banded_vector(values[order, 0], taps[:, ::-1].copy(), choices, transpose)
+        result[order, 0] = _banded_vector(
+            values[order, 0], taps[:, ::-1].copy(), choices, transpose
+        )
         return result
     for step in range(len(order)):
         for lag in range(min(taps.shape[1], step + 1)):

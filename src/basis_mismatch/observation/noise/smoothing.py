@@ -48,7 +48,9 @@ class Smoother:
 
     def baseline(self, noise: Noise) -> Noise:
         """The noise with a further baseline, if one pays."""
-        carriers = self.model.to_rows(np.full((1, self.model.size), self.model.continuum), self.model.width)
+        carriers = self.model.to_rows(
+            np.full((1, self.model.size), self.model.continuum), self.model.width
+        )
         start = self.suspected(noise, Process(carriers, np.ones(len(carriers)), 1, 0.0))
         return self.fitted(noise, start) if start else noise
 

@@ -41,8 +41,11 @@ def with_outliers(noise: Noise, misfit: NDArray, left: float, floor: float) -> N
 
 
 def with_scatter(noise: Noise, misfit: NDArray) -> Noise:
-    """The scatter beside unequal stated errors that best explains the size of the misfit."""
-    if noise.samples.equal:
+    """The scatter beside unequal stated errors that best explains the size of the misfit.
+
+    Counts have none. The skew of small ones would pass for it.
+    """
+    if noise.samples.equal or noise.samples.tails is not None:
         return noise
     each = *_by_measurement(noise, misfit), noise.samples.stated
     power, variances, stated = np.delete(each, noise.outliers, axis=1)

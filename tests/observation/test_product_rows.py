@@ -1,0 +1,70 @@
+"""The factored rows of a product against the same rows spelled out."""
+
+from dataclasses import replace
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from basis_mismatch import kernels as K
+from basis_mismatch.observation.mismatch.axis import AxisGains
+from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.observation.noise.samples import Samples
+from basis_mismatch.observation.observation import Observation
+from basis_mismatch.observation.product_rows import ProductRows
+from basis_mismatch.observation.rows import Rows
+from basis_mismatch.observation.whitening import Whitening
+
+X = np.arange(10.0)
+FACTORS = {
+    "complex": [K.Delay(X[::-1]), K.Gaussian(X[:9], 2), K.LineArray(X[:4] / 2)],
+    "real part": [K.Tone(X), K.Sinusoid(X[:9])],
+    "real": [K.Gaussian(X, 2), K.Sinc(X[:9])],
+}
+
+
+@settings(max_examples=40)
+@given(
+    st.sampled_from(list(FACTORS)),
+    st.sampled_from([None, 0, 1]),
+    st.integers(0, 2),
+    st.sampled_from(["none", "trend"]),
+    st.integers(0, 999),
+)
+def test_factored_rows_give_the_same_products(kind, axis, outliers, background, seed):
+    rng, kernel = np.random.default_rng(seed), K.Product(*FACTORS[kind])
+    model = Observation(kernel, None, None, background, False)
+    noise = Noise(
+        Samples(model, axis),
+        0,
+        rng.choice(model.size, outliers, replace=False),
+        np.full(outliers, 30.0),
+    )
+    if axis is not None:
+        noise = replace(noise, reflections=np.array([0.6, 0.3j if model.is_complex else -0.3]))
+    if model.is_complex:
+        model = AxisGains(rng.normal(0, 0.1, (2, 4)), np.ones((2, 4)), axis=2).applied(model)
+    whitening = Whitening(model, noise)
+    first, second = (rng.uniform(*kernel.ranges.T, (n, kernel.dimensions)).T for n in (3, 2))
+    vectors = whitening.split(rng.normal(size=(2, model.length)))[0]
+    coefficients = rng.normal(size=(3 * model.parts, 2))
+
+    def products(make):
+        rows = make(first, 1)
+        return (
+            rows.gram(),
+            rows.cross(make(second, 0)),
+            rows.atoms_on(vectors),
+            rows.slopes_on(vectors),
+            rows.combined(coefficients),
+            rows.overlap,
+        )
+
+    assert isinstance(whitening.rows(first), ProductRows)
+    for found, wanted in zip(
+        products(whitening.rows),
+        products(lambda *given: Rows(*whitening.dense(*given))),
+        strict=True,
+    ):
+        assert_allclose(found, wanted, atol=1e-9 * np.abs(wanted).max(initial=0))
