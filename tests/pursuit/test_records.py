@@ -69,16 +69,23 @@ def test_the_mains_are_one_line_that_wanders(record_property):
     assert 0.001 < wander < 0.007
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("weighted", [False, True])
-def test_periods_of_variable_stars_without_a_range(weighted, record_property):
+def stars_with_the_right_period(fitted):
     curves = pd.read_csv(DATA / "stars/light-curves.csv").groupby("id")
     right = 0
     for star in pd.read_csv(DATA / "stars/periods.csv").itertuples():
-        curve = curves.get_group(star.id)
-        errors = curve.err if weighted else None
-        fit = bm.recover(curve.mag, K.Sinusoid(curve.time_d), errors=errors)
+        fit = fitted(curve := curves.get_group(star.id))
         right += np.any(np.abs(fit.positions[:1] - 1 / star.period_d) < 1 / np.ptp(curve.time_d))
+    return right
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("weighted", [False, True])
+def test_periods_of_variable_stars_without_a_range(weighted, record_property):
+    right = stars_with_the_right_period(
+        lambda curve: bm.recover(
+            curve.mag, K.Sinusoid(curve.time_d), errors=curve.err if weighted else None
+        )
+    )
     record_property("figure", str(right))
     assert right >= 48
 
@@ -137,3 +144,78 @@ def test_aspirin_has_three_methyl_protons(aspirin, record_property):
     record_property("figure", str(ratio))
     assert aspirin.positions[0] == pytest.approx(-1562.6, abs=0.5)
     assert ratio == pytest.approx(3, abs=0.2)
+
+
+@pytest.mark.slow
+def test_fundamentals_of_variable_stars_without_a_range(record_property):
+    right = stars_with_the_right_period(
+        lambda curve: bm.recover(curve.mag, K.Harmonics(curve.time_d))
+    )
+    record_property("figure", str(right))
+    assert right >= 57
+
+
+@pytest.mark.slow
+def test_the_lines_of_a_germanium_spectrum(record_property):
+    counts = np.loadtxt(DATA / "gamma/Mendocino.Spe", skiprows=12, max_rows=8192)
+    fit = bm.recover(counts, K.Peak(0.378444 * np.arange(8192)), errors="poisson")
+    lines = [238.632, 295.224, 351.932, 583.187, 609.312, 661.657, 911.204, 968.971, 1120.287]
+    lines += [1173.228, 1332.492, 1460.820, 1764.494, 2614.511]
+    gaps = np.abs(fit.positions - np.c_[lines])
+    record_property("figure", str((fit.count, np.sum(fit.shapes < 4), gaps.min(1).max())))
+    assert (gaps.min(1) < 0.15).all() and (np.sum(gaps < 1, axis=1) == 1).all()
+    assert np.sum(fit.shapes < 4) >= 45 and (fit.amplitudes > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "rates", "deviations"),
+    [
+        (
+            "Lanczos3",
+            {"background": "none"},
+            [4.9863565, 2.9515952, 0.954981],
+            [0.034436, 0.107663, 0.097042],
+        ),
+        ("MGH17", {}, [0.012867535, 0.0221227], [4.48614e-4, 8.9472e-4]),
+    ],
+)
+def test_decays_have_the_certified_rates_and_deviations(name, options, rates, deviations):
+    y, x = np.loadtxt(DATA / f"nist/{name}.dat", skiprows=60).T
+    fit = bm.recover(y, K.Decay(x), **options)
+    assert_allclose(fit.positions, rates, rtol=1e-6)
+    assert_allclose(fit.position_std, deviations, rtol=1e-4)
+
+
+def fluorescence(**options):
+    counts, response = (
+        np.loadtxt(DATA / "decay" / name, skiprows=10)[:, 1]
+        for name in ("Atto550_DNA.txt", "irf.txt")
+    )
+    return bm.recover(counts, K.Decay(0.02743484 * np.arange(4096), response), **options)
+
+
+def test_two_unweighted_decays_have_the_published_lifetimes():
+    fit = fluorescence(sparsity=2, noise="white", mismatch="none")
+    assert_allclose(1 / fit.positions, [3.89, 1.01], rtol=0.01)
+
+
+def test_azimuths_of_a_dummy_head_between_those_of_its_table(record_property):
+    with np.load(DATA / "head/ku100_circular.npz") as head:
+        responses = np.fft.rfft(head["hrir"])[:, :, 1:22].reshape(360, -1).T
+    azimuths = np.arange(360)
+    held_out = azimuths[azimuths % 5 > 0]
+    fit = bm.recover(responses[:, held_out], K.Tabulated(azimuths[::5], responses[:, ::5], 360))
+    errors = (fit.positions[0] - held_out + 180) % 360 - 180
+    covered = np.mean(np.abs(errors) < 1.96 * fit.position_std[0])
+    record_property("figure", str((np.mean(fit.count == 1), np.sqrt(np.mean(errors**2)), covered)))
+    assert np.mean(fit.count == 1) >= 0.9 and np.sqrt(np.mean(errors**2)) < 0.3 and covered > 0.9
+
+
+def test_the_highest_peaks_of_a_radar_frame(record_property):
+    axis = K.Tone(np.arange(128) / 128)
+    fit = bm.recover(np.load(DATA / "radar/simple_frame_1.npy"), K.Product(axis, axis))
+    gaps = (
+        fit.positions - np.array([[[0, 106.6]], [[120, 40.8]], [[121.5, 38.9]]]) + 64
+    ) % 128 - 64
+    record_property("figure", str((fit.count, np.abs(gaps).max(2).min(1))))
+    assert (np.abs(gaps).max(2).min(1) < 0.5).all()

@@ -283,7 +283,7 @@ class Kernel(ABC):
         return np.repeat(np.reshape(self.resolution, (-1, 1)), parameters.shape[1], axis=1)
 
     def metric(self, parameters: NDArray) -> NDArray:
-        """The squared angle by which unit atoms turn, as a form in the parameters: (P, free, free)."""
+        """The squared turn of unit atoms, as a form in the parameters: (P, free, free)."""
         return metric(self.jacobian(parameters))
 
     def lattice_sizes(self, ranges: NDArray, shape: float, per_cell: int) -> NDArray:

@@ -16,9 +16,9 @@ _QUIET = 5
 class Decay(Kernel):
     """φₘ(rate) = exp(−rate·(tₘ − origin)), where `origin` is the first sample.
 
-    With a `response`, the decay is convolved with that, less its dark level and scaled to unit area, and the amplitude is
-    the height that an instant response would give. The response may then be early or late by a
-    shared "shift". One cell is a factor of e in the rate.
+    With a `response`, the decay is convolved with that, less its dark level and scaled to unit
+    area. The amplitude is the height that an instant response would give, and the response may be
+    early or late by a shared "shift". One cell is a factor of e in the rate.
 
     Args:
         times: The sample times t.
@@ -40,7 +40,7 @@ class Decay(Kernel):
         self.resolution = 1 / self.span
         self.limits = (0.1 / self.span, 2 / min(self.step, max(first_gap, 1e-9 * self.span)))
         self.domain = (1e-3 / self.span, np.inf)
-        self._response = None
+        self._response = np.empty(0)
         if response is None:
             self.origin = float(self.samples.min())
         else:
@@ -68,7 +68,7 @@ class Decay(Kernel):
         self.limits = (self.limits[0], max(min(self.limits[1], 4 / width), 10 * self.limits[0]))
 
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
-        if self._response is not None:
+        if len(self._response):
             return self._convolved(positions, order, 0)
         return _exponentials(positions, self.samples - self.origin, order)
 
@@ -85,9 +85,7 @@ class Decay(Kernel):
         knots = self._knots - self._knots[0]
         decays = _exponentials(rates, knots, order)
         decays[..., 0] /= 2
-        sums = fftconvolve(decays, np.reshape(self._response, (1, 1, -1)), axes=2)[
-            ..., : len(knots)
-        ]
+        sums = fftconvolve(decays, self._response[None, None], axes=2)[..., : len(knots)]
         times = self.samples - self._knots[0] - self.shared["shift"].value
         return CubicSpline(knots, sums, axis=2)(times.clip(0), slope) * (times > 0)
 

@@ -41,7 +41,7 @@ class Peak(Pulse):
             self.shared = {"share": Shared(0.2, 0.0, 1.0, 1.0)}
         elif not 0 <= checks.real("share", share, (0,)) <= 1:
             raise ValueError(f"share must lie between 0 and 1, not {share}")
-        self._share = share
+        self._share = share or 0.0
         self._cover_samples()
 
     def _parts(self, lags: NDArray, shapes: NDArray, order: int) -> tuple[NDArray, NDArray]:
@@ -65,7 +65,7 @@ class Peak(Pulse):
 
     def profile(self, lags: NDArray, shapes: NDArray, order: int) -> NDArray:
         lorentz, gauss = self._parts(lags, shapes, order)
-        share = self.shared["share"].value if self._share is None else self._share
+        share = self.shared["share"].value if self.shared else self._share
         return gauss + share * (lorentz - gauss)
 
     def jacobian(self, parameters: NDArray, order: int = 1) -> NDArray:

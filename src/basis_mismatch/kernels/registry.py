@@ -1,7 +1,7 @@
 """Every kernel, one a line, in the order of `--help`. `index` reads these lines as text."""
 
 # ruff: noqa: I001
-from basis_mismatch.kernels.base import Kernel as Kernel
+from basis_mismatch.kernels.base import Kernel as Kernel, Shared as Shared
 from basis_mismatch.kernels.fourier import Fourier as Fourier
 from basis_mismatch.kernels.pulse import Pulse as Pulse
 from basis_mismatch.kernels.curved import Curved as Curved

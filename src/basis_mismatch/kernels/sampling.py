@@ -31,7 +31,7 @@ def interval(name: str, ends: ArrayLike) -> tuple[float, float]:
 
 
 def intervals(name: str, ends: ArrayLike, count: int | None = None) -> NDArray:
-    """`ends` as (D, 2): a (low, high) for each coordinate, of which there may have to be `count`."""
+    """`ends` as (D, 2): a (low, high) for each coordinate, and `count` of them if given."""
     pairs = checks.real(name, ends)
     if pairs.size == 2 and count in (None, 1):
         return np.array([interval(name, pairs)])
@@ -46,7 +46,7 @@ def places(name: str, values: ArrayLike) -> NDArray:
     points = checks.real(name, values, (1, 2))
     if points.ndim == 2 and not 1 <= points.shape[1] <= 3:
         raise ValueError(
-            f"{name} must have a row for each, with up to 3 coordinates, but has shape {points.shape}"
+            f"{name} must be rows of up to 3 coordinates, but has shape {points.shape}"
         )
     if len(points) < 2 or not np.ptp(points, axis=0).any():
         raise ValueError(f"{name} must hold at least two different places")

@@ -15,7 +15,10 @@ from basis_mismatch.observation.observation import Observation
 
 
 def entries(matrices: NDArray, is_complex: bool) -> NDArray:
-    """Hermitian matrices (…, N, N) as real vectors. Those of T snapshots of white noise have the variance 1/T."""
+    """Hermitian matrices (…, N, N) as real vectors.
+
+    For the sample covariance of T snapshots of unit white noise, each has the variance 1/T.
+    """
     if is_complex:
         return (matrices.real + matrices.imag).reshape(
             *matrices.shape[:-2], matrices.shape[-1] ** 2

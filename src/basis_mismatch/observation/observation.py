@@ -32,7 +32,7 @@ class Observation:
         gains: The factor on each of the kernel's samples, or None.
         axis_gains: If `gains` change along one axis of a product only: that axis, and its gains.
         tails: For counts, the share of each squared residual that is no mere skew of their law.
-        continuum: For counts of peaks, about the level beneath them, to which a baseline is relative.
+        continuum: For counts of peaks, about the level beneath them. It scales a baseline.
         addition: What gives a change of the atoms and of their first so many derivatives, or None.
     """
 
@@ -64,9 +64,8 @@ class Observation:
             self.size = len(self.sensing)
         stated = self.flat(checks.positive("errors", 1.0 if errors is None else errors))
         if stated.shape not in ((), (self.size,)):
-            raise ValueError(
-                f"errors has {' × '.join(map(str, stated.shape))} values for {self.size} measurements"
-            )
+            given = " × ".join(map(str, stated.shape))
+            raise ValueError(f"errors has {given} values for {self.size} measurements")
         self.has_errors, self.unit = errors is not None, float(np.median(stated))
         self.errors = np.broadcast_to(stated / self.unit, self.size)
 

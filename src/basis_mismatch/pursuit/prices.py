@@ -85,7 +85,7 @@ class Prices:
         order = np.lexsort((numbers, labels))
         firsts, numbers = np.diff(labels[order], prepend=-1) != 0, numbers[order]
         gaps = np.where(firsts, numbers, np.diff(numbers, prepend=0)).clip(1)
-        further, ratio = np.count_nonzero(~firsts), self.threshold(np.count_nonzero(firsts))
+        further, ratio = np.count_nonzero(~firsts), self.threshold(int(firsts.sum()))
         price = HARMONIC * (further + np.count_nonzero(gaps[firsts] > 1)) + 2 * np.log(gaps).sum()
         return price * self.dof / dof - further * self.linear / 2 * log(ratio)
 
@@ -142,7 +142,7 @@ class Prices:
 
 @cache
 def _density(d: int, order: int) -> list[tuple[float, float, float]]:
-    """Worsley's density of a χ² field's Euler characteristic, as terms c·exp(s)·(t/2)^p·exp(−t/2)."""
+    """The Euler characteristic density of a χ² field, as terms c·exp(s)·(t/2)^p·exp(−t/2)."""
     terms = []
     for pairs in range((order + 1) // 2):
         for m in range(order - 2 * pairs):

@@ -123,7 +123,7 @@ class Region:
 
     def holds(self, points: NDArray) -> NDArray:
         """Whether each point lies within the ranges."""
-        return ((points >= self.ranges[:, :1]) & (points <= self.ranges[:, 1:])).all(0)
+        return np.all((points >= self.ranges[:, :1]) & (points <= self.ranges[:, 1:]), axis=0)
 
     def wrap(self, points: NDArray) -> NDArray:
         """The points moved by whole periods into the range."""

@@ -68,8 +68,8 @@ def with_axis_gains(mixture: Mixture) -> Noise:
     if not noise.errors:
         signal = model.from_rows(noise.whiten(mixture.signal(slice(None))))
         pulls = (signal.conj() * model.from_rows(mixture.residual)).sum(0)
-        sums = pulls.real, pulls.imag, (np.abs(signal) ** 2).sum(0)
-        sums = np.array([np.bincount(sensors_of(model, axis), each) for each in sums])
+        terms = pulls.real, pulls.imag, (np.abs(signal) ** 2).sum(0)
+        sums = np.array([np.bincount(sensors_of(model, axis), each) for each in terms])
         if not _too_large(sums[:2], sums[2], mixture.level):
             return noise
     values = noise.errors.values if noise.errors else np.zeros((2, count))

@@ -95,7 +95,8 @@ class Track:
             gaps = (self._grid[:, None] - points[..., None]).T / self.model.kernel.resolution
             return (gaps**2).sum(2).argmin(0)
         borders = [(axis[1:] + axis[:-1]) / 2 for axis in self.axes]
-        return np.ravel_multi_index(tuple(map(np.searchsorted, borders, points)), self.sizes)
+        indices = tuple(map(np.searchsorted, borders, points))
+        return np.asarray(np.ravel_multi_index(indices, self.sizes))
 
     def _moments(self, values: NDArray) -> tuple[NDArray, NDArray]:
         """Σ|v|² down the columns, and Σv² where the real part makes it matter."""

@@ -34,7 +34,7 @@ def tolerances(model: Observation, *given: float | None) -> NDArray:
 
 @dataclass(frozen=True, eq=False)
 class SensorErrors(KernelErrors):
-    """`values` (kinds, M) are γ, ψ and each coordinate of δ. All of one kind have the same spread."""
+    """`values` (kinds, M) are γ, ψ and each coordinate of δ, with one spread for a row."""
 
     @property
     def gains(self) -> NDArray:

@@ -19,7 +19,7 @@ class Samples:
         order, gaps: The index of each value in turn, and its distance from the one before.
         stated: The stated variance of each measurement, with a median of one.
         tails: `Observation.tails`.
-        is_spectrum: Whether these are counts or peaks, under which even a rough baseline is no noise.
+        is_spectrum: Whether these are counts or peaks, whose baseline may be rough.
         turns: The index of each measurement in turn.
         follows: Whether each measurement in turn lies one regular step after the one before.
     """
@@ -30,6 +30,7 @@ class Samples:
         self.stated, self.tails = model.errors**2, model.tails
         self.is_spectrum = model.tails is not None or kernel.positive
         self.equal = not np.ptp(self.stated)
+        places: NDArray
         if model.sensing is not None:
             places = np.zeros(model.size)
         elif not kernel.has_axis:
