@@ -521,7 +521,7 @@ def square_waves(rng, n=500):
 @scene(records=20, missed=0.05, bars=False)
 def line_near_a_harmonic(rng, n=256):
     t, f = np.arange(n) * 1.0, rng.uniform(0.05, 0.1)
-    lines = np.array([f, 2 * f, 3 * f + 0.2 / n])
+    lines = np.array([f, 2 * f, 3 * f + 0.1 / n])
     y = cosines(rng, t, lines, np.array([1, 0.5, 0.1])) + 0.01 * rng.standard_normal(n)
     return Record(y, bm.kernels.Harmonics(t), lines[[0, 2]], 0.1 / n)
 

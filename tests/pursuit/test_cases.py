@@ -183,11 +183,11 @@ def test_a_strong_line_outside_the_search_gets_a_note():
 
 
 def test_a_search_that_runs_out_of_work_says_so(monkeypatch):
-    y = noisy(np.exp(-(((T - 200) / 5) ** 2)) + np.tanh(T / 100 - 2), 1e-4)
-    assert "limit" not in kinds(bm.recover(y, K.Gaussian(T)))
+    y = noisy(np.cos(T) + 0.3 * T / len(T), 1e-2)
+    assert "limit" not in kinds(bm.recover(y, K.Sinusoid(T)))
     monkeypatch.setattr(search, "_BUDGET", 0)
     monkeypatch.setattr(search, "MOVES", [search.moves.flatten] + 200 * [search.moves.relearn])
-    assert "limit" in kinds(bm.recover(y, K.Gaussian(T)))
+    assert "limit" in kinds(bm.recover(y, K.Sinusoid(T)))
 
 
 def test_too_few_too_many_and_out_of_range_components_are_noted():
@@ -205,7 +205,7 @@ def test_a_transient_at_the_start_draws_no_broad_lines():
     y = noisy(kernel.atoms([0.1], [0.01])[:, 0], 1e-4)
     y[:3] += [3, 1.5j, -0.7]
     fit = bm.recover(y, kernel, noise="local")
-    assert fit.count == 1 and [note.kind for note in fit.notes] == ["scatter"]
+    assert fit.count == 1 and fit.outliers.tolist() == [0, 1, 2]
     assert_allclose([abs(fit.amplitudes[0]), fit.shapes[0]], [1, 0.01], rtol=0.01)
 
 

@@ -16,7 +16,6 @@ NEEDED_BY = {
     "flatten": (scenes.trend, [0, 1]),
     "merge": (scenes.chirped_line, [9]),
     "drop": (scenes.two_stars, [1, 2]),
-    "loosen": (scenes.line_near_a_harmonic, [0, 1, 2]),
     "uncover": (scenes.scattered_triple, [0, 9]),
 }
 

@@ -16,7 +16,6 @@ from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS, Mixture
 from basis_mismatch.pursuit.processes import refitted
 from basis_mismatch.pursuit.refine import at_wall, refine
 from basis_mismatch.pursuit.score import FORBIDDEN
-from basis_mismatch.pursuit.series import untied
 from basis_mismatch.pursuit.starts import other_starts
 
 Moves = Iterator[Mixture]
@@ -257,12 +256,6 @@ def spread(mixture: Mixture) -> Moves:
     parameters[:count] = region.wrap(region.nearest(region.wrap(points)))
     taken, first = np.unique(region.support(parameters[:count]), return_index=True)
     yield settle(rest.plus(parameters[:, first[~np.isin(taken, region.support(rest.points))]]))
-
-
-def loosen(mixture: Mixture) -> Moves:
-    """Let harmonics go their own ways. A line that only lies near a multiple then stays apart."""
-    if mixture.sources < mixture.count:
-        yield settle(untied(mixture))
 
 
 def hop(mixture: Mixture) -> Moves:

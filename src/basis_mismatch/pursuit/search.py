@@ -38,7 +38,7 @@ from basis_mismatch.pursuit.refine import refine
 Move = Callable[[Mixture], moves.Moves]
 
 MOVES: list[Move] = [moves.release, moves.spread, moves.relearn, moves.add, moves.split]
-MOVES += [moves.hop, moves.flatten, moves.merge, moves.drop, moves.loosen, moves.uncover]
+MOVES += [moves.hop, moves.flatten, moves.merge, moves.drop, moves.uncover]
 # The moves may spend this many multiplications, or as many as the climb took if that is more.
 _BUDGET = 1e11
 # A regular clock has a step and a start.

@@ -62,10 +62,3 @@ def _joined(mixture: Mixture, head: int) -> Iterator[Mixture]:
             if np.gcd.reduce(np.r_[part, multiples[joining]].astype(int)) == 1:
                 positions = np.where(joining | own, base * (multiples * numbers), mixture.points)
                 yield refine(Mixture(mixture.problem, positions), 1, 3)
-
-
-def untied(mixture: Mixture) -> Mixture:
-    """The mixture with each line on its own, wherever the data take it."""
-    nudges = 1 + 1e-10 * np.sqrt(np.arange(mixture.count) + 0.5)
-    inside = mixture.problem.region.holds(mixture.points)
-    return refine(Mixture(mixture.problem, mixture.parameters * nudges).minus(~inside), 1, 4)
