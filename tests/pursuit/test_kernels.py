@@ -215,6 +215,7 @@ def test_a_tilted_flat_array_names_the_mirror_image():
             lambda: bm.recover(np.ones((24, 16)), CASES["frame"][0], search=[(0, 1e4), (0, 1e4)]),
             "narrow the search",
         ),
+        (lambda: K.Product(K.Sinusoid(T), K.Sinusoid(T)), "run the other way"),
         (lambda: K.Product(K.Gaussian(T), K.Tone(T)), "width of a Gaussian must be given"),
         (lambda: bm.recover(T - 1, K.Peak(T), errors="poisson"), "as low as -1"),
         (lambda: bm.recover(T, K.Peak(T), errors="gauss"), "errors must be 'poisson'"),

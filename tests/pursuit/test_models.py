@@ -45,6 +45,13 @@ def test_zeros_around_a_peak_without_a_background_are_not_dead():
     assert fit.amplitude_std[0] == pytest.approx(3000**0.5, rel=0.15)
 
 
+def test_zeros_after_a_decay_without_a_background_are_not_dead():
+    counts = np.random.default_rng(1).poisson(3000 * np.exp(-T / 12))
+    fit = bm.recover(counts, K.Decay(T), errors="poisson")
+    assert fit.count == 1 and not fit.notes and not counts[-60:].any()
+    assert abs(fit.positions[0] - 1 / 12) < 3 * fit.position_std[0]
+
+
 def test_a_dip_is_a_component_only_if_amplitudes_may_be_negative():
     kernel = K.Peak(T, 6, 0.3)
     y = kernel.atoms([50, 130]) @ [10, -10]

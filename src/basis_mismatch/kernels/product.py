@@ -39,6 +39,11 @@ class Product(Kernel):
                 raise ValueError(f"in a Product, the {free} of a {name} must be given")
             if factor.families(np.empty((factor.dimensions, 0))):
                 raise ValueError(f"{name} cannot be a factor of a Product; use Sinusoid")
+        if sum(factor.real_part for factor in self.factors) > 1:
+            raise ValueError(
+                "two real factors would miss the waves that run the other way; use sinusoid for "
+                "one axis, and tone for the other frequencies"
+            )
         if (size := prod(self.data_shape)) > MAX_SAMPLES:
             raise ValueError(f"there are {size:,} samples, above the limit of {MAX_SAMPLES:,}")
         indices = np.indices(self.data_shape).reshape(len(self.factors), -1)

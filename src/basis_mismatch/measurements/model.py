@@ -148,10 +148,9 @@ def _check_field(record: Record, data: Measurement) -> None:
 
 def _check_frame(record: Record, data: Measurement, kernel: Kernel) -> None:
     """The same for a product, whose values are real if one factor takes the real part."""
-    real = "sinusoid for one axis, and tone for the other frequencies"
-    if sum(factor.real_part for factor in kernel.factors) > 1:
-        raise ValueError(f"these kernels would miss the waves that run the other way; use {real}")
     if kernel.real_part and np.iscomplexobj(data.y):
         raise ValueError(f"the values in {record.file} are complex; use tone, and not sinusoid")
     if kernel.is_complex and not kernel.real_part and not np.iscomplexobj(data.y):
-        raise ValueError(f"the values in {record.file} are real; give --imag, or use {real}")
+        raise ValueError(
+            f"the values in {record.file} are real; give --imag, or use sinusoid for one axis"
+        )

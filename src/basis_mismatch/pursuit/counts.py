@@ -10,7 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import gaussian_filter1d, percentile_filter, uniform_filter1d
+from scipy.interpolate import CubicSpline
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from scipy.special import kl_div
 
 from basis_mismatch.kernels.pulse import Pulse
@@ -26,8 +27,7 @@ _LEAST = 0.1
 _NEIGHBOURS, _MANY = 15, 100
 # Zeros at an end are dead channels if their neighbours' rate would have put so many counts there.
 _MISSED = 25
-# The continuum is a low quantile of the counts in each of so many stretches, smoothed.
-_STRETCHES = 16
+_STRETCHES, _BLUR = 32, 2
 # A component above so many thresholds is beyond doubt under any weights.
 _WEAK = 3
 _ROUNDS = 8
@@ -44,11 +44,8 @@ def pursue_counts(problem: Problem, scale: float) -> Mixture:
         mean += (counts - mean) * counts / (counts + _MANY)
     unit, continuum = float(np.sqrt(np.median(mean[live]))), np.ones(len(counts))
     if problem.setup.can_be_coloured and isinstance(problem.model.kernel, Pulse):
-        size = 1 + len(turns) // _STRETCHES
-        floor = percentile_filter(mean[turns], 25, size, mode="nearest")
-        continuum[turns] = (
-            np.exp(gaussian_filter1d(np.log(floor + 1), size, mode="nearest")) / unit**2
-        )
+        x = problem.model.kernel.samples
+        continuum = np.interp(x, x[turns], _continuum(mean[turns])) / unit**2
 
     def weighted(mean: NDArray) -> Problem:
         model, variances = copy(problem.setup.model), np.maximum(mean, _LEAST)
@@ -85,6 +82,15 @@ def pursue_counts(problem: Problem, scale: float) -> Mixture:
     return polished(best)
 
 
+def _continuum(mean: NDArray) -> NDArray:
+    """A smooth curve under the peaks: a low quantile of each stretch, blurred over a few."""
+    stretches = np.array_split(mean, min(_STRETCHES, len(mean)))
+    levels = np.log([np.quantile(each, 0.25) + 1 for each in stretches])
+    levels = gaussian_filter1d(np.pad(levels, 1, "edge"), _BLUR, mode="nearest")
+    sizes = np.array([1, *map(len, stretches), 1])
+    return np.exp(CubicSpline(np.cumsum(sizes) - sizes / 2, levels)(np.arange(len(mean)) + 1.5))
+
+
 def _live(counts: NDArray, fades_in: bool) -> NDArray:
     """Which counts, in order, lie between the dead channels that a detector has at either end.
 
@@ -93,6 +99,8 @@ def _live(counts: NDArray, fades_in: bool) -> NDArray:
     live = np.ones(len(counts), bool)
     for values, own in (counts, live), (counts[::-1], live[::-1]):
         first = int((values > 0).argmax())
-        if first and first * (level := np.median(values[first : 2 * first])) > _MISSED:
+        # Beside a lone peak the wider stretch is empty, and at the end of a decay the nearer one.
+        level = min(np.median(values[first : first + n]) for n in (first + 1, _NEIGHBOURS))
+        if first * level > _MISSED:
             own[: first + fades_in * (values[first:] >= level - 3 * level**0.5).argmax()] = False
     return live

@@ -103,9 +103,8 @@ def choose(mixture: Mixture, candidates: NDArray, cheap: int, most: int, least: 
             break
         chosen.append(best)
         barred[best] = True
-        if (
-            kernel.shape_name
-        ):  # Another shape at its place would only patch it, until it is refined.
+        # Another shape at its place would only patch it, until it is refined.
+        if kernel.shape_name:
             barred |= (apart[best] < 1) & (apart[:, best] < 1)
         lines = slice(best * parts, (best + 1) * parts)
         shares = np.linalg.solve(blocks[best], gram[lines]).T

@@ -105,15 +105,12 @@ def with_families(mixture: Mixture, count: int) -> Mixture:
         labels = mixture.families[0]
         energies = np.bincount(labels, mixture.held_loss)[labels]
         mixture = refine(mixture.minus(labels == labels[energies.argmin()]))
-    while mixture.sources < count:
+    while mixture.sources < count and not mixture.is_exact:
         problem = mixture.problem
         peaks = problem.scan.peaks(problem.gains(mixture.residual), 4)[0]
         trials = (refine(mixture.plus(peak[:, None])) for peak in peaks.T)
-        if (
-            (larger := next((t for t in trials if t.valid and not t.forbidden.any()), None)) is None
-            or mixture.is_exact
-            or larger.sources == mixture.sources
-        ):
+        sound = (each for each in trials if each.valid and not each.forbidden.any())
+        if (larger := next(sound, mixture)).sources == mixture.sources:
             break
         mixture = larger
     return polished(learn(mixture, quick=True))
