@@ -3,7 +3,8 @@
 from typing import Any
 
 from basis_mismatch.studies.config.catalogue import BOUNDS, REFERENCE_BOUNDS
-from basis_mismatch.studies.config.model import Study, swept_key
+from basis_mismatch.studies.config.fields import swept_key
+from basis_mismatch.studies.config.model import Study
 from basis_mismatch.studies.config.reading import unknown
 from basis_mismatch.studies.config.series import Series
 from basis_mismatch.studies.trials.point import Point

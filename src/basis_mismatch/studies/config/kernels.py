@@ -7,7 +7,8 @@ import numpy as np
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.entry import KernelEntry
 from basis_mismatch.kernels.index import named_kernels
-from basis_mismatch.studies.config.model import KernelChoice, word
+from basis_mismatch.studies.config.fields import word
+from basis_mismatch.studies.config.model import KernelChoice
 from basis_mismatch.studies.config.reading import about, unknown
 from basis_mismatch.studies.config.sources import Sources, names_matrix
 from basis_mismatch.studies.trials.grid import make_kernel

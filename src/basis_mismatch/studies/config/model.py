@@ -3,50 +3,30 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field
 
 from basis_mismatch.measurements.settings import Record
+from basis_mismatch.studies.config.fields import (
+    LIST,
+    NUMBER,
+    WORD,
+    Count,
+    Index,
+    Number,
+    Positive,
+    Section,
+    Variance,
+    word,
+)
+from basis_mismatch.studies.config.figure import Figure
 
 MOST_TRIALS = 10**8
 MOST_POINTS = 10**4
 _SHAPES = {"laplace": 1.0, "gaussian": 2.0, "uniform": math.inf}
 
 
-def _number(value: Any) -> Any:
-    """YAML reads `1e-6` as text, and `yes` as a truth value that would pass for 1."""
-    if isinstance(value, bool):
-        raise ValueError(f"must be a number, not {str(value).lower()}")
-    if not isinstance(value, str):
-        return value
-    try:
-        return float(value)
-    except ValueError:
-        raise ValueError(f"must be a number, not {value!r}") from None
-
-
-def word(value: Any) -> Any:
-    """A name in its one spelling, however it was typed."""
-    return value.strip().lower().replace("_", "-") if isinstance(value, str) else value
-
-
-def key(name: Any) -> str:
-    """A key in its one spelling, however it was typed."""
-    return str(name).strip().lower().replace("-", "_")
-
-
-def swept_key(name: str) -> str:
-    """A dotted key in its one spelling. A kernel's options keep theirs."""
-    parts = name.strip().split(".", 2)
-    spelled = ".".join([*map(key, parts[:2]), *parts[2:]])
-    return {"kernel": "kernel.name", "mismatch": "mismatch.model"}.get(spelled, spelled)
-
-
 def _shape(value: Any) -> Any:
     return _SHAPES.get(word(value), value) if isinstance(value, str) else value
-
-
-def _listed(value: Any) -> Any:
-    return [] if value is None else value if isinstance(value, list) else [value]
 
 
 def _options(value: Any) -> Any:
@@ -63,43 +43,10 @@ def _options(value: Any) -> Any:
     return value
 
 
-_NUMBER, _WORD, _LIST = BeforeValidator(_number), BeforeValidator(word), BeforeValidator(_listed)
-Number = Annotated[float, Field(allow_inf_nan=False), _NUMBER]
-Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), _NUMBER]
-Variance = Annotated[float, Field(ge=0, allow_inf_nan=False), _NUMBER]
-Count = Annotated[int, Field(ge=1), _NUMBER]
-Index = Annotated[int, Field(ge=0), _NUMBER]
-Trials = Annotated[int, Field(ge=1, le=MOST_TRIALS), _NUMBER]
+Trials = Annotated[int, Field(ge=1, le=MOST_TRIALS), NUMBER]
 Options = Annotated[dict[str, Any], BeforeValidator(_options)]
 Ends = tuple[Number, Number]
 ArrayFile = Annotated[str, Field(strict=True, pattern=r"\.([nN][pP][yYzZ]|[mM][aA][tT])(:|$)")]
-Statistic = Literal[
-    "mean",
-    "median",
-    "position-error",
-    "median-position-error",
-    "support-rate",
-    "gross-failure-rate",
-]
-
-
-class Section(BaseModel):
-    """A part of the config: keys in any letter case, and no unknown ones."""
-
-    model_config = ConfigDict(
-        extra="forbid", coerce_numbers_to_str=True, ser_json_inf_nan="strings"
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _spelling(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        spelled = {key(name): value for name, value in given.items()}
-        if len(spelled) < len(given):
-            raise ValueError("a key is given twice, in two spellings")
-        # A key with nothing after it, as when its lines are commented out, keeps its default.
-        return {n: v for n, v in spelled.items() if v is not None or n not in cls.model_fields}
 
 
 def _or_name(field: str) -> BeforeValidator:
@@ -110,7 +57,7 @@ def _or_name(field: str) -> BeforeValidator:
 class Mismatch(Section):
     """What is wrong with the dictionary."""
 
-    model: Annotated[Literal["none", "grid", "unstructured"], _WORD] = Field(
+    model: Annotated[Literal["none", "grid", "unstructured"], WORD] = Field(
         "none", description="grid: errors in the atoms' positions. unstructured: in each entry."
     )
     variance: Variance | None = Field(None, description="σe², in grid cells² or per entry.")
@@ -151,27 +98,6 @@ class Estimator(Section):
     trials: Trials | None = Field(None, description="Run it on only this many of the trials.")
 
 
-class Figure(Section):
-    """How a study is drawn. No change here reruns a solver."""
-
-    title: str | None = Field(None, description="Default: the study's name.")
-    caption: str | None = Field(None, description="Shown in the report and the gallery.")
-    x: str | None = Field(None, description="A swept key, or a ratio: measurements/sparsity.")
-    x_scale: Annotated[Literal["linear", "log"], _WORD] | None = Field(
-        None, description="Default: log if the values span more than a decade and a half."
-    )
-    x_label: str | None = Field(None, description="Text of the x axis.")
-    y_label: str | None = Field(None, description="Text of the error axis.")
-    y_range: tuple[Positive, Positive] | None = Field(None, description="Ends of the error axis.")
-    show: Annotated[list[Annotated[Statistic, _WORD]], _LIST] = Field(
-        [], description="A panel for each. Default: the mean, and with BiCE the median."
-    )
-    labels: dict[str, str] = Field({}, description="Legend text, by series.")
-    baseline: Annotated[str, _WORD] | None = Field(
-        None, description="A bound to subtract from each estimator's mean."
-    )
-
-
 class Setting(Section):
     """What is simulated. Any of these can be swept."""
 
@@ -182,29 +108,29 @@ class Setting(Section):
     sparsity: Count | None = Field(
         None, description="L, the non-zero amplitudes; their mean number if Bernoulli."
     )
-    probability: Annotated[float, Field(gt=0, lt=1), _NUMBER] | None = Field(
+    probability: Annotated[float, Field(gt=0, lt=1), NUMBER] | None = Field(
         None, description="Bernoulli support: P, in place of sparsity."
     )
-    support: Annotated[Literal["random", "bernoulli"], _WORD] | list[Index] = Field(
+    support: Annotated[Literal["random", "bernoulli"], WORD] | list[Index] = Field(
         "random", description="random, bernoulli, or a fixed list of atoms counted from 0."
     )
     separation: Count = Field(1, description="Random support: the least gap, in grid cells.")
-    amplitudes: Annotated[Literal["gaussian", "sign"], _WORD] = Field(
+    amplitudes: Annotated[Literal["gaussian", "sign"], WORD] = Field(
         "gaussian", description="sign is ±1, or a uniform phase if complex."
     )
     signal_energy: Positive | None = Field(None, description="σθ² = E‖θ‖². Default: 1.")
     amplitude_variance: Positive | None = Field(
         None, description="v = σθ²/L, in place of signal_energy."
     )
-    snr_db: Annotated[float, Field(ge=-100, le=300), _NUMBER] | None = Field(
+    snr_db: Annotated[float, Field(ge=-100, le=300), NUMBER] | None = Field(
         None, description="The SNR in dB, as the convention defines it."
     )
     noise_variance: Positive | None = Field(None, description="σ², in place of snr_db.")
-    convention: Annotated[Literal["basis-mismatch", "bernoulli-oracle"], _WORD] = Field(
+    convention: Annotated[Literal["basis-mismatch", "bernoulli-oracle"], WORD] = Field(
         "basis-mismatch",
         description="basis-mismatch: SNR = σθ²/(Nσ²). bernoulli-oracle: SNR = v/σ², errors over N.",
     )
-    field: Annotated[Literal["real", "complex"], _WORD] | None = Field(
+    field: Annotated[Literal["real", "complex"], WORD] | None = Field(
         None, description="Default: real, unless the kernel or a matrix is complex."
     )
     sensing: str | None = Field(
@@ -232,17 +158,17 @@ class Setting(Section):
 class Study(Setting):
     """One Monte-Carlo experiment, with its table and figure."""
 
-    sweep: dict[str, Annotated[list[Any], _LIST]] = Field(
+    sweep: dict[str, Annotated[list[Any], LIST]] = Field(
         {}, description="Values by key, such as snr_db or mismatch.variance. Several make a grid."
     )
-    estimators: Annotated[list[Annotated[Estimator, _or_name("name")]], _LIST] = Field(
+    estimators: Annotated[list[Annotated[Estimator, _or_name("name")]], LIST] = Field(
         [], description="Names, or {name, label, options, trials}."
     )
-    bounds: Annotated[list[Annotated[str, _WORD]], _LIST] = Field(
+    bounds: Annotated[list[Annotated[str, WORD]], LIST] = Field(
         [], description="Bounds and formulas to set beside the estimators."
     )
     trials: Trials = Field(2000, description="Trials at each point of the sweep.")
-    realisations: Annotated[int, Field(ge=2, le=2000), _NUMBER] = Field(
+    realisations: Annotated[int, Field(ge=2, le=2000), NUMBER] = Field(
         50, description="Dictionaries drawn for each block of 2,000 trials."
     )
     figure: Figure = Field(Figure.model_construct(), description="How the study is drawn.")

@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from basis_mismatch.studies.config.model import Config, key
+from basis_mismatch.studies.config.fields import key
+from basis_mismatch.studies.config.model import Config
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.\-]{0,99}"
 _RESERVED = ("records", "readme.md", "claims.parquet", "claims.md", "claims.html")

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from basis_mismatch.studies.config.catalogue import BOUNDS, OFFERED, SOLVERS, Solver
-from basis_mismatch.studies.config.model import Estimator, Study, word
+from basis_mismatch.studies.config.fields import word
+from basis_mismatch.studies.config.model import Estimator, Study
 from basis_mismatch.studies.config.reading import about, unknown
 from basis_mismatch.studies.config.sources import Sources
 from basis_mismatch.studies.trials.grid import make_axis

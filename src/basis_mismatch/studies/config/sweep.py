@@ -7,15 +7,9 @@ from typing import Any
 
 from basis_mismatch.bounds.bernoulli import most_candidates
 from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.studies.config.fields import swept_key, word
 from basis_mismatch.studies.config.kernels import checked_kernel, describe, lacks_samples
-from basis_mismatch.studies.config.model import (
-    MOST_POINTS,
-    Mismatch,
-    Setting,
-    Study,
-    swept_key,
-    word,
-)
+from basis_mismatch.studies.config.model import MOST_POINTS, Mismatch, Setting, Study
 from basis_mismatch.studies.config.reading import about, unknown, validated
 from basis_mismatch.studies.config.sources import MatrixFile, Sources, names_matrix
 from basis_mismatch.studies.trials.grid import make_axis
