@@ -10,12 +10,17 @@ from .solvers.bice import BiceFit as BiceFit
 from .solvers.bice import bice as bice
 from .solvers.calibration import Calibration as Calibration
 from .solvers.calibration import calibrate as calibrate
+from .solvers.components import Components as Components
 from .solvers.cosamp import cosamp as cosamp
+from .solvers.esprit import esprit as esprit
 from .solvers.fit import Fit as Fit
 from .solvers.lasso import lasso as lasso
 from .solvers.least_squares import least_squares as least_squares
 from .solvers.lmmse import lmmse as lmmse
 from .solvers.message_passing import Posterior as Posterior
 from .solvers.message_passing import message_passing as message_passing
+from .solvers.nomp import nomp as nomp
 from .solvers.omp import omp as omp
+from .solvers.root_music import root_music as root_music
+from .solvers.sparse_bayesian import sparse_bayesian as sparse_bayesian
 from .tables import read_metadata as read_metadata

@@ -41,3 +41,4 @@ from .unstructured import information_limits as information_limits
 from .unstructured import information_terms as information_terms
 from .unstructured import saturation_level as saturation_level
 from .unstructured import saturation_snr_db as saturation_snr_db
+from .ziv_zakai import ziv_zakai as ziv_zakai

@@ -1,0 +1,1 @@
+"""What the estimators that take a kernel and return positions have in common."""
