@@ -1,63 +1,177 @@
 """What a study's figure is to show: its `figure` section, checked and with defaults filled in."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any, Protocol
 
 from basis_mismatch.studies.config.catalogue import BOUNDS, REFERENCE_BOUNDS
-from basis_mismatch.studies.config.fields import swept_key
+from basis_mismatch.studies.config.fields import swept_key, word
+from basis_mismatch.studies.config.figure import WIDTHS, Figure
 from basis_mismatch.studies.config.model import Study
-from basis_mismatch.studies.config.reading import unknown
-from basis_mismatch.studies.config.series import Series
+from basis_mismatch.studies.config.reading import about, unknown
+from basis_mismatch.studies.figures.statistics import GRID_STATISTICS, Statistic, scene_statistics
+from basis_mismatch.studies.figures.text import AXIS_LABELS, check_math
 from basis_mismatch.studies.trials.point import Point
 
 _SIZES = ("measurements", "atoms", "sparsity")
+Sweep = dict[str, list[Any]]
+
+
+class Named(Protocol):
+    """What a figure needs of an estimator; `studies.config.series.Series` explains it."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def family(self) -> str: ...
+    @property
+    def label(self) -> str: ...
+    @property
+    def corrected(self) -> bool: ...
 
 
 def figure_settings(
-    name: str, study: Study, sweep: dict[str, list[Any]], points: list[Point], series: list[Series]
+    name: str, study: Study, sweep: Sweep, points: list[Point], series: Sequence[Named]
 ) -> dict[str, Any]:
-    """The settings of `studies.figures.study.draw`."""
+    """The settings of `studies.figures.study.draw`, for a study on a grid."""
     figure = study.figure
-    lines = [_estimator_line(one) for one in series]
-    lines += [
-        {"name": bound, "label": BOUNDS[bound].label, "kind": "bound"} for bound in study.bounds
-    ]
-    for label in figure.labels:
-        if label not in (names := [line["name"] for line in lines]):
-            raise ValueError(f"labels: {unknown('series', label, names)}")
-    for line in lines:
-        line["label"] = figure.labels.get(line["name"], line["label"])
     if figure.baseline and figure.baseline not in study.bounds:
         raise ValueError(
             f"baseline: {unknown('bound of this study', figure.baseline, study.bounds)}"
         )
     if figure.baseline and not series:
         raise ValueError("baseline: there is no estimator to subtract it from")
-    if figure.y_range and figure.y_range[0] >= figure.y_range[1]:
-        raise ValueError(f"y_range: must run from low to high, not {list(figure.y_range)}")
-    if any("position" in statistic for statistic in figure.show) and not all(
-        point.kernel for point in points
-    ):
+    median = figure.kind == "lines" and any(one.corrected for one in series)
+    names = figure.show or ["mean", "median"][: 1 + median]
+    show = _chosen(names, {key: [one] for key, one in GRID_STATISTICS.items()})
+    if any("position" in one for one in names) and not all(point.kernel for point in points):
         raise ValueError("show: position-error needs a kernel")
-    if "gross-failure-rate" in figure.show and not set(REFERENCE_BOUNDS) & set(study.bounds):
+    if "gross-failure-rate" in names and not set(REFERENCE_BOUNDS) & set(study.bounds):
         raise ValueError(
             f"show: gross-failure-rate needs one of the bounds {list(REFERENCE_BOUNDS)}"
         )
-    corrected = any(one.corrected for one in series)
-    return {
-        **figure.model_dump(exclude={"labels"}),
-        "title": figure.title or name,
-        "caption": figure.caption or _caption(lines, sweep),
+    ending = " / N" if all(point.divisor > 1 for point in points) else ""
+    ending += f" above {figure.baseline.upper()}" if figure.baseline else ""
+    show = [replace(one, name=one.name + ending) if one.axis == "value" else one for one in show]
+    lines = _lines(figure, series, {bound: BOUNDS[bound].label for bound in study.bounds})
+    sizes = {size: getattr(points[0], size) for size in _SIZES}
+    main, subject = "value", "Squared error"
+    if figure.kind == "heat-map":
+        main, subject = show[0].axis, show[0].name
+    return _settings(name, figure, sweep, lines, sizes) | {
+        "scene": False,
+        "show": _adjusted(show, figure, main),
+        "caption": figure.caption or _caption(subject, lines, sweep),
         "subtitle": _subtitle(study, points),
-        "x": _x_keys(figure.x, sweep),
-        "show": figure.show or ["mean", "median"][: 1 + corrected],
+        "axis_labels": {key: AXIS_LABELS.get(key, key) for key in sweep},
+    }
+
+
+def scene_figure_settings(
+    name: str,
+    figure: Figure,
+    sweep: Sweep,
+    series: Sequence[Named],
+    *,
+    bounds: dict[str, str],
+    position_units: dict[str, str],
+    measures: Sequence[str] = (),
+    facts: Sequence[str] = (),
+    axis_labels: dict[str, str] | None = None,
+) -> dict[str, Any]:
+    """The settings of `studies.figures.study.draw`, for a scene.
+
+    `bounds` holds each bound's legend text, `position_units` the unit of each RMSE column,
+    `measures` the columns of the user's measures, and `facts` what the heading says of the scene.
+    """
+    if figure.baseline:
+        raise ValueError("baseline: is for studies without `sources`")
+    known = scene_statistics(position_units, list(measures))
+    choices = {"rmse": known[: len(position_units)]} | {word(one.column): [one] for one in known}
+    show = _chosen(figure.show or ["rmse"], choices)
+    lines = _lines(figure, series, bounds)
+    labels = {key: key.rpartition(".")[2].replace("_", " ").capitalize() for key in sweep}
+    labels |= AXIS_LABELS | (axis_labels or {})
+    subject = " and ".join(one.name for one in show)
+    return _settings(name, figure, sweep, lines, {}) | {
+        "scene": True,
+        "show": _adjusted(show, figure, show[0].axis),
+        "caption": figure.caption or _caption(subject, lines, sweep),
+        "subtitle": ", ".join(facts),
+        "axis_labels": {key: labels[key] for key in sweep},
+    }
+
+
+def _settings(
+    name: str, figure: Figure, sweep: Sweep, lines: list[dict[str, Any]], sizes: dict[str, Any]
+) -> dict[str, Any]:
+    """What both kinds of study have."""
+    heat_map = figure.kind == "heat-map"
+    for key in ("y_range",) if heat_map else ("y", "y_scale", "colour_label", "colour_range"):
+        if getattr(figure, key):
+            hint = "a heat map takes colour_range" if heat_map else "needs kind: heat-map"
+            raise ValueError(f"{key}: {hint}")
+    title = figure.title if figure.title and isinstance(figure.title, str) else name
+    if figure.math:
+        texts = {key: getattr(figure, key) for key in ("x_label", "y_label", "colour_label")}
+        texts |= {"title": title} | {f"label of {one['name']}": one["label"] for one in lines}
+        for key, text in texts.items():
+            with about(key):
+                check_math(text or "")
+    x, y = _axes(figure, sweep, sizes)
+    width = WIDTHS[figure.width] if isinstance(figure.width, str) else figure.width
+    return {
+        **figure.model_dump(include={"kind", "x_scale", "y_scale", "x_label", "baseline", "math"}),
+        "title": title,
+        "heading": figure.title is not False,
+        "x": x,
+        "y": y,
+        "y_label": figure.y_label if heat_map else None,
+        "width": width and width / 25.4,
         "swept": list(sweep),
-        "sizes": {size: getattr(points[0], size) for size in _SIZES},
-        "per_measurement": all(point.divisor > 1 for point in points),
+        "sizes": sizes,
         "lines": lines,
     }
 
 
-def _estimator_line(one: Series) -> dict[str, Any]:
+def _chosen(names: list[str], choices: dict[str, list[Statistic]]) -> list[Statistic]:
+    for name in names:
+        if name not in choices:
+            raise ValueError(f"show: this study has {', '.join(choices)}, but not {name!r}")
+    return [statistic for name in names for statistic in choices[name]]
+
+
+def _adjusted(show: list[Statistic], figure: Figure, main: str) -> list[dict[str, Any]]:
+    """The statistics in dB if asked, and those on the `main` axis with the user's text and ends."""
+    prefix = "colour" if figure.kind == "heat-map" else "y"
+    label, limits = (getattr(figure, f"{prefix}_{key}") for key in ("label", "range"))
+    if limits and limits[0] >= limits[1]:
+        raise ValueError(f"{prefix}_range: must run from low to high, not {list(limits)}")
+    result = []
+    for one in show:
+        changes: dict[str, Any] = {"label": label, "limits": limits} if one.axis == main else {}
+        if one.is_error and figure.decibels is not None:
+            changes["decibels"] = figure.decibels
+        shown = replace(one, **changes)
+        if shown.logarithmic and shown.limits and shown.limits[0] <= 0:
+            raise ValueError(
+                f"{prefix}_range: must be greater than 0 on a logarithmic axis, not "
+                f"{list(limits)}; for dB, set decibels: true"
+            )
+        result.append(asdict(shown))
+    return result
+
+
+def _lines(figure: Figure, series: Sequence[Named], bounds: dict[str, str]) -> list[dict[str, Any]]:
+    lines = [_estimator_line(one) for one in series]
+    lines += [{"name": name, "label": label, "kind": "bound"} for name, label in bounds.items()]
+    for label in figure.labels:
+        if label not in (names := [line["name"] for line in lines]):
+            raise ValueError(f"labels: {unknown('series', label, names)}")
+    return [line | {"label": figure.labels.get(line["name"], line["label"])} for line in lines]
+
+
+def _estimator_line(one: Named) -> dict[str, Any]:
     if not one.corrected:
         label = one.label
     elif one.name != f"bice-{one.family}":
@@ -68,18 +182,34 @@ def _estimator_line(one: Series) -> dict[str, Any]:
     return {"name": one.name, "label": label, "kind": kind, "family": one.family}
 
 
-def _x_keys(given: str | None, sweep: dict[str, list[Any]]) -> list[str]:
-    """No key, one, or the two of a ratio."""
-    if given is None:
-        varied = sorted(
-            sweep, key=lambda name: (name != "snr_db" or len(sweep[name]) < 2, -len(sweep[name]))
+def _axes(figure: Figure, sweep: Sweep, sizes: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """For each of x and y: no key, one, or the two of a ratio."""
+    x, y = _keys("x", figure.x, sweep, sizes), _keys("y", figure.y, sweep, sizes)
+    varied = sorted(
+        sweep, key=lambda name: (name != "snr_db" or len(sweep[name]) < 2, -len(sweep[name]))
+    )
+    x = x or [key for key in varied if key not in y][:1] or [k for k in varied if k in y[1:]]
+    if figure.kind == "lines":
+        return x, []
+    y = y or [key for key in varied if key not in x][:1]
+    if len(set(x) & set(sweep)) != 1 or len(set(y) & set(sweep) - set(x)) != 1:
+        raise ValueError(
+            "a heat map needs one swept key along x and another along y, but "
+            f"x is {'/'.join(x) or 'missing'} and y is {'/'.join(y) or 'missing'}"
         )
-        return varied[:1]
-    keys = [swept_key(part) for part in given.split("/")]
+    return x, y
+
+
+def _keys(axis: str, given: str | None, sweep: Sweep, sizes: dict[str, Any]) -> list[str]:
+    keys = [] if given is None else [swept_key(part) for part in given.split("/")]
     if len(keys) == 1 and keys[0] not in sweep:
-        raise ValueError(f"x: {unknown('swept key', keys[0], sweep)}")
-    if len(keys) > 1 and (len(keys) > 2 or set(keys) - set(_SIZES) or not set(keys) & set(sweep)):
-        raise ValueError(f"x: a ratio takes two of {list(_SIZES)}, and one of them must be swept")
+        raise ValueError(f"{axis}: {unknown('swept key', keys[0], sweep)}")
+    if len(keys) > 1 and not sizes:
+        raise ValueError(f"{axis}: a scene takes one swept key, not the ratio {given}")
+    if len(keys) > 1 and (len(keys) > 2 or set(keys) - set(sizes) or not set(keys) & set(sweep)):
+        raise ValueError(
+            f"{axis}: a ratio takes two of {list(sizes)}, and one of them must be swept"
+        )
     return keys
 
 
@@ -101,6 +231,6 @@ def _subtitle(study: Study, points: list[Point]) -> str:
     return ", ".join([*parts, f"{study.trials:,} trials"])
 
 
-def _caption(lines: list[dict[str, Any]], sweep: dict[str, list[Any]]) -> str:
+def _caption(subject: str, lines: list[dict[str, Any]], sweep: Sweep) -> str:
     against = f", against {' and '.join(sweep)}" if sweep else ""
-    return f"Squared error of {'; '.join(line['label'] for line in lines)}{against}."
+    return f"{subject} of {'; '.join(line['label'] for line in lines)}{against}."

@@ -1,37 +1,61 @@
 """The `figure` section of a study, as a model."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from basis_mismatch.studies.config.fields import LIST, WORD, Positive, Section
+from basis_mismatch.studies.config.fields import LIST, WORD, Number, Section, word
+from basis_mismatch.studies.figures.statistics import GRID_STATISTICS, SCENE_STATISTICS
 
-Statistic = Literal[
-    "mean",
-    "median",
-    "position-error",
-    "median-position-error",
-    "support-rate",
-    "gross-failure-rate",
-]
+# In mm: a column and the text of a two-column IEEE journal.
+WIDTHS = {"column": 88.9, "page": 181.9}
+_NAMES = [*GRID_STATISTICS, "rmse", *SCENE_STATISTICS]
+
+
+def _width(value: Any) -> Any:
+    if word(value) in list(WIDTHS) or (type(value) in (int, float) and 60 <= value <= 600):
+        return word(value)
+    raise ValueError(f"must be column, page, or a number of mm from 60 to 600, not {value!r}")
 
 
 class Figure(Section):
     """How a study is drawn. No change here reruns a solver."""
 
-    title: str | None = Field(None, description="Default: the study's name.")
+    kind: Annotated[Literal["lines", "heat-map"], WORD] = Field(
+        "lines", description="lines against x, or a heat-map of each series over x and y."
+    )
+    title: str | bool | None = Field(
+        None, description="Default: the study's name. false leaves out the whole heading."
+    )
     caption: str | None = Field(None, description="Shown in the report and the gallery.")
     x: str | None = Field(None, description="A swept key, or a ratio: measurements/sparsity.")
+    y: str | None = Field(None, description="For a heat map: another swept key, or a ratio.")
     x_scale: Annotated[Literal["linear", "log"], WORD] | None = Field(
         None, description="Default: log if the values span more than a decade and a half."
     )
+    y_scale: Annotated[Literal["linear", "log"], WORD] | None = Field(
+        None, description="For a heat map: as x_scale."
+    )
     x_label: str | None = Field(None, description="Text of the x axis.")
-    y_label: str | None = Field(None, description="Text of the error axis.")
-    y_range: tuple[Positive, Positive] | None = Field(None, description="Ends of the error axis.")
-    show: Annotated[list[Annotated[Statistic, WORD]], LIST] = Field(
-        [], description="A panel for each. Default: the mean, and with BiCE the median."
+    y_label: str | None = Field(None, description="Text of the error axis, or of a heat map's y.")
+    y_range: tuple[Number, Number] | None = Field(
+        None, description="Ends of the error axis, in dB if it is in dB."
+    )
+    colour_label: str | None = Field(None, description="For a heat map: text of the colour bar.")
+    colour_range: tuple[Number, Number] | None = Field(
+        None, description="For a heat map: ends of the colour bar, in dB if it is in dB."
+    )
+    show: Annotated[list[Annotated[str, Field(examples=_NAMES), WORD]], LIST] = Field(
+        [],
+        description="A panel for each. Default: rmse for a scene; otherwise the mean, and with "
+        "BiCE the median.",
     )
     labels: dict[str, str] = Field({}, description="Legend text, by series.")
     baseline: Annotated[str, WORD] | None = Field(
         None, description="A bound to subtract from each estimator's mean."
     )
+    decibels: bool | None = Field(None, description="Show errors in dB. Default: only nmse.")
+    width: Annotated[Literal["column", "page"] | float, BeforeValidator(_width)] | None = Field(
+        None, description="The printed width, with 8 pt type: column, page, or a number of mm."
+    )
+    math: bool = Field(False, description="Set $...$ in the title and labels as mathematics.")

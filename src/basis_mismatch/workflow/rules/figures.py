@@ -1,4 +1,4 @@
-"""The rule `figures`: a study's summary, drawn."""
+"""The rule `figures`: a study's summary, drawn and typeset."""
 
 from pathlib import Path
 
@@ -6,15 +6,20 @@ import matplotlib
 import pandas as pd
 
 from basis_mismatch.atomic import atomic
+from basis_mismatch.studies.figures.latex import latex_table
 from basis_mismatch.studies.figures.study import draw
-from basis_mismatch.studies.figures.style import RC
+from basis_mismatch.studies.figures.style import rc
 from basis_mismatch.workflow.spec import Spec
 
 
-def figures(spec: Spec, summary: Path, png: Path, pdf: Path) -> None:
-    """Write `figure.png` and `figure.pdf`."""
-    with matplotlib.rc_context(RC), atomic(png, pdf) as (new_png, new_pdf):
-        figure = draw(pd.read_parquet(summary), spec.settings)
+def figures(spec: Spec, summary: Path, png: Path, pdf: Path, tex: Path | None = None) -> None:
+    """Write `figure.png`, `figure.pdf` and `summary.tex`."""
+    table = pd.read_parquet(summary)
+    with matplotlib.rc_context(rc(spec.settings)), atomic(png, pdf) as (new_png, new_pdf):
+        figure = draw(table, spec.settings)
         figure.savefig(new_png)
         figure.set_layout_engine("none")
         figure.savefig(new_pdf, metadata={"CreationDate": None})
+    if tex:
+        with atomic(tex) as (new_tex,):
+            new_tex.write_text(latex_table(table, spec.settings), encoding="utf-8")

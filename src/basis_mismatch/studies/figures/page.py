@@ -1,0 +1,82 @@
+"""What all figures share: the scales of swept keys, the heading and the legend."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+from basis_mismatch.studies.figures.text import fill, literal, written
+
+MOST_PANELS = 12
+LETTERS_AN_INCH = 15  # of 8 pt type, with some to spare
+
+
+def scale_axis(axes: Axes, name: str, values: np.ndarray, settings: dict[str, Any]) -> None:
+    """Choose the scale and ticks of the axis `x` or `y` for these sorted values of a swept key."""
+    axis, set_scale = (
+        (axes.xaxis, axes.set_xscale) if name == "x" else (axes.yaxis, axes.set_yscale)
+    )
+    chosen = settings[f"{name}_scale"]
+    wide = values[0] > 0 and values[-1] > 30 * values[0] and settings[name] != ["snr_db"]
+    if chosen == "log" or (wide and not chosen):
+        if values[0] > 0:
+            set_scale("log")
+            if not wide:
+                axis.set_major_locator(LogLocator(subs=(1, 1.5, 2, 3, 5, 7)))
+                axis.set_major_formatter("{x:g}")
+                axis.set_tick_params(which="minor", label1On=False)
+        else:
+            set_scale("symlog", linthresh=min(np.abs(values[values != 0]), default=1))
+    elif 2 < len(values) < 10 and np.allclose(np.diff(values), values[1] - values[0]):
+        axis.set_ticks(values)
+    elif values.dtype.kind == "i":
+        axis.set_major_locator(MaxNLocator(integer=True))
+
+
+def thin_ticks(figure: Figure) -> None:
+    """Label only as many ticks of each x axis as have room."""
+    figure.draw_without_rendering()
+    for axes in figure.axes:
+        low, high = sorted(axes.get_xlim())
+        ticks = [t for t in axes.xaxis.get_major_ticks() if t.label1.get_visible()]
+        ticks = [t for t, at in zip(ticks, axes.get_xticks(), strict=False) if low <= at <= high]
+        boxes = [tick.label1.get_window_extent().padded(0.02 * figure.dpi) for tick in ticks]
+        step = 1
+        while any(a.overlaps(b) for a, b in zip(boxes, boxes[step:], strict=False)):
+            step += 1
+        if step > 1 and axes.xaxis.have_units():  # Every name is needed.
+            axes.tick_params(axis="x", labelrotation=90)
+        elif step > 1:
+            places, labels = zip(*((t.get_loc(), t.label1.get_text()) for t in ticks), strict=True)
+            axes.set_xticks(places[::step], labels[::step])
+
+
+def add_heading(figure: Figure, notes: list[str], settings: dict[str, Any]) -> float:
+    """Set the title above the shared settings and `notes`. Returns the inches that they take."""
+    if not settings["heading"]:
+        return 0
+    notes = [literal(note) for note in (settings["subtitle"], *notes) if note]
+    letters = int(14 * figure.get_figwidth())
+    joined = "; ".join(notes)
+    parts = [written(settings["title"], settings), *(notes if len(joined) > letters else [joined])]
+    heading = "\n".join(fill(part, letters) for part in parts)
+    text = figure.suptitle(heading, fontsize=8 if settings["width"] else 9.5)
+    return text.get_window_extent().height / figure.dpi + 0.1
+
+
+def add_legend(figure: Figure, handles: Sequence[Artist], columns: int | None = None) -> float:
+    """Set a legend below the panels, by default in as many columns as fit. Returns its inches."""
+    labels = [str(handle.get_label()) for handle in handles]
+    if not columns:
+        letters = int(LETTERS_AN_INCH * (figure.get_figwidth() - 0.5))
+        labels = [fill(label, letters) for label in labels]
+    for count in [columns] if columns else range(len(handles), 0, -1):
+        figure.legends.clear()
+        legend = figure.legend(handles, labels, loc="outside lower center", ncols=count)
+        if columns or legend.get_window_extent().width < 0.98 * figure.bbox.width:
+            break
+    return legend.get_window_extent().height / figure.dpi + 0.1
