@@ -70,9 +70,8 @@ def sparse_bayesian(
     # The share of the residual that a further atom leaves of pure noise has a beta distribution.
     half = record.snapshots * record.model.width / 2
     free = N - parts * np.arange(most + 1)
-    critical = betaincinv(
-        half * free[1:], half * parts, probability("false_alarm", false_alarm) / K
-    )
+    chance = probability("false_alarm", false_alarm) / K
+    critical = betaincinv(half * free[1:], half * parts, chance)
     if given == 0 or not record.root.any():
         return record.components(points[:, :0])
 

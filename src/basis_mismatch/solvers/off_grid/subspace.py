@@ -63,7 +63,9 @@ def signal_subspace(record: Record, window: int | None, forward_backward: bool) 
     if not R.any():
         order = 0
     elif order is None:
-        lengths = description_lengths(values, vectors, forward_backward)
+        # Windows that overlap are not independent. With the halved penalty of forward-backward
+        # averaging, one snapshot of 32 samples would give too many components one time in three.
+        lengths = description_lengths(values, vectors, forward_backward and window == N)
         order = record.parts * int(lengths[:: record.parts].argmin())
     return axes[:, window - order :]
 
@@ -103,5 +105,6 @@ def _default_window(N: int, T: int, order: int | None) -> int:
     window = T * (N + 1) // (T + 2)
     if window >= N:
         return N
-    square = T * (N + 1) // (T + 1)
-    return min(max(min(window, _LONGEST_WINDOW), min(2 * (order or 1), square + 1), 2), N)
+    # Many components need a longer one, up to that which has room for the most.
+    roomiest = T * N // (T + 1) + 1
+    return max(min(window, _LONGEST_WINDOW), min(2 * (order or 1), roomiest))
