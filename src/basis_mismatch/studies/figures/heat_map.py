@@ -13,17 +13,20 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.ticker import LogLocator, MaxNLocator, StrMethodFormatter
 
 from basis_mismatch.studies.figures import page, rows
 from basis_mismatch.studies.figures.statistics import Statistic
 from basis_mismatch.studies.figures.style import FAILED_CELL, SKIPPED_CELL
-from basis_mismatch.studies.figures.text import fill, written
+from basis_mismatch.studies.figures.text import written
 
 
 def draw_heat_map(table: pd.DataFrame, settings: dict[str, Any]) -> Figure:
     """The figure of a prepared table. Each statistic has its own rows, and one colour bar."""
     (x, x_label), (y, y_label) = (rows.along(table, axis, settings) for axis in "xy")
     table, show = table.assign(x=x, y=y), rows.statistics(settings)
+    if len(settings["y"]) == 2:  # Impossible ratios would take up most of the axis.
+        table = table[table["y"] <= table["y"][~table["skipped"]].max()]
     lines = [rows.lines_with_values(table, [statistic], settings) for statistic in show]
     cases, notes = rows.cases(table, page.MOST_PANELS // sum(map(len, lines)), settings)
     most = max(map(len, lines)) * len(cases)
@@ -36,9 +39,6 @@ def draw_heat_map(table: pd.DataFrame, settings: dict[str, Any]) -> Figure:
     figure = Figure(figsize=(width, tall * sum(counts)), layout="constrained")
     grid = figure.add_gridspec(sum(counts), columns)
 
-    def fitted(text: str, inches: float) -> str:
-        return fill(text, int(page.LETTERS_AN_INCH * inches))
-
     for block, (statistic, group) in enumerate(zip(show, lines, strict=True)):
         drawn = table[table["series"].isin([line["name"] for line in group])]
         norm, panels = _norm(drawn, statistic), []
@@ -48,16 +48,21 @@ def draw_heat_map(table: pd.DataFrame, settings: dict[str, Any]) -> Figure:
             own = case[case["series"] == line["name"]]
             colours = _draw_cells(axes, own, statistic, norm, settings)
             parts = (written(line["label"], settings), title)
-            axes.set_title("\n".join(fitted(part, wide + 0.1) for part in parts if part))
+            axes.set_title("\n".join(page.fitted(part, wide + 0.1) for part in parts if part))
             if number % columns == 0:
-                axes.set_ylabel(fitted(y_label, tall))
+                axes.set_ylabel(page.fitted(y_label, tall))
             else:
                 axes.tick_params(which="both", labelleft=False)
             if number + columns >= len(pairs):
-                axes.set_xlabel(fitted(x_label, wide + 0.1))
+                axes.set_xlabel(page.fitted(x_label, wide + 0.1))
             panels.append(axes)
-        label = fitted(rows.axis_text(statistic, settings), tall * counts[block] + 0.2)
-        figure.colorbar(colours, ax=panels, label=label, aspect=20 * counts[block], pad=0.03)
+        label = page.fitted(rows.axis_text(statistic, settings), tall * counts[block] + 0.2)
+        bar = figure.colorbar(colours, ax=panels, label=label, aspect=20 * counts[block], pad=0.03)
+        low, high = bar.ax.get_ylim()
+        if isinstance(norm, LogNorm) and high < 100 * low:
+            bar.locator = LogLocator(subs=(1, 2, 5)) if high > 5 * low else MaxNLocator(4)
+            bar.formatter = StrMethodFormatter("{x:g}")
+            bar.minorticks_off()
 
     handles: list[Artist] = []
     if table["failures"].any():

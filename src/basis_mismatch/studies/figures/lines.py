@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from basis_mismatch.studies.figures import page, rows
 from basis_mismatch.studies.figures.panel import draw_panel
 from basis_mismatch.studies.figures.style import FAILURE, SKIPPED, styles
-from basis_mismatch.studies.figures.text import fill, written
+from basis_mismatch.studies.figures.text import written
 
 
 def draw_lines(table: pd.DataFrame, settings: dict[str, Any]) -> Figure:
@@ -36,7 +36,7 @@ def draw_lines(table: pd.DataFrame, settings: dict[str, Any]) -> Figure:
         lines = rows.lines_with_values(table, show, settings)
 
     def fitted(text: str, inches: float) -> str:
-        return fill(text, int(page.LETTERS_AN_INCH * inches)) if printed else text
+        return page.fitted(text, inches) if printed else text
 
     shared: dict[str, Axes] = {}
     for number, (statistic, title, case) in enumerate(panels):

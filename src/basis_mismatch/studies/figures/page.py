@@ -12,7 +12,16 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from basis_mismatch.studies.figures.text import fill, literal, written
 
 MOST_PANELS = 12
-LETTERS_AN_INCH = 15  # of 8 pt type, with some to spare
+_LETTERS_AN_INCH = 15  # of 8 pt type, with some to spare
+
+
+def fitted(text: str, inches: float) -> str:
+    """`text` in lines of about this length. A unit in brackets is the first to move down."""
+    letters = int(_LETTERS_AN_INCH * inches)
+    name, bracket, unit = text.rpartition(" (")
+    if len(text) > letters >= len(name) and bracket and "$" not in text:
+        return f"{name}\n{fill(f'({unit}', letters)}"
+    return "\n".join(fill(line, letters) for line in text.split("\n"))
 
 
 def scale_axis(axes: Axes, name: str, values: np.ndarray, settings: dict[str, Any]) -> None:
@@ -22,6 +31,8 @@ def scale_axis(axes: Axes, name: str, values: np.ndarray, settings: dict[str, An
     )
     chosen = settings[f"{name}_scale"]
     wide = values[0] > 0 and values[-1] > 30 * values[0] and settings[name] != ["snr_db"]
+    if wide and settings["kind"] == "heat-map":  # Evenly spaced values get cells of one size.
+        wide = len(settings[name]) == 1 and not np.allclose(np.diff(values, 2) / values[-1], 0)
     if chosen == "log" or (wide and not chosen):
         if values[0] > 0:
             set_scale("log")
@@ -49,7 +60,8 @@ def thin_ticks(figure: Figure) -> None:
         while any(a.overlaps(b) for a, b in zip(boxes, boxes[step:], strict=False)):
             step += 1
         if step > 1 and axes.xaxis.have_units():  # Every name is needed.
-            axes.tick_params(axis="x", labelrotation=90)
+            for tick in ticks:
+                tick.label1.set(rotation=30, ha="right", rotation_mode="anchor")
         elif step > 1:
             places, labels = zip(*((t.get_loc(), t.label1.get_text()) for t in ticks), strict=True)
             axes.set_xticks(places[::step], labels[::step])
@@ -72,8 +84,7 @@ def add_legend(figure: Figure, handles: Sequence[Artist], columns: int | None = 
     """Set a legend below the panels, by default in as many columns as fit. Returns its inches."""
     labels = [str(handle.get_label()) for handle in handles]
     if not columns:
-        letters = int(LETTERS_AN_INCH * (figure.get_figwidth() - 0.5))
-        labels = [fill(label, letters) for label in labels]
+        labels = [fitted(label, figure.get_figwidth() - 0.5) for label in labels]
     for count in [columns] if columns else range(len(handles), 0, -1):
         figure.legends.clear()
         legend = figure.legend(handles, labels, loc="outside lower center", ncols=count)

@@ -41,7 +41,8 @@ def _draw_series(
     x, y = rows["x"].to_numpy(), rows[statistic.column].to_numpy(float)
     y = np.where(np.isfinite(y) & ((y > 0) | (not statistic.is_error)), y, np.nan)
     alone = np.count_nonzero(np.isfinite(y)) == 1
-    axes.plot(x, scaled(y, statistic), **{"marker": "_" if alone else "", "markersize": 16} | look)
+    look = {"marker": "_" if alone else "", "markersize": 16} | look
+    axes.plot(x, scaled(y, statistic), **look)
     if statistic.error:
         error = 2 * rows[statistic.error].to_numpy(float)
         band = np.array([y - error, y + error])

@@ -40,7 +40,12 @@ SKIPPED: dict[str, Any] = {
     "clip_on": False,
     "zorder": 4,
 }
-FAILED_CELL = FAILURE | {"marker": "X", "markersize": 4, "mfc": "white", "markeredgewidth": 0.4}
+FAILED_CELL: dict[str, Any] = FAILURE | {
+    "marker": "X",
+    "markersize": 4,
+    "mfc": "white",
+    "markeredgewidth": 0.4,
+}
 SKIPPED_CELL: dict[str, Any] = {
     "facecolor": "0.93",
     "edgecolor": "0.6",
