@@ -186,3 +186,16 @@ def test_three_lossy_echoes_fade_and_do_not_wander():
     assert (np.abs(np.sort(fit.positions) - delays) < 2e-3).all()
     # The loss is real, so it changes each echo's amplitude and leaves its phase alone.
     assert (fit.mismatch["wander"] < 2e-3).all()
+
+
+def test_a_steady_line_allows_for_a_wander_that_its_neighbour_shows_and_its_own_data_do_not():
+    """One clock drives a strong and a weak line, and a third has a clock of its own."""
+    rng, t, z = np.random.default_rng(0), np.arange(400.0), []
+    for _ in range(25):
+        phase = rng.normal(0, 0.3 / 20, 400).cumsum()
+        y = np.exp(2j * np.pi * np.outer(t, [0.1, 0.3]) + 1j * phase[:, None]) @ [1, 0.025]
+        y += 0.9 * np.exp(-2j * np.pi * 0.2 * t) + noise_like(y, 2e-4, rng)
+        fit = bm.recover(y, K.Tone(t))
+        z.append((fit.positions[2] - 0.3) / fit.position_std[2])
+        assert fit.position_std[1] < 0.05 * fit.position_std[0]
+    assert np.sum(np.abs(z) < 1.96) >= binom.ppf(1e-3, 25, 0.95)

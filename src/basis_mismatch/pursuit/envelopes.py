@@ -19,6 +19,8 @@ QUICK_LINES = 3
 _DEGREE = 7
 # The most times that a line and its envelope are brought into step at the end.
 _REFRAMINGS = 8
+# So many of the strongest steady lines are asked how far they may wander all the same.
+_STEADY_LINES = 12
 
 
 def dominant(mixture: Mixture) -> list[int]:
@@ -94,6 +96,24 @@ def under_typical_envelopes(mixture: Mixture) -> Mixture:
             break
         moved = trial
     return _reframed(moved, noise.processes)
+
+
+def unseen_wander(mixture: Mixture) -> NDArray:
+    """The variance of each steady line's position from an envelope too small to have been found.
+
+    Where one line wanders, others are likely to wander alike, as far as their data allow it.
+    """
+    noise, variances = mixture.noise, np.zeros(mixture.count)
+    if not noise.owners or mixture.problem.model.kernel.is_damped or mixture.families:
+        return variances
+    order, doubts = np.argsort(-mixture.sizes).tolist(), mixture.deviations[0] ** 2
+    model, fitter = next(k for k in order if k in noise.owners), smoother(mixture)
+    own = [process for process in noise.processes if process.owner == model]
+    steady = [k for k in order if k not in noise.owners and doubts[k] < doubts[model]]
+    for line in steady[:_STEADY_LINES]:
+        alike = [on_its_line(mixture, replace(process, owner=line)) for process in own]
+        variances[line] = doubts[model] * fitter.plausible(noise, alike)
+    return variances
 
 
 def _reframed(mixture: Mixture, processes: tuple[Process, ...]) -> Mixture:

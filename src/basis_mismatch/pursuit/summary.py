@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from basis_mismatch.kernels.clock import Clock
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.pursuit import notes
+from basis_mismatch.pursuit.envelopes import unseen_wander
 from basis_mismatch.pursuit.findings import Findings
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.onset import Onset
@@ -45,6 +46,7 @@ def summarise(
     # A learnt autoregression misses the level and the weights, each by Akaike's 2p/N (1969).
     doubt = 1 + 4 * len(noise.reflections) / (model.size * len(problem.data))
     deviations = mixture.deviations * np.sqrt(doubt)
+    deviations[0] = np.sqrt(deviations[0] ** 2 + unseen_wander(mixture))
     if clock:
         reference = kernel.centre if kernel.origin is None else 0
         deviations[0] = np.hypot(deviations[0], clock.error * (mixture.points[0] - reference))

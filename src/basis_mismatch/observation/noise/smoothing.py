@@ -179,6 +179,18 @@ class Smoother:
         costs = np.array([judged(replace(trial, variances=f * sizes))[0] for f in factors])
         return (replace(slow, variances=sizes * factors[(costs < costs.min() + 1).argmax()]),)
 
+    def plausible(self, noise: Noise, envelopes: list[Process]) -> float:
+        """The expected factor on the variances of one line's envelopes, which it may well lack."""
+        judged, whitened = self._judge(noise, envelopes[0])
+        trials = [replace(each, carriers=whitened(each.carriers)) for each in envelopes]
+        factors = 4.0 ** -np.arange(-1, 3)
+        scaled = [
+            judged(*(replace(t, variances=f * t.variances) for t in trials))[0] for f in factors
+        ]
+        # Beforehand, none at all is as likely as these together.
+        costs = np.array([judged()[0] - np.log(len(factors)), *scaled])
+        return float(np.average(np.r_[0, factors], weights=np.exp(costs.min() - costs)))
+
     def _judge(self, noise: Noise, process: Process) -> tuple[Callable, Callable]:
         """The likelihood and noise level with further processes, and what whitens their carriers.
 
