@@ -1,10 +1,13 @@
 import itertools
+import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from docutils.core import publish_parts
 from matplotlib.colors import to_rgb
 from matplotlib.text import Text
@@ -270,3 +273,15 @@ def test_a_released_table_can_be_drawn():
     np.testing.assert_array_equal(
         figure.axes[0].lines[0].get_ydata(), rows(summary, "omp")["value"]
     )
+
+
+def test_the_manuals_study_gives_a_pdf_of_one_columns_width_and_its_table():
+    page = (ROOT / "docs/figures.md").read_text(encoding="utf-8")
+    config = yaml.safe_load(re.search(r"```yaml(.*?)```", page, re.DOTALL)[1])
+    config["studies"]["for-the-paper"]["trials"] = 4
+    run(config, figures=True)
+    folder = Path("results/for-the-paper")
+    assert b"/MediaBox [ 0 0 252 " in (folder / "figure.pdf").read_bytes()
+    table = (folder / "summary.tex").read_text(encoding="utf-8")
+    assert r"SNR (dB) & Series & RMSE of $\hat\theta$ (°)" in table
+    assert table.count(" & Stochastic CRB & $") == 4

@@ -2,36 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any, Protocol
+from typing import Any
 
 from basis_mismatch.studies.config.catalogue import BOUNDS, REFERENCE_BOUNDS
 from basis_mismatch.studies.config.fields import swept_key, word
 from basis_mismatch.studies.config.figure import WIDTHS, Figure
 from basis_mismatch.studies.config.model import Study
 from basis_mismatch.studies.config.reading import about, unknown
+from basis_mismatch.studies.config.series import Series
 from basis_mismatch.studies.figures.statistics import GRID_STATISTICS, Statistic, scene_statistics
-from basis_mismatch.studies.figures.text import AXIS_LABELS, check_math
+from basis_mismatch.studies.figures.text import AXIS_LABELS, SCENE_LABELS, check_math
 from basis_mismatch.studies.trials.point import Point
 
 _SIZES = ("measurements", "atoms", "sparsity")
 Sweep = dict[str, list[Any]]
 
 
-class Named(Protocol):
-    """What a figure needs of an estimator; `studies.config.series.Series` explains it."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def family(self) -> str: ...
-    @property
-    def label(self) -> str: ...
-    @property
-    def corrected(self) -> bool: ...
-
-
 def figure_settings(
-    name: str, study: Study, sweep: Sweep, points: list[Point], series: Sequence[Named]
+    name: str, study: Study, sweep: Sweep, points: list[Point], series: list[Series]
 ) -> dict[str, Any]:
     """The settings of `studies.figures.study.draw`, for a study on a grid."""
     figure = study.figure
@@ -71,7 +59,7 @@ def scene_figure_settings(
     name: str,
     figure: Figure,
     sweep: Sweep,
-    series: Sequence[Named],
+    series: list[Series],
     *,
     bounds: dict[str, str],
     position_units: dict[str, str],
@@ -91,7 +79,7 @@ def scene_figure_settings(
     show = _chosen(figure.show or ["rmse"], choices)
     lines = _lines(figure, series, bounds)
     labels = {key: key.rpartition(".")[2].replace("_", " ").capitalize() for key in sweep}
-    labels |= AXIS_LABELS | (axis_labels or {})
+    labels |= AXIS_LABELS | SCENE_LABELS | (axis_labels or {})
     subject = " and ".join(one.name for one in show)
     return _settings(name, figure, sweep, lines, {}) | {
         "scene": True,
@@ -162,7 +150,7 @@ def _adjusted(show: list[Statistic], figure: Figure, main: str) -> list[dict[str
     return result
 
 
-def _lines(figure: Figure, series: Sequence[Named], bounds: dict[str, str]) -> list[dict[str, Any]]:
+def _lines(figure: Figure, series: list[Series], bounds: dict[str, str]) -> list[dict[str, Any]]:
     lines = [_estimator_line(one) for one in series]
     lines += [{"name": name, "label": label, "kind": "bound"} for name, label in bounds.items()]
     for label in figure.labels:
@@ -171,7 +159,7 @@ def _lines(figure: Figure, series: Sequence[Named], bounds: dict[str, str]) -> l
     return [line | {"label": figure.labels.get(line["name"], line["label"])} for line in lines]
 
 
-def _estimator_line(one: Named) -> dict[str, Any]:
+def _estimator_line(one: Series) -> dict[str, Any]:
     if not one.corrected:
         label = one.label
     elif one.name != f"bice-{one.family}":

@@ -56,6 +56,9 @@ def draw_heat_map(table: pd.DataFrame, settings: dict[str, Any]) -> Figure:
             if number + columns >= len(pairs):
                 axes.set_xlabel(page.fitted(x_label, wide + 0.1))
             panels.append(axes)
+        for number in range(len(pairs), counts[block] * columns):  # These align the colour bars.
+            panels.append(figure.add_subplot(grid[sum(counts[:block]) * columns + number]))
+            panels[-1].set_axis_off()
         label = page.fitted(rows.axis_text(statistic, settings), tall * counts[block] + 0.2)
         bar = figure.colorbar(colours, ax=panels, label=label, aspect=20 * counts[block], pad=0.03)
         low, high = bar.ax.get_ylim()

@@ -1,5 +1,6 @@
 """What all figures share: the scales of swept keys, the heading and the legend."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,8 +32,9 @@ def scale_axis(axes: Axes, name: str, values: np.ndarray, settings: dict[str, An
     )
     chosen = settings[f"{name}_scale"]
     wide = values[0] > 0 and values[-1] > 30 * values[0] and settings[name] != ["snr_db"]
-    if wide and settings["kind"] == "heat-map":  # Evenly spaced values get cells of one size.
-        wide = len(settings[name]) == 1 and not np.allclose(np.diff(values, 2) / values[-1], 0)
+    cells = settings["kind"] == "heat-map"
+    even = cells and np.allclose(np.diff(values, 2), 0, atol=1e-6 * np.ptp(values))
+    wide = wide and not (even or (cells and len(settings[name]) == 2))
     if chosen == "log" or (wide and not chosen):
         if values[0] > 0:
             set_scale("log")
@@ -42,6 +44,8 @@ def scale_axis(axes: Axes, name: str, values: np.ndarray, settings: dict[str, An
                 axis.set_tick_params(which="minor", label1On=False)
         else:
             set_scale("symlog", linthresh=min(np.abs(values[values != 0]), default=1))
+    elif even:
+        axis.set_ticks(values[:: math.ceil(len(values) / 8)])
     elif 2 < len(values) < 10 and np.allclose(np.diff(values), values[1] - values[0]):
         axis.set_ticks(values)
     elif values.dtype.kind == "i":
@@ -72,6 +76,8 @@ def add_heading(figure: Figure, notes: list[str], settings: dict[str, Any]) -> f
     if not settings["heading"]:
         return 0
     notes = [literal(note) for note in (settings["subtitle"], *notes) if note]
+    if settings["width"]:  # No line ends within "N = 12".
+        notes = [note.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}") for note in notes]
     letters = int(14 * figure.get_figwidth())
     joined = "; ".join(notes)
     parts = [written(settings["title"], settings), *(notes if len(joined) > letters else [joined])]

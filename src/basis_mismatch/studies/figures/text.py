@@ -19,6 +19,15 @@ AXIS_LABELS = {
     "delay_offset": "Delay offset (cells)",
     "vectors": "Vectors through one dictionary",
 }
+SCENE_LABELS = {
+    "sources.powers_db": "Source power (dB)",
+    "sources.decay_db": "Decay of the profile (dB)",
+    "sources.correlation": "Source correlation",
+    "noise.correlation": "Noise correlation",
+    "mismatch.gain_std": "RMS gain error",
+    "mismatch.phase_std": "RMS phase error (rad)",
+    "mismatch.sample_std": "RMS error of the samples' places",
+}
 SYMBOLS = {
     "snr_db": "SNR (dB)",
     "measurements": "N",

@@ -12,14 +12,15 @@ from basis_mismatch.studies.figures.style import rc
 from basis_mismatch.workflow.spec import Spec
 
 
-def figures(spec: Spec, summary: Path, png: Path, pdf: Path, tex: Path | None = None) -> None:
+def figures(spec: Spec, summary: Path, png: Path, pdf: Path, tex: Path) -> None:
     """Write `figure.png`, `figure.pdf` and `summary.tex`."""
     table = pd.read_parquet(summary)
-    with matplotlib.rc_context(rc(spec.settings)), atomic(png, pdf) as (new_png, new_pdf):
+    with (
+        matplotlib.rc_context(rc(spec.settings)),
+        atomic(png, pdf, tex) as (new_png, new_pdf, new_tex),
+    ):
         figure = draw(table, spec.settings)
         figure.savefig(new_png)
         figure.set_layout_engine("none")
         figure.savefig(new_pdf, metadata={"CreationDate": None})
-    if tex:
-        with atomic(tex) as (new_tex,):
-            new_tex.write_text(latex_table(table, spec.settings), encoding="utf-8")
+        new_tex.write_text(latex_table(table, spec.settings), encoding="utf-8")
