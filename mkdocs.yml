@@ -11,7 +11,7 @@ extra_css: [site/style.css]
 nav:
   - Overview: index.md
   - Measurements: [walkthrough.md, measurements.md]
-  - Studies: [studies.md, estimators.md, results.md, workflow.md, cluster.md]
+  - Studies: [studies.md, scenes.md, estimators.md, figures.md, results.md, workflow.md, cluster.md]
   - Library: [recover.md, mismatch.md, kernels.md, solvers.md, unstructured.md, bounds.md, performance.md]
   - The papers: [model.md, gallery.md, claims.md, departures.md]
   - API reference:

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=schema.json
 #
-# The default studies. docs/studies.md explains every key.
+# The default studies. docs/studies.md and docs/scenes.md explain every key.
 # Paper 1: Bernhardt, Boyer, Marcos and Larzabal (2016). Paper 2: Boyer, Larzabal and Fleury (2016).
 
 claims: true
@@ -235,3 +235,94 @@ studies:
       caption: >-
         Calibration learns the dictionary from the data and passes below the floor for single
         vectors. What remains is each column's scale, which the data cannot reveal.
+
+  directions:
+    kernel: {name: line-array, samples: 16}
+    sources: {positions: [-20.3, 10.2, 14.2], powers_db: [0, 0, -3]}
+    snapshots: 50
+    sweep: {snr_db: [-10, -5, 0, 10, 20, 30]}
+    estimators:
+      - refined-pursuit
+      - root-music
+      - esprit
+      - {name: sparse-bayesian, oversampling: 8, trials: 30}
+      - {name: omp, oversampling: 4}
+    bounds: [stochastic-crb]
+    trials: 100
+    seed: 1
+    figure:
+      title: Three directions, two of them within a beam
+      caption: >-
+        Sixteen sensors, with two sources 4° apart. The refined pursuit and root-MUSIC reach the
+        stochastic bound. The methods on a grid level off.
+
+  sensor-errors:
+    kernel: {name: line-array, samples: 16}
+    sources: {positions: [-20.3, 10.2, 14.2], powers_db: [0, 0, -3]}
+    snapshots: 50
+    mismatch: {model: sensors, gain_std: 0.05, phase_std: 0.05, sample_std: 0.005}
+    sweep: {snr_db: [0, 10, 20, 30, 40]}
+    estimators:
+      - refined-pursuit
+      - {name: refined-pursuit, label: uncalibrated, options: {mismatch: none, noise: white}}
+      - root-music
+    bounds: [joint-crb, mismatched-error, joint-crb-no-mismatch]
+    trials: 60
+    seed: 1
+    figure:
+      title: Sensors with errors in gain, phase and place
+      caption: >-
+        A fit that ignores the errors levels off where the theory puts it. The refined pursuit
+        learns them, and follows the hybrid bound.
+
+  channel:
+    kernel:
+      name: product
+      factors:
+        - {name: delay, samples: 32, step: 120e3, range: [0, 2e-6], unit: s}
+        - {name: line-array, samples: 8}
+    sources:
+      count: 4
+      range: [[1e-7, 1.9e-6], [-60, 60]]
+      separation: [4e-7, 25]
+      profile: exponential
+    sensing: subsample
+    snr_db: 30
+    sweep: {measurements: [32, 48, 64, 96, 128]}
+    estimators:
+      - omp
+      - {name: omp, oversampling: 2}
+      - {name: omp, oversampling: 4}
+      - bice-omp-4x
+      - refined-pursuit
+    bounds: [joint-crb]
+    trials: 50
+    seed: 1
+    figure:
+      title: A channel in delay and angle, from pilots
+      show: nmse
+      x_label: Pilots
+      caption: >-
+        Four paths on 32 subcarriers and 8 antennas. A finer grid lowers OMP's floor, BiCE lowers it
+        further, and the refined pursuit follows the bound.
+
+  phase-transition:
+    atoms: 128
+    snr_db: 100
+    sweep:
+      measurements: [8, 16, 24, 32, 40, 48, 56, 64]
+      sparsity: [2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24]
+    skip_impossible: true
+    estimators: [omp, cosamp]
+    trials: 100
+    realisations: 10
+    seed: 1
+    figure:
+      title: Where greedy solvers find the support
+      kind: heat-map
+      x: measurements
+      y: sparsity
+      show: support-rate
+      caption: >-
+        The share of trials with the right support, among 128 Gaussian atoms. Points with more
+        components than measurements are skipped.

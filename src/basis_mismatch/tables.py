@@ -14,20 +14,21 @@ _KEY = b"basis_mismatch"
 _LIBRARIES = ("basis-mismatch", "numpy", "scipy", "numba", "pandas", "pyarrow")
 
 
-def describe(schema: pa.Schema, settings: dict[str, Any]) -> pa.Schema:
-    """Add the format version, the settings and the library versions to a schema."""
+def describe(schema: pa.Schema, settings: dict[str, Any], **more: Any) -> pa.Schema:
+    """Add the format version, the settings, the library versions and any `more` to a schema."""
     record = {
         "format_version": FORMAT_VERSION,
         "settings": settings,
         "versions": {name: version(name) for name in _LIBRARIES},
+        **more,
     }
     return schema.with_metadata({**(schema.metadata or {}), _KEY: json.dumps(record, default=str)})
 
 
-def write_table(frame: pd.DataFrame, path: Path, settings: dict[str, Any]) -> None:
+def write_table(frame: pd.DataFrame, path: Path, settings: dict[str, Any], **more: Any) -> None:
     """Write a Parquet table with its metadata."""
     table = pa.Table.from_pandas(frame, preserve_index=False)
-    table = table.replace_schema_metadata(describe(table.schema, settings).metadata)
+    table = table.replace_schema_metadata(describe(table.schema, settings, **more).metadata)
     with path.open("wb") as file:  # Given a path, pyarrow would read it as a URI.
         pq.write_table(table, file)
 

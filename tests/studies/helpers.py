@@ -47,17 +47,19 @@ def paths(job):
     if job.rule == "aggregate":
         blocks = WORK / "blocks"
         blocks.write_text("\n".join(str(WORK / known) for known in job.settings["blocks"].values()))
-        tables = {name: folder / f"{name}.parquet" for name in ("summary", "trials")}
+        tables = {name: folder / f"{name}.parquet" for name in ("summary", "trials", "timings")}
         return {"blocks": blocks, "csv": folder / "summary.csv", **tables}
     if job.rule == "figures":
         pictures = {kind: folder / f"figure.{kind}" for kind in ("png", "pdf")}
-        return {"summary": folder / "summary.parquet", **pictures}
+        return {"summary": folder / "summary.parquet", "tex": folder / "summary.tex", **pictures}
     if job.rule == "measure":
         return {"folder": Path("results/records", job.name)}
     if job.rule == "claims":
         return {kind: Path(f"results/claims.{kind}") for kind in ("parquet", "md", "html")}
-    points = {"points": WORK / job.settings["points"]} if job.after else {}
+    points = {"points": WORK / job.settings["points"]} if "points" in job.settings else {}
     earlier = {rule: WORK / known for rule, (known,) in job.after.items()}
+    if "scene" in job.settings:
+        earlier = {"dictionary": Path(), "mismatch": Path()}
     return {**points, **earlier, "out": WORK / job.hash}
 
 

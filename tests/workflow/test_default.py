@@ -121,8 +121,21 @@ def test_message_passing_and_calibration_beat_omp(results):
     assert gain("calibration", "calibrated-omp", vectors=1000) > 13
 
 
+def test_the_scenes_meet_their_bounds(results):
+    for study, name, bound, column, where in (
+        ("directions", "refined-pursuit", "stochastic-crb", "rmse", {"snr_db": [10, 30]}),
+        ("directions", "root-music", "stochastic-crb", "rmse", {"snr_db": [10, 30]}),
+        ("sensor-errors", "refined-pursuit", "joint-crb", "rmse", {"snr_db": [10, 30]}),
+        ("sensor-errors", "uncalibrated", "mismatched-error", "rmse", {"snr_db": [10, 30]}),
+        ("channel", "refined-pursuit", "joint-crb", "nmse", {"measurements": [64, 128]}),
+    ):
+        ours, theory = (series(results, study, each, **where) for each in (name, bound))
+        assert len(ours) == 2
+        assert (abs(ours[column] - theory[column].to_numpy()) < 4 * ours[f"{column}_stderr"]).all()
+
+
 def test_every_trial_is_solved_and_the_claims_are_there(results):
     tables = [pd.read_parquet(path) for path in results.glob("*/summary.parquet")]
-    assert len(tables) == 12
+    assert len(tables) == 16
     assert not any(table["failures"].any() for table in tables)
     assert pd.read_parquet(results / "claims.parquet")["verdict"].notna().all()

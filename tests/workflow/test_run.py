@@ -16,7 +16,8 @@ def test_a_study_runs_alone_and_a_second_run_does_nothing(tmp_path):
     project = Project(tmp_path / "with a space")
     assert project.run() == dict.fromkeys(CHAIN, 1)
     assert {path.name for path in (project.folder / "results").glob("[!.]*/[!.]*")} == {
-        *("summary.parquet", "summary.csv", "trials.parquet", "figure.png", "figure.pdf")
+        *("summary.parquet", "summary.csv", "trials.parquet", "timings.parquet"),
+        *("figure.png", "figure.pdf", "summary.tex"),
     }
     assert project.run() == {}
     again = project.cli("run", "--cores", "1", "study.yaml")

@@ -23,7 +23,9 @@ def test_aggregation_of_ten_times_the_trials_takes_no_more_memory(tmp_path):
         work = project.folder / "results/.work"
         (log,) = work.glob("aggregate/*.log")
         (work / "blocks").write_text("\n".join(map(str, work.glob("bounds/*.npz"))))
-        paths = [f"{name}={work / name}" for name in ("blocks", "summary", "csv", "trials")]
+        paths = [
+            f"{name}={work / name}" for name in ("blocks", "summary", "csv", "trials", "timings")
+        ]
         spec = work / f"plan/{log.stem}.json"
         job = [sys.executable, "-m", "basis_mismatch.workflow.execute", spec, *paths]
         peaks.append(

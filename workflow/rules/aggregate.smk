@@ -9,6 +9,7 @@ rule aggregate:
         summary=temp("results/.work/aggregate/{hash}/summary.parquet"),
         csv=temp("results/.work/aggregate/{hash}/summary.csv"),
         trials=temp("results/.work/aggregate/{hash}/trials.parquet"),
+        timings=temp("results/.work/aggregate/{hash}/timings.parquet"),
     log:
         "results/.work/aggregate/{hash}.log",
     priority: session.priority
@@ -23,4 +24,5 @@ rule aggregate:
     shell:
         "printf '%s\\n' {input.solve:q} {input.correct:q} {input.bounds:q} |"
         " {params.execute:q} {input.spec:q} blocks=/dev/stdin"
-        " summary={output.summary:q} csv={output.csv:q} trials={output.trials:q} > {log:q} 2>&1"
+        " summary={output.summary:q} csv={output.csv:q} trials={output.trials:q}"
+        " timings={output.timings:q} > {log:q} 2>&1"

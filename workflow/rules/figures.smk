@@ -6,6 +6,7 @@ rule figures:
     output:
         png=temp("results/.work/figures/{hash}/figure.png"),
         pdf=temp("results/.work/figures/{hash}/figure.pdf"),
+        tex=temp("results/.work/figures/{hash}/summary.tex"),
     log:
         "results/.work/figures/{hash}.log",
     priority: session.priority
@@ -19,4 +20,4 @@ rule figures:
         "Drawing the figure of {params.subject}"
     shell:
         "{params.execute:q} {input.spec:q} summary={input.summary:q}"
-        " png={output.png:q} pdf={output.pdf:q} > {log:q} 2>&1"
+        " png={output.png:q} pdf={output.pdf:q} tex={output.tex:q} > {log:q} 2>&1"

@@ -16,6 +16,7 @@ rule publish_aggregate:
         summary=update("results/{name}/summary.parquet"),
         csv=update("results/{name}/summary.csv"),
         trials=update("results/{name}/trials.parquet"),
+        timings=update("results/{name}/timings.parquet"),
         stamp="results/{name}/.aggregate.stamp",
     log:
         "results/.work/publish/aggregate-{name}.log",
@@ -32,7 +33,7 @@ rule publish_aggregate:
 
 
 rule publish_figures:
-    """A study's figure."""
+    """A study's figure, and its table for LaTeX."""
     input:
         spec=session.spec_of("figures"),
         made=session.to_publish("figures"),
@@ -44,6 +45,7 @@ rule publish_figures:
             labels=session.labels("figures", "study"),
         ),
         pdf=update("results/{name}/figure.pdf"),
+        tex=update("results/{name}/summary.tex"),
         stamp="results/{name}/.figures.stamp",
     log:
         "results/.work/publish/figures-{name}.log",

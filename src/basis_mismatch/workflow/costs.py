@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from basis_mismatch.studies.scenes.scene import Scene
 from basis_mismatch.studies.trials.batches import MOST_LEVELS
 from basis_mismatch.studies.trials.point import Block, Point
 
@@ -10,6 +11,7 @@ from basis_mismatch.studies.trials.point import Block, Point
 BASE_MB = 700
 _SECONDS_A_FLOP = 2e-9
 _SECONDS_A_CALL = 2e-3
+_SECONDS_A_SOURCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,20 @@ def batch_cost(points: list[Point], block: Block, slow: bool) -> Cost:
         seconds += (_SECONDS_A_CALL + _SECONDS_A_FLOP * N * K * M) * len(block.realisations)
         results += block.count * (160 + 4 * L * (p.vectors or 1))
     return Cost.of(largest + results, seconds)
+
+
+def scene_cost(sizes: list[tuple[Scene, int]], block: Block, dense: bool, slow: bool) -> Cost:
+    """A job on scenes, each with the K points of its grid. It holds their atoms if `dense`."""
+    largest = seconds = 0.0
+    for s, K in sizes:
+        N, M, T, L = s.measurements, s.samples, s.snapshots, (s.count or 0) + 1
+        matrices = 4 * N * M * (s.sensing != "none") + 12 * M * M * s.has_mismatch
+        matrices += (4 + 2 * s.dimensions) * max(M, N) * K if dense else 8 * K
+        vectors = T * (8 * max(M, N) * L * s.dimensions + 3 * K * dense)
+        largest = max(largest, 16 * (matrices + vectors))
+        flops = 8 * (matrices * L + 50 * vectors + (200 * N * N * K if slow and dense else 0))
+        seconds += block.count * (_SECONDS_A_FLOP * flops + _SECONDS_A_SOURCE * L)
+    return Cost.of(largest + 200 * len(sizes) * block.count, seconds)
 
 
 def table_cost(points: int, block: Block, trials: int, series: int) -> Cost:

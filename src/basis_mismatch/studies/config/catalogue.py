@@ -4,7 +4,7 @@ These are data. Each entry that a job uses is copied into its spec, so a new lin
 nothing that does not use it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 
@@ -17,16 +17,28 @@ class Solver:
         label: Its name in a legend.
         told: For each parameter besides `y`, the entry of `studies.trials.knowledge` that it gets.
         needs: The entries of `NEEDS` that the study must meet.
-        call: `batch` for all vectors at once, `vector` for one at a time.
+        call: `batch` for all vectors at once; `vector` for one at a time, with H and y first;
+            `named` for one at a time, with every argument by its name.
         slow: Whether its work grows like N²K a vector, and not like NKL.
+        joint: The form of `function` for snapshots that share their support.
+        checked: Whether its module has a `check`, which says if it applies to a scene.
+        subspace: Whether the rank of a covariance limits the sources that it can find.
     """
 
     function: str
     label: str
     told: dict[str, str]
     needs: tuple[str, ...] = ("a dictionary",)
-    call: Literal["batch", "vector"] = "batch"
+    call: Literal["batch", "vector", "named"] = "batch"
     slow: bool = False
+    joint: str | None = None
+    checked: bool = False
+    subspace: bool = False
+
+    @property
+    def is_users(self) -> bool:
+        """Whether it is a user's function."""
+        return not self.function.startswith("basis_mismatch.")
 
 
 def _solver(path: str, label: str, *told: str, **more: Any) -> Solver:
@@ -84,11 +96,53 @@ SOLVERS = {
     ),
 }
 
+_ON_GRID = ("a dictionary", "one snapshot")
+
+
+def _baseline(name: str, label: str, *told: str, **more: Any) -> Solver:
+    path, told = f"solvers.{name}:{name}", ("kernel", "sparsity", *told)
+    return _solver(path, label, *told, needs=(), call="named", checked=True, **more)
+
+
+# In a scene, the entries are those of `studies.scenes.solving`.
+SCENE_SOLVERS = {
+    "refined-pursuit": _solver(
+        "pursuit.recover:recover",
+        "Refined pursuit",
+        *("kernel", "sensing", "sparsity", "search"),
+        *("snapshots=has_snapshots", "background=no_background"),
+        needs=(),
+        call="named",
+    ),
+    "root-music": _baseline("root_music", "Root-MUSIC", subspace=True),
+    "esprit": _baseline("esprit", "ESPRIT", subspace=True),
+    "nomp": _baseline("nomp", "NOMP", "sensing", "noise_variance=stopping_variance"),
+    "sparse-bayesian": _baseline("sparse_bayesian", "SBL", "sensing", slow=True),
+    "omp": _solver(
+        "solvers.omp:omp",
+        "OMP",
+        *("H", "sparsity", "residual_norm=stopping_norm"),
+        joint="basis_mismatch.solvers.joint_omp:joint_omp",
+    ),
+    "cosamp": replace(SOLVERS["cosamp"], needs=(*_ON_GRID, "the count")),
+    "bp": replace(SOLVERS["bp"], needs=_ON_GRID),
+    "lasso": replace(SOLVERS["lasso"], needs=_ON_GRID),
+}
+
 # What a user's estimator gets, if it has a parameter of that name.
 OFFERED = (
     *("sparsity", "noise_variance", "mismatch_variance", "residual_norm", "penalty"),
-    *("dH", "kernel", "grid", "grid_std", "sensing"),
+    *("dH", "kernel", "grid", "grid_std", "sensing", "H", "search"),
 )
+SCENE_OFFERED = (
+    *("kernel", "sparsity", "sensing", "search", "snapshots", "noise_variance"),
+    *("H", "dH", "grid", "residual_norm", "penalty", "gain_std", "phase_std", "sample_std"),
+)
+# What a user's bound, measure and generator of sources get, in the same way.
+_OF_TRIAL = ("kernel", "sensing", "snapshots", "noise_variance", "positions", "amplitudes")
+BOUND_OFFERED = (*_OF_TRIAL, "powers", "gain_std", "phase_std", "sample_std")
+MEASURE_OFFERED = (*_OF_TRIAL, "estimate", "y")
+GENERATOR_OFFERED = ("rng", "kernel", "snapshots", "count")
 
 
 @dataclass(frozen=True)
@@ -125,6 +179,17 @@ BOUNDS = {
     "global-ecrb-as-printed": Bound("Global ECRB, as printed", _BERNOULLI),
     "lmmse-error": Bound("LMMSE, theory", _BERNOULLI),
     "lmmse-error-as-printed": Bound("LMMSE, eq. 5 as printed", _BERNOULLI),
+}
+
+# Each is computed by the function of its name in `studies.scenes.bounds`.
+SCENE_BOUNDS = {
+    "joint-crb": Bound("Joint CRB", ()),
+    "joint-crb-no-mismatch": Bound("CRB, exact sensors", ()),
+    "stochastic-crb": Bound("Stochastic CRB", ("Gaussian amplitudes",)),
+    "mismatched-error": Bound("Uncalibrated, theory", ("sensor mismatch",)),
+    "ziv-zakai": Bound(
+        "Ziv-Zakai bound", ("one random source", "one coordinate", "amplitudes of either sign")
+    ),
 }
 
 # A gross failure is judged against the first of these that a study computes.

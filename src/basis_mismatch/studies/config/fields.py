@@ -28,9 +28,11 @@ def key(name: Any) -> str:
 
 
 def swept_key(name: str) -> str:
-    """A dotted key in its one spelling. A kernel's options keep theirs."""
-    parts = name.strip().split(".", 2)
-    spelled = ".".join([*map(key, parts[:2]), *parts[2:]])
+    """A dotted key in its one spelling. The names of options keep theirs."""
+    parts = name.strip().split(".")
+    keys = [*map(key, parts)]
+    end = keys.index("options") + 1 if "options" in keys else len(keys)
+    spelled = ".".join(keys[:end] + parts[end:])
     return {"kernel": "kernel.name", "mismatch": "mismatch.model"}.get(spelled, spelled)
 
 

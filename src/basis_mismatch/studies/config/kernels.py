@@ -34,6 +34,8 @@ def describe(given: KernelChoice, sources: Sources) -> dict[str, Any]:
     samples, files = given.samples, {}
     if samples and not entry.has_samples:
         raise ValueError(f"samples: a {entry.name} has one for each row of its responses")
+    if given.step and not (entry.has_samples and isinstance(samples, int | None)):
+        raise ValueError("step: goes with a count of samples")
     if isinstance(samples, str):
         with about("samples"):
             samples = sources.array(samples)
@@ -46,7 +48,7 @@ def describe(given: KernelChoice, sources: Sources) -> dict[str, Any]:
         "class": f"{module}:{name}",
         "function": function,
         **({"samples": samples or None} if entry.has_samples else {}),
-        "spacing": entry.study_step,
+        "spacing": given.step or entry.study_step,
         "range": given.range,
         "options": options | files,
         "files": list(files),
@@ -54,7 +56,7 @@ def describe(given: KernelChoice, sources: Sources) -> dict[str, Any]:
 
 
 def _product(given: KernelChoice, sources: Sources) -> dict[str, Any]:
-    for key in ("samples", "range", "options"):
+    for key in ("samples", "step", "unit", "range", "options"):
         if getattr(given, key):
             raise ValueError(f"{key}: a product has none of its own; give that of each factor")
     if len(given.factors) < 2:
@@ -69,6 +71,16 @@ def _product(given: KernelChoice, sources: Sources) -> dict[str, Any]:
                 raise ValueError("samples: is required")
             checked_kernel(factors[-1], sources)
     return {"class": "basis_mismatch.kernels.product:Product", "factors": factors}
+
+
+def position_units(given: KernelChoice, kernel: Kernel) -> list[str]:
+    """The unit of each coordinate, or "" where it follows from that of the user's samples."""
+    if given.factors:
+        pairs = zip(given.factors, kernel.factors, strict=True)
+        return [unit for pair in pairs for unit in position_units(*pair)]
+    named = named_kernels().get(word(given.name))
+    degrees = named and named.entry.position_unit == "degrees"
+    return [given.unit or ("°" if degrees else "")] * kernel.dimensions
 
 
 def lacks_samples(description: dict[str, Any]) -> bool:

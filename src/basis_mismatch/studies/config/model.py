@@ -22,6 +22,8 @@ from basis_mismatch.studies.config.figure import Figure
 
 MOST_TRIALS = 10**8
 MOST_POINTS = 10**4
+MOST_SOURCES = 500
+REALISATIONS = 50
 _SHAPES = {"laplace": 1.0, "gaussian": 2.0, "uniform": math.inf}
 
 
@@ -29,12 +31,12 @@ def _shape(value: Any) -> Any:
     return _SHAPES.get(word(value), value) if isinstance(value, str) else value
 
 
-def _options(value: Any) -> Any:
+def typed(value: Any) -> Any:
     """Options have no declared types, so text that reads as a number is taken for one."""
     if isinstance(value, dict):
-        return {name: _options(item) for name, item in value.items()}
+        return {name: typed(item) for name, item in value.items()}
     if isinstance(value, list):
-        return [_options(item) for item in value]
+        return [typed(item) for item in value]
     if isinstance(value, str) and "e" in value.lower():
         try:
             return float(value)
@@ -43,8 +45,13 @@ def _options(value: Any) -> Any:
     return value
 
 
+def _name_or_file(value: Any) -> Any:
+    return value.strip() if isinstance(value, str) and ".py" in value else word(value)
+
+
+Decibels = Annotated[float, Field(ge=-100, le=300), NUMBER]
 Trials = Annotated[int, Field(ge=1, le=MOST_TRIALS), NUMBER]
-Options = Annotated[dict[str, Any], BeforeValidator(_options)]
+Options = Annotated[dict[str, Any], BeforeValidator(typed)]
 Ends = tuple[Number, Number]
 ArrayFile = Annotated[str, Field(strict=True, pattern=r"\.([nN][pP][yYzZ]|[mM][aA][tT])(:|$)")]
 
@@ -57,8 +64,10 @@ def _or_name(field: str) -> BeforeValidator:
 class Mismatch(Section):
     """What is wrong with the dictionary."""
 
-    model: Annotated[Literal["none", "grid", "unstructured"], WORD] = Field(
-        "none", description="grid: errors in the atoms' positions. unstructured: in each entry."
+    model: Annotated[Literal["none", "grid", "unstructured", "sensors"], WORD] = Field(
+        "none",
+        description="grid: errors in the atoms' positions. unstructured: in each entry. sensors: "
+        "in each sample's gain, phase and place, in a scene.",
     )
     variance: Variance | None = Field(None, description="σe², in grid cells² or per entry.")
     shape: Annotated[float, Field(ge=0.1), BeforeValidator(_shape)] = Field(
@@ -66,6 +75,55 @@ class Mismatch(Section):
     )
     off_grid: bool = Field(
         False, description="The data come from the perturbed dictionary, not the nominal one."
+    )
+    gain_std: Variance = Field(0.0, description="Sensors: of each sample's relative gain.")
+    phase_std: Variance = Field(0.0, description="Sensors: of its phase, in radians.")
+    sample_std: Variance = Field(0.0, description="Sensors: of its place or time.")
+
+
+class SourceChoice(Section):
+    """The sources of a scene, in the kernel's own units."""
+
+    positions: Annotated[list[Number] | list[list[Number]], LIST] | None = Field(
+        None, description="One for each source: a number, or a list of coordinates."
+    )
+    gap: Number | list[Number] | None = Field(
+        None, description="Adds a source this far beyond the last of `positions`."
+    )
+    count: Annotated[int, Field(ge=0, le=MOST_SOURCES), NUMBER] | None = Field(
+        None, description="How many to draw at random in each trial. May be 0."
+    )
+    range: Ends | list[Ends] | None = Field(
+        None, description="Where they are drawn, as [low, high] for each coordinate."
+    )
+    separation: Variance | list[Variance] = Field(
+        0.0, description="Their least distance, which holds in at least one coordinate."
+    )
+    powers_db: Decibels | list[Decibels] = Field(0.0, description="For all, or one for each.")
+    profile: Annotated[Literal["flat", "exponential"], WORD] = Field(
+        "flat", description="exponential: power falls along the first coordinate."
+    )
+    decay_db: Annotated[float, Field(ge=0, le=300), NUMBER] = Field(
+        10.0, description="How far an exponential profile falls across the range."
+    )
+    correlation: Annotated[float, Field(ge=0, le=1), NUMBER] = Field(
+        0.0, description="Between the amplitudes of any two sources."
+    )
+    generator: str | None = Field(None, description="file.py:function, which draws the sources.")
+    options: Options = Field({}, description="Further arguments of the generator.")
+
+
+class NoiseChoice(Section):
+    """How a scene's noise departs from white and Gaussian. Its variance stays the same."""
+
+    correlation: Annotated[float, Field(gt=-1, lt=1), NUMBER] = Field(
+        0.0, description="Between neighbouring measurements: first-order autoregressive noise."
+    )
+    degrees_of_freedom: Annotated[Number, Field(gt=2)] | None = Field(
+        None, description="Heavy tails: Student's t with this many."
+    )
+    bits: Annotated[int, Field(ge=1, le=32), NUMBER] | None = Field(
+        None, description="Quantise each real value of the data to this many bits."
     )
 
 
@@ -78,6 +136,8 @@ class KernelChoice(Section):
         description="How many samples an atom has (default: atoms), or where they lie: a list of "
         "numbers or of coordinates, or FILE[:VARIABLE].",
     )
+    step: Positive | None = Field(None, description="The spacing of counted samples.")
+    unit: str | None = Field(None, description="That of a position, for a scene's figure.")
     range: Ends | list[Ends] | None = Field(
         None,
         description="The positions that the grid covers, as [low, high] or one such pair for each "
@@ -95,6 +155,7 @@ class Estimator(Section):
     name: str = Field(description="A built-in name or file.py:function, with or without bice-.")
     label: str | None = Field(None, description="Its name in the tables and the figure.")
     options: Options = Field({}, description="Further arguments of the solver.")
+    oversampling: Count | None = Field(None, description="In a scene: its grid points to a cell.")
     trials: Trials | None = Field(None, description="Run it on only this many of the trials.")
 
 
@@ -115,14 +176,16 @@ class Setting(Section):
         "random", description="random, bernoulli, or a fixed list of atoms counted from 0."
     )
     separation: Count = Field(1, description="Random support: the least gap, in grid cells.")
-    amplitudes: Annotated[Literal["gaussian", "sign"], WORD] = Field(
-        "gaussian", description="sign is ±1, or a uniform phase if complex."
+    amplitudes: Annotated[Literal["gaussian", "sign"], WORD] | None = Field(
+        None,
+        description="sign is ±1, or a uniform phase if complex. Default: gaussian, but sign in a "
+        "scene without snapshots.",
     )
     signal_energy: Positive | None = Field(None, description="σθ² = E‖θ‖². Default: 1.")
     amplitude_variance: Positive | None = Field(
         None, description="v = σθ²/L, in place of signal_energy."
     )
-    snr_db: Annotated[float, Field(ge=-100, le=300), NUMBER] | None = Field(
+    snr_db: Decibels | None = Field(
         None, description="The SNR in dB, as the convention defines it."
     )
     noise_variance: Positive | None = Field(None, description="σ², in place of snr_db.")
@@ -152,6 +215,14 @@ class Setting(Section):
     vectors: Count | None = Field(
         None, description="Make each trial one dictionary with this many vectors."
     )
+    sources: Annotated[SourceChoice, _or_name("generator")] | None = Field(
+        None, description="Makes this a study of a scene, whose truth belongs to no grid."
+    )
+    snapshots: Count | None = Field(None, description="In a scene: T vectors of the same sources.")
+    noise: NoiseChoice = Field(
+        NoiseChoice.model_construct(), description="In a scene: colour, heavy tails, quantisation."
+    )
+    tell_count: bool = Field(True, description="In a scene: estimators get the number of sources.")
     seed: Index = Field(0, description="Every random draw derives from it.")
 
 
@@ -161,15 +232,21 @@ class Study(Setting):
     sweep: dict[str, Annotated[list[Any], LIST]] = Field(
         {}, description="Values by key, such as snr_db or mismatch.variance. Several make a grid."
     )
+    skip_impossible: bool = Field(
+        False, description="Leave out points of the sweep that cannot be run, such as L > N."
+    )
     estimators: Annotated[list[Annotated[Estimator, _or_name("name")]], LIST] = Field(
         [], description="Names, or {name, label, options, trials}."
     )
-    bounds: Annotated[list[Annotated[str, WORD]], LIST] = Field(
+    bounds: Annotated[list[Annotated[str, BeforeValidator(_name_or_file)]], LIST] = Field(
         [], description="Bounds and formulas to set beside the estimators."
+    )
+    measures: Annotated[list[str], LIST] = Field(
+        [], description="In a scene: your own, each as file.py:function."
     )
     trials: Trials = Field(2000, description="Trials at each point of the sweep.")
     realisations: Annotated[int, Field(ge=2, le=2000), NUMBER] = Field(
-        50, description="Dictionaries drawn for each block of 2,000 trials."
+        REALISATIONS, description="Dictionaries drawn for each block of 2,000 trials."
     )
     figure: Figure = Field(Figure.model_construct(), description="How the study is drawn.")
 

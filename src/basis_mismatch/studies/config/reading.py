@@ -21,6 +21,10 @@ _RESERVED = ("records", "readme.md", "claims.parquet", "claims.md", "claims.html
 Model = TypeVar("Model", bound=BaseModel)
 
 
+class Impossible(ValueError):
+    """Sizes that are each valid but do not fit together, which a sweep may skip."""
+
+
 def load_config(raw: Any) -> Config:
     """Validate what was read from a config file."""
     config = validated(Config, raw)
@@ -94,9 +98,11 @@ def about(subject: str) -> Iterator[None]:
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    """A complaint about `name` that offers the nearest of the `known` ones."""
-    nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=0)
-    return f"unknown {kind} {name!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else "")
+    """A complaint about `name` that offers the nearest of the `known` ones, or else them all."""
+    known = list(known)
+    if nearest := difflib.get_close_matches(name, known, n=1):
+        return f"unknown {kind} {name!r}; did you mean {nearest[0]!r}?"
+    return f"unknown {kind} {name!r}" + (f"; choose from {', '.join(known)}" if known else "")
 
 
 def validated(model: type[Model], raw: Any) -> Model:

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from basis_mismatch.kernels.index import named_kernels
-from basis_mismatch.studies.config.catalogue import BOUNDS, SOLVERS
+from basis_mismatch.studies.config.catalogue import BOUNDS, SCENE_BOUNDS, SCENE_SOLVERS, SOLVERS
 from basis_mismatch.studies.config.kernels import PRODUCT
 from basis_mismatch.studies.config.model import Config
 from basis_mismatch.studies.config.reading import NAME
@@ -18,18 +18,19 @@ def schema() -> str:
     root = Config.model_json_schema()
     _allow_numbers_as_text(root)
     sections = root["$defs"]
-    for section in ("Mismatch", "KernelChoice", "Estimator"):
+    for section in ("Mismatch", "KernelChoice", "Estimator", "SourceChoice"):
         sections[section]["type"] = ["object", "string"]
     sections["KernelChoice"]["examples"] = [*named_kernels(), PRODUCT]
     sections["Estimator"]["examples"] = [
-        *SOLVERS,
+        *(SOLVERS | SCENE_SOLVERS),
         *(f"bice-{n}" for n in SOLVERS if "H" in SOLVERS[n].told),
     ]
     sections["Mismatch"]["properties"]["shape"]["pattern"] += "|^(laplace|gaussian|uniform)$"
     study = sections["Study"]["properties"]
-    study["bounds"]["items"]["enum"] = list(BOUNDS)
+    study["bounds"]["items"]["anyOf"] = [{"enum": [*BOUNDS | SCENE_BOUNDS]}, {"pattern": r"\.py:"}]
     study["sweep"]["additionalProperties"] = {"type": ["array", "number", "string", "boolean"]}
-    for listed in (study["estimators"], study["bounds"], sections["Figure"]["properties"]["show"]):
+    lists = [study[name] for name in ("estimators", "bounds", "measures")]
+    for listed in (*lists, sections["Figure"]["properties"]["show"]):
         item = listed.pop("items")
         listed["anyOf"] = [{"type": listed.pop("type"), "items": item}, item]
     for names in ("studies", "records"):

@@ -1,43 +1,27 @@
-"""The estimators and bounds that a study names, resolved and checked against its points."""
+"""The estimators that a study names, resolved and checked against its points."""
 
-import inspect
-import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from basis_mismatch.studies.config.catalogue import BOUNDS, OFFERED, SOLVERS, Solver
+from basis_mismatch.studies.config.catalogue import (
+    OFFERED,
+    SCENE_OFFERED,
+    SCENE_SOLVERS,
+    SOLVERS,
+    Solver,
+)
 from basis_mismatch.studies.config.fields import word
+from basis_mismatch.studies.config.functions import signature_of
 from basis_mismatch.studies.config.model import Estimator, Study
+from basis_mismatch.studies.config.needs import check_applies, check_needs, lacks_room
 from basis_mismatch.studies.config.reading import about, unknown
 from basis_mismatch.studies.config.sources import Sources
-from basis_mismatch.studies.trials.grid import make_axis
-from basis_mismatch.studies.trials.loading import load, located
+from basis_mismatch.studies.config.sweep import MAY_SKIP
+from basis_mismatch.studies.scenes.scene import Scene
 from basis_mismatch.studies.trials.point import Point
 
-NEEDS: dict[str, Callable[[Point], Any]] = {
-    "a dictionary": lambda p: not p.real_part,
-    "a kernel": lambda p: p.kernel,
-    "a kernel or a derivative": lambda p: p.kernel or p.derivative,
-    "one coordinate": lambda p: p.dimensions == 1,
-    "grid mismatch": lambda p: p.model == "grid",
-    "no grid mismatch": lambda p: p.model != "grid",
-    "unstructured mismatch": lambda p: p.model == "unstructured",
-    "no unstructured mismatch": lambda p: p.model != "unstructured",
-    "independent sensing": lambda p: p.sensing in ("gaussian", "sign") and not p.kernel,
-    "a fixed sparsity": lambda p: p.support != "bernoulli",
-    "a Bernoulli support": lambda p: p.support == "bernoulli",
-    "off_grid: false": lambda p: not p.off_grid,
-    "vectors": lambda p: p.vectors,
-    "L < N": lambda p: p.sparsity < p.measurements,
-}
-_EXPLAINED = {
-    "a dictionary": "a kernel whose amplitudes enter linearly, such as tone in place of sinusoid",
-    "one coordinate": "a kernel whose position is one number; joint-crb and ecrb serve several",
-    "independent sensing": "gaussian or sign sensing, and no kernel",
-    "vectors": "the key `vectors`",
-}
 _NUMBERS = (
     "sparsity",
     "noise_variance",
@@ -51,11 +35,15 @@ _BICE = "bice-"
 _BICE_NEEDS = ("no unstructured mismatch", "a kernel or a derivative")
 
 
+OVERSAMPLING = "oversampling"
+
+
 @dataclass(frozen=True)
 class Series:
     """One estimator of a study: `solver`, and then BiCE if it is `corrected`.
 
     `family` is shared by a solver and its BiCE form, and `label` is the solver's legend text.
+    `swept` names the options that it takes from the sweep.
     """
 
     name: str
@@ -65,70 +53,81 @@ class Series:
     options: dict[str, Any]
     corrected: bool
     trials: int
+    swept: tuple[str, ...] = ()
+
+    def options_at(self, point: Point | Scene) -> dict[str, Any]:
+        """Its own options, and the swept ones."""
+        return {name: point.options[name] for name in self.swept} | self.options
 
 
-def resolve_estimators(study: Study, points: list[Point], sources: Sources) -> list[Series]:
-    """A study's estimators, in its order."""
+def resolve_estimators(study: Study, points: Sequence[Any], sources: Sources) -> list[Series]:
+    """A study's estimators, in its order. `points` are all of one kind: `Point` or `Scene`."""
+    scene = isinstance(points[0], Scene)
     plain = {
-        index: _series(entry, entry.name, study, sources)
+        index: _series(entry, entry.name, study, sources, scene)
         for index, entry in enumerate(study.estimators)
         if not word(entry.name).startswith(_BICE)
     }
     series = [
-        plain.get(index) or _corrected(entry, list(plain.values()), study, sources)
+        plain.get(index) or _corrected(entry, list(plain.values()), study, sources, scene)
         for index, entry in enumerate(study.estimators)
     ]
     names = [one.name for one in series] + study.bounds
     for one in series:
         if names.count(one.name) > 1:
             raise ValueError(f"{one.name!r} appears twice; give each its own label")
-        needs = one.solver.needs + (_BICE_NEEDS if one.corrected else ())
-        _check_needs(one.name, needs, points)
+        needs = one.solver.needs + (_BICE_NEEDS if one.corrected and not scene else ())
+        check_needs(one.name, needs, points)
+        if one.solver.checked:
+            check_applies(one.solver, points, sources)
     return series
 
 
-def check_sparsity(series: list[Series], points: list[Point], sources: Sources) -> None:
-    """Refuse more components than an estimator has measurements for."""
-    for one, point in itertools.product(series, points):
-        N, L = point.measurements, one.options.get("sparsity") or point.sparsity
-        if one.corrected and (parts := 1 + point.dimensions) * point.sparsity > N:
-            raise ValueError(
-                f"sparsity: BiCE needs {parts}L ≤ N, but L = {point.sparsity:g} and N = {N}"
-            )
-        most = min(N, point.atoms)
-        if point.kernel and "H" not in one.solver.told:
-            most = make_axis(point.kernel, point.lattice, sources.paths).capacity(N, point.field)
-        if most < L:
-            raise ValueError(f"sparsity: at N = {N}, {one.name} can fit {most} components, not {L}")
+def with_swept_options(
+    series: list[Series], points: Sequence[Any], sources: Sources
+) -> list[Series]:
+    """A swept option goes to each estimator that has such a parameter, and does not set it."""
+    scene, result = isinstance(points[0], Scene), []
+    for one in series:
+        own = _option_names(one.solver, sources, scene) if points[0].options else []
+        swept = [n for n in points[0].options if n not in one.options and (n in own or "**" in own)]
+        for values in {repr(point.options): point.options for point in points}.values():
+            with about(f"sweep: {one.name}"):
+                _options(one.solver, {n: values[n] for n in swept} | one.options, sources, scene)
+        result.append(replace(one, swept=tuple(swept)))
+    for name in points[0].options:
+        if not any(name in one.swept for one in result):
+            raise ValueError(f"sweep: no estimator has an option {name!r} that it leaves unset")
+    return result
 
 
-def check_bounds(names: list[str], points: list[Point]) -> None:
-    """Refuse a bound that is unknown, or that does not apply to the study."""
-    for name in names:
-        if name not in BOUNDS:
-            raise ValueError(unknown("bound", name, BOUNDS))
-        if names.count(name) > 1:
-            raise ValueError(f"{name!r} appears twice")
-        _check_needs(name, BOUNDS[name].needs, points)
+def possible_points(
+    one: Series, study: Study, points: Sequence[Any], sources: Sources
+) -> list[Any]:
+    """The points, with None for each at which the estimator is skipped."""
+    reasons = [
+        p and lacks_room(one.name, one.solver, one.options_at(p), one.corrected, p, sources)
+        for p in points
+    ]
+    kept = [None if reason else point for point, reason in zip(points, reasons, strict=True)]
+    if any(reasons) and not (study.skip_impossible and any(kept)):
+        raise ValueError(next(filter(None, reasons)) + (MAY_SKIP if any(kept) else ""))
+    return kept
 
 
-def _check_needs(name: str, needs: tuple[str, ...], points: list[Point]) -> None:
-    for need in needs:
-        if not all(map(NEEDS[need], points)):
-            raise ValueError(f"{name} needs {_EXPLAINED.get(need, need)}")
-
-
-def _corrected(entry: Estimator, plain: list[Series], study: Study, sources: Sources) -> Series:
+def _corrected(
+    entry: Estimator, plain: list[Series], study: Study, sources: Sources, scene: bool
+) -> Series:
     """`bice-X` follows the study's own series X if there is one, with its options and trials."""
     target = entry.name.strip()[len(_BICE) :]
     matches = [one for one in plain if word(one.name) == word(target)]
     if not matches and ".py" in target:
         function = sources.function(target)
         matches = [one for one in plain if one.solver.function == function]
-    if len(matches) == 1 and not entry.options:
+    if len(matches) == 1 and not (entry.options or entry.oversampling):
         base = replace(matches[0], trials=min(entry.trials or matches[0].trials, study.trials))
     else:
-        base = _series(entry.model_copy(update={"label": None}), target, study, sources)
+        base = _series(entry.model_copy(update={"label": None}), target, study, sources, scene)
     if "H" not in base.solver.told:
         raise ValueError(
             f"{entry.name}: {base.name} leaves the grid, so BiCE has nothing to correct"
@@ -136,51 +135,88 @@ def _corrected(entry: Estimator, plain: list[Series], study: Study, sources: Sou
     return replace(base, name=entry.label or _BICE + base.name, corrected=True)
 
 
-def _series(entry: Estimator, name: str, study: Study, sources: Sources) -> Series:
+def _series(entry: Estimator, name: str, study: Study, sources: Sources, scene: bool) -> Series:
+    solvers, others = (SCENE_SOLVERS, SOLVERS) if scene else (SOLVERS, SCENE_SOLVERS)
     if ".py" in name:
         with about(name):
-            solver = _users_solver(name.strip(), sources)
-    elif word(name) in SOLVERS:
-        name, solver = word(name), SOLVERS[word(name)]
+            solver = _users_solver(name.strip(), sources, scene)
+    elif word(name) in solvers:
+        name, solver = word(name), solvers[word(name)]
+    elif word(name) in others:
+        raise ValueError(f"{name} is for a study {'without' if scene else 'with'} `sources`")
     else:
-        known = [prefix + solver for solver in SOLVERS for prefix in ("", _BICE)]
+        known = [*solvers, *(_BICE + n for n in solvers if "H" in solvers[n].told)]
         raise ValueError(unknown("estimator", entry.name, known))
+    given, label = entry.options, solver.label
+    if entry.oversampling:
+        if not scene:
+            raise ValueError(f"{name}: oversampling is for a study with `sources`; raise atoms")
+        given = given | {OVERSAMPLING: entry.oversampling}
     with about(name):
-        options = _options(solver, entry.options, sources) if entry.options or ".py" in name else {}
+        options = _options(solver, given, sources, scene)
+    if entry.oversampling:
+        name, label = f"{name}-{entry.oversampling}x", f"{label}, {entry.oversampling}×"
     name = entry.label or name
     trials = min(entry.trials or study.trials, study.trials)
-    return Series(name, name, entry.label or solver.label, solver, options, False, trials)
+    return Series(name, name, entry.label or label, solver, options, False, trials)
 
 
-def _users_solver(text: str, sources: Sources) -> Solver:
-    reference = sources.function(text)
-    parameters = list(inspect.signature(load(located(reference, sources.paths))).parameters)
-    told = {"H": "H"} | {name: name for name in parameters[2:] if name in OFFERED}
-    needs = ["a dictionary"]
+def _users_solver(text: str, sources: Sources, scene: bool) -> Solver:
+    """It gets its arguments by name if it starts with `y` or another that we offer, but `H`."""
+    reference, offered = sources.function(text), SCENE_OFFERED if scene else OFFERED
+    parameters = list(signature_of(reference, sources).parameters)
+    named = "y" in parameters and parameters[0] in {"y", *offered} and parameters[:2] != ["H", "y"]
+    told = {name: name for name in (parameters if named else ["H", *parameters[2:]])}
+    told = {name: entry for name, entry in told.items() if name in offered}
+    needs = ["a dictionary"] if {"H", "dH"} & set(told) else []
     needs += ["a kernel"] if {"kernel", "grid"} & set(told) else []
     needs += ["a kernel or a derivative"] if "dH" in told else []
     # With errors in the entries alone, these would give away the true dictionary.
-    needs += ["no unstructured mismatch"] if {"sensing", "kernel", "grid", "dH"} & set(told) else []
-    return Solver(reference, text.rpartition(":")[2], told, tuple(needs), "vector", slow=True)
+    if not scene and {"sensing", "kernel", "grid", "dH"} & set(told):
+        needs += ["no unstructured mismatch"]
+    label = text.rpartition(":")[2]
+    return Solver(reference, label, told, tuple(needs), "named" if named else "vector", slow=True)
 
 
-def _options(solver: Solver, given: dict[str, Any], sources: Sources) -> dict[str, Any]:
+def _option_names(solver: Solver, sources: Sources, scene: bool) -> list[str]:
+    """The options that an estimator takes, with `**` if it takes any."""
+    parameters = list(signature_of(solver.function, sources).parameters.values())
+    names = ["**" if each.kind is each.VAR_KEYWORD else each.name for each in parameters]
+    names = names if solver.call == "named" else names[2:]
+    on_grid = scene and {"H", "dH", "grid"} & set(solver.told)
+    return [n for n in names if n not in ("y", "H", "kernel")] + [OVERSAMPLING] * bool(on_grid)
+
+
+def _options(
+    solver: Solver, given: dict[str, Any], sources: Sources, scene: bool
+) -> dict[str, Any]:
     """The options, checked against the function's parameters."""
-    signature = inspect.signature(load(located(solver.function, sources.paths)))
-    parameters = dict(list(signature.parameters.items())[2:])
-    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    if not (given or solver.is_users):
+        return {}
+    signature, known = signature_of(solver.function, sources), _option_names(solver, sources, scene)
     options = {}
     for name, value in given.items():
-        if name not in parameters and not takes_any:
-            raise ValueError(f"options: {unknown('option', name, parameters)}")
+        if name not in known and "**" not in known:
+            raise ValueError(f"options: {unknown('option', name, known)}")
         is_number = type(value) in (int, float) and 0 <= value < math.inf
         if name in _NUMBERS and value is not None and not is_number:
             raise ValueError(f"options: {name} must be one number, not negative, but is {value!r}")
-        counts = name == "sparsity" or type(getattr(parameters.get(name), "default", None)) is int
+        if scene and name == OVERSAMPLING and not (type(value) is int and 1 <= value <= 10**6):
+            raise ValueError(f"{name} must be a whole number from 1 to 1,000,000, not {value!r}")
+        default = getattr(signature.parameters.get(name), "default", None)
+        counts = name == "sparsity" or type(default) is int
         options[name] = int(value) if counts and is_number and value % 1 == 0 else value
-    if solver.call == "vector":
-        try:
-            signature.bind("H", "y", **{k: v for k, v in solver.told.items() if k != "H"} | options)
-        except TypeError as error:
-            raise ValueError(f"is called as function(H, y, **options): {error}") from None
     return options
+
+
+def check_call(one: Series, sources: Sources) -> None:
+    """Refuse a user's function that needs an argument which it would not get."""
+    signature = signature_of(one.solver.function, sources)
+    names = ["y", *one.solver.told, *one.options, *one.swept]
+    names = [n for n in names if n != OVERSAMPLING or n in signature.parameters]
+    first = () if one.solver.call == "named" else ("H", "y")
+    try:
+        signature.bind(*first, **{name: None for name in names if name not in first})
+    except TypeError as error:
+        form = ", ".join([*(first or ["y=y"]), "**options"])
+        raise ValueError(f"{one.family}: is called as function({form}): {error}") from None

@@ -40,6 +40,7 @@ class Sources:
     watched: dict[str, dict[str, str]] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
     _hashes: dict[Path, str] = field(default_factory=dict)
+    _code: dict[str, str] = field(default_factory=dict)
     _matrices: dict[str, MatrixFile] = field(default_factory=dict)
 
     def find(self, name: str | Path) -> Path:
@@ -79,7 +80,12 @@ class Sources:
                 )
             self._remember(path, known, hashes | late)
             self.notes[known] = str(notes)
+        self._code[file] = self._hashes[path]
         return f"{self._hashes[path]}:{function}"
+
+    def code(self) -> dict[str, str]:
+        """The hash of each Python file with the modules that it imports, by its name as given."""
+        return dict(self._code)
 
     def _remember(self, path: Path, known: str, parts: dict[Path, str]) -> None:
         self._hashes[path] = known

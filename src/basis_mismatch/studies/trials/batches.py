@@ -12,6 +12,7 @@ from basis_mismatch.simulation import signals
 from basis_mismatch.simulation.streams import gaussian, stream
 from basis_mismatch.studies.trials.grid import Grid, make_axis
 from basis_mismatch.studies.trials.point import Block, Point, member
+from basis_mismatch.studies.trials.progress import Progress
 
 # The most noise levels in one batch, so that its memory does not grow with the sweep.
 MOST_LEVELS = 16
@@ -176,7 +177,7 @@ class Work:
     `files` says where each of the user's files is, by the hash of its content.
     """
 
-    points: list[Point]
+    points: list[Point | None]
     block: Block
     dictionary: Path
     mismatch: Path
@@ -189,7 +190,8 @@ class Work:
     def batches(self) -> Iterator[Batch]:
         """Every batch of the block."""
         alike = defaultdict(list)
-        for row, point in enumerate(self.points):
+        points = {row: point for row, point in enumerate(self.points) if point}
+        for row, point in points.items():
             alike[row if point.vectors else repr(replace(point, noise_variance=0))].append(row)
         groups = [
             rows[start : start + MOST_LEVELS]
@@ -197,12 +199,14 @@ class Work:
             for start in range(0, len(rows), MOST_LEVELS)
         ]
         trials, owners = self.block.trials, self.block.owners
+        progress = Progress(len(points) * self.block.count)
         with np.load(self.dictionary) as matrices, np.load(self.mismatch) as errors:
             stored = {"dictionary": matrices, "mismatch": errors}
             for rows in groups:
-                point = self.points[rows[0]]
-                noise = np.array([self.points[row].noise_variance for row in rows])
+                point = points[rows[0]]
+                noise = np.array([points[row].noise_variance for row in rows])
                 axis = make_axis(point.kernel, point.lattice, self.files) if point.kernel else None
                 for realisation in self.block.realisations:
                     slots = np.flatnonzero(owners == realisation)
                     yield Batch(point, noise, realisation, trials[slots], rows, slots, axis, stored)
+                    progress.advance(len(rows) * len(slots))

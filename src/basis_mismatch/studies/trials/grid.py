@@ -15,7 +15,7 @@ from basis_mismatch.kernels.sampling import intervals
 from basis_mismatch.studies.trials.loading import call, load, located
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Grid:
     """A kernel with a lattice of K positions, each in the middle of its cell.
 
@@ -38,14 +38,20 @@ class Grid:
     @property
     def periods(self) -> np.ndarray:
         """That of each coordinate, or zero."""
-        periods = np.broadcast_to(self.kernel.period, self.kernel.dimensions)
-        return np.array([period or 0.0 for period in periods])
+        return periods_of(self.kernel)
 
-    def capacity(self, measurements: int, field: str) -> int:
-        """The most components whose unknowns leave one real value to measure the noise with."""
-        kernel, parts = self.kernel, 2 if field == "complex" else 1
-        unknowns = max(parts, 1 + kernel.real_part) + kernel.dimensions + bool(kernel.shape_name)
-        return (parts * measurements - 1 - len(kernel.shared)) // unknowns
+
+def capacity(kernel: Kernel, measurements: int, field: str, snapshots: int = 1) -> int:
+    """The most components whose unknowns leave one real value to measure the noise with."""
+    parts = 2 if field == "complex" else 1
+    amplitude = max(parts, 1 + kernel.real_part) * snapshots
+    unknowns = amplitude + kernel.dimensions + bool(kernel.shape_name)
+    return (parts * measurements * snapshots - 1 - len(kernel.shared)) // unknowns
+
+
+def periods_of(kernel: Kernel) -> np.ndarray:
+    """The period of each coordinate, or zero."""
+    return np.array([period or 0.0 for period in np.broadcast_to(kernel.period, kernel.dimensions)])
 
 
 def make_kernel(description: dict[str, Any], files: dict[str, str]) -> tuple[Kernel, np.ndarray]:
@@ -56,6 +62,19 @@ def make_kernel(description: dict[str, Any], files: dict[str, str]) -> tuple[Ker
 def make_axis(description: dict[str, Any], lattice: list[int], files: dict[str, str]) -> Grid:
     """That kernel with its grid, which has `lattice` cells along each coordinate."""
     return _axis(_located(description, files), tuple(lattice))
+
+
+def kernel_grid(description: dict[str, Any], oversampling: int, files: dict[str, str]) -> Grid:
+    """That kernel with a grid of `oversampling` points to each of its own cells."""
+    return make_axis(description, kernel_lattice(description, oversampling, files), files)
+
+
+def kernel_lattice(
+    description: dict[str, Any], oversampling: int, files: dict[str, str]
+) -> list[int]:
+    """The points of that grid along each coordinate."""
+    kernel, ranges = make_kernel(description, files)
+    return [int(size) for size in kernel.lattice_sizes(ranges, kernel.shape, oversampling)]
 
 
 def _located(description: dict[str, Any], files: dict[str, str]) -> str:

@@ -1,5 +1,6 @@
 """Loading a function by name, from the package or from a user's file."""
 
+import copy
 import importlib
 import importlib.util
 import sys
@@ -11,6 +12,8 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from basis_mismatch.fingerprint import digest
 from basis_mismatch.studies.trials.watching import watching
@@ -47,6 +50,22 @@ def call(function: Callable[..., Any], where: str, /, *arguments: Any, **options
             f"raised {type(error).__name__} {where}, at {Path(frame.filename).name} "
             f"line {frame.lineno}: {error}"
         ) from None
+
+
+def call_with(
+    function: Callable[..., Any],
+    where: str,
+    seed: list[int],
+    first: tuple[Any, ...],
+    named: dict[str, Any],
+) -> Any:
+    """`call`, with NumPy's global generator seeded, and arguments that may be overwritten."""
+
+    def own(value: Any) -> Any:
+        return copy.deepcopy(value) if isinstance(value, dict | list) else copy.copy(value)
+
+    np.random.seed([part % 2**32 for part in seed])  # noqa: NPY002
+    return call(function, where, *map(own, first), **{n: own(v) for n, v in named.items()})
 
 
 def _import_from(folder: Path) -> None:

@@ -16,7 +16,8 @@ class Point:
 
     `sensing` is a law, `none`, or like `dictionary` and `derivative` a `hash:variable`. `samples`
     counts the columns of Ψ, and `lattice` the cells along each coordinate. `real_part` marks real
-    data with complex amplitudes. Errors are divided by `divisor`.
+    data with complex amplitudes. Errors are divided by `divisor`. `options` are the swept ones
+    of the estimators.
     """
 
     measurements: int
@@ -44,6 +45,7 @@ class Point:
     off_grid: bool
     vectors: int | None
     seed: int
+    options: dict[str, Any]
 
     @property
     def dimensions(self) -> int:
@@ -77,9 +79,9 @@ class Point:
         return None
 
 
-def read_points(path: Path) -> list[Point]:
-    """The points that the plan stored."""
-    return [Point(**entry) for entry in json.loads(path.read_bytes())]
+def read_points(path: Path) -> list[Point | None]:
+    """The points that the plan stored, with None for one that is skipped."""
+    return [entry and Point(**entry) for entry in json.loads(path.read_bytes())]
 
 
 def member(draw: dict[str, Any] | str, realisation: int = 0) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.studies.trials.batches import Batch, Work
 
-NAMES = ("value", "position_error", "support_found", "failed")
+NAMES = ("value", "position_error", "support_found", "failed", "seconds")
 
 
 class Scores:
@@ -18,6 +18,11 @@ class Scores:
         by_column["value"] = by_column["value"] / batch.point.divisor
         for name, values in by_column.items():
             batch.enter(self.tables[name], values)
+
+    def took(self, batch: Batch, seconds: float) -> None:
+        """Share out the time of a batch among its vectors."""
+        columns = batch.y.shape[1]
+        batch.enter(self.tables["seconds"], np.full(columns, seconds / columns))
 
     def on_grid(self, batch: Batch, fit: Fit, offsets: np.ndarray | None = None) -> np.ndarray:
         """Score ‖θ̂ − θ‖² over all K entries, and return the support of the L largest.

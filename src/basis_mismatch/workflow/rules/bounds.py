@@ -8,11 +8,13 @@ import numpy as np
 from basis_mismatch.studies.trials import formulas
 from basis_mismatch.studies.trials.store import write_arrays
 from basis_mismatch.workflow.spec import Spec
-from basis_mismatch.workflow.work import work_of
+from basis_mismatch.workflow.work import scene_tables, work_of
 
 
 def bounds(spec: Spec, points: Path, dictionary: Path, mismatch: Path, out: Path) -> None:
     """Store a table for each bound, and for the joint CRB one of position errors too."""
+    if "scene" in spec.settings:
+        return write_arrays(out, scene_tables(spec, points).items())
     work = work_of(spec, points, dictionary, mismatch)
     tables: dict[str, np.ndarray] = {}
     closed_forms: dict[tuple[str, int], Any] = {}

@@ -1,5 +1,6 @@
 """The rule `correct`: BiCE on the supports that one solver found."""
 
+import time
 from pathlib import Path
 
 import numpy as np
@@ -20,9 +21,14 @@ def correct(
     scores = Scores(work)
     with np.load(solve) as solved:
         for batch in work.batches():
+            if support_name(batch) not in solved:
+                raise ValueError("it returns positions, so BiCE has nothing to correct")
             support = solved[support_name(batch)]
             H, dH = (batch.dictionary(False, order, used=support) for order in (0, 1))
-            fit = bice(H, dH, batch.y, support, on_failure="flag")
+            y, start = batch.y, time.perf_counter()
+            fit = bice(H, dH, y, support, on_failure="flag")
+            scores.took(batch, time.perf_counter() - start)
             scores.on_grid(batch, fit, np.real(fit.offsets))
         scores.tables["failed"] = np.maximum(scores.tables["failed"], solved["failed"])
+        scores.tables["seconds"] += solved["seconds"]
     write_arrays(out, scores.tables.items())
