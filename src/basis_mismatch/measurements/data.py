@@ -45,6 +45,7 @@ class Measurement:
         rows: Where in the file each value stands, from 1: its row, or in a frame its subscripts.
         kept: Which of the file's values of x are in the first axis.
         missing, outside: How many rows were left out for missing values, and for their x.
+        x_source, y_source: Where x and y came from, such as "column 1, 'Time'".
     """
 
     axes: list[Axis]
@@ -58,6 +59,8 @@ class Measurement:
     missing: int
     outside: int
     notes: list[str]
+    x_source: str = ""
+    y_source: str = ""
 
     @property
     def x(self) -> np.ndarray:

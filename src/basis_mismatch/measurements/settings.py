@@ -161,6 +161,9 @@ class Record(BaseModel):
     sensing_variable: Annotated[str | None, Shown(MODEL, "NAME")] = Field(
         default=None, description="Name of the sensing matrix in an NPZ or MAT file."
     )
+    compare: Annotated[bool, Shown(MODEL)] = Field(
+        default=False, description="Show grid OMP and BiCE beside the result in the report."
+    )
 
     @property
     def entries(self) -> list[KernelEntry]:
