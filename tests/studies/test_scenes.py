@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from studies.helpers import rows, run, small
+from studies.helpers import ROOT, rows, run, small
 
 from basis_mismatch.studies.scenes.summary import SceneSummary
 from basis_mismatch.studies.trials import progress
@@ -187,6 +187,26 @@ def test_other_kernels_are_rebuilt_to_their_bound(kernel):
     changes = {"estimators": ["refined-pursuit"], "bounds": ["joint-crb"], "snr_db": 60}
     summary, _ = run(scene(kernel=kernel, sources={"positions": place}, **changes))
     assert 0.1 < summary["nmse"][0] / summary["nmse"][1] < 4
+
+
+def test_uncorrelated_sources_may_outnumber_the_sensors():
+    config = scene(
+        kernel={"name": "line-array", "samples": [0, 0.5, 2, 3]},
+        sources={"positions": [-50, -20, 0, 20, 50]},
+        snapshots=500,
+        estimators=[{"name": "refined-pursuit", "options": {"uncorrelated": True}}],
+        bounds=["stochastic-crb-uncorrelated", "stochastic-crb"],
+    )
+    ours, bound, unknown_covariance = run(config)[0]["rmse"]
+    assert bound / 3 < ours < 3 * bound < unknown_covariance == np.inf
+
+
+def test_the_released_study_keeps_its_draws():
+    path = ROOT / "tests/released/format-1/trials.parquet"
+    settings = read_metadata(path)["settings"]
+    _, trials = run({"studies": {settings.pop("name"): settings}})
+    same = trials["series"] != "refined-pursuit"  # whose answers below its threshold may change
+    pd.testing.assert_frame_equal(trials[same], pd.read_parquet(path)[same], rtol=1e-5, atol=0)
 
 
 def test_a_point_is_skipped_for_the_study_or_for_one_estimator():

@@ -186,6 +186,9 @@ SCENE_BOUNDS = {
     "joint-crb": Bound("Joint CRB", ()),
     "joint-crb-no-mismatch": Bound("CRB, exact sensors", ()),
     "stochastic-crb": Bound("Stochastic CRB", ("Gaussian amplitudes",)),
+    "stochastic-crb-uncorrelated": Bound(
+        "Stochastic CRB, uncorrelated", ("Gaussian amplitudes", "uncorrelated sources")
+    ),
     "mismatched-error": Bound("Uncalibrated, theory", ("sensor mismatch",)),
     "ziv-zakai": Bound(
         "Ziv-Zakai bound", ("one random source", "one coordinate", "amplitudes of either sign")

@@ -30,6 +30,7 @@ NEEDS: dict[str, Callable[[Any], Any]] = {
     "the count": lambda s: s.tell_count,
     "Gaussian amplitudes": lambda s: s.amplitudes == "gaussian",
     "amplitudes of either sign": lambda s: not s.positive,
+    "uncorrelated sources": lambda s: not s.correlation,
     "sensor mismatch": lambda s: s.has_mismatch,
     "one random source": lambda s: s.count == 1 and not (s.positions or s.generator or s.decay_db),
 }

@@ -28,11 +28,13 @@ def mismatched_error(t: Trial) -> Any:
     return mismatched.mismatched_error(*_truth(t), **t.scene.tolerances)  # type: ignore[arg-type]
 
 
-def stochastic_crb(t: Trial) -> Any:
-    s = t.scene
-    return stochastic.stochastic_crb(
-        t.kernel, t.positions, t.covariance, s.noise_variance, s.snapshots, t.sensing
-    )
+def stochastic_crb(t: Trial, uncorrelated: bool = False) -> Any:
+    law = t.covariance, t.scene.noise_variance, t.scene.snapshots, t.sensing
+    return stochastic.stochastic_crb(t.kernel, t.positions, *law, uncorrelated=uncorrelated)
+
+
+def stochastic_crb_uncorrelated(t: Trial) -> Any:
+    return stochastic_crb(t, uncorrelated=True)
 
 
 def ziv_zakai(t: Trial) -> Any:
@@ -64,8 +66,10 @@ def run_block(
 
 def _is_constant(name: str, scene: Scene) -> bool:
     """Whether a bound is the same in every trial of a point."""
-    of_law = name == "ziv-zakai" or (name == "stochastic-crb" and scene.positions is not None)
-    return of_law and (scene.sensing == "none" or ":" in scene.sensing)
+    of_law = name == "ziv-zakai" or (
+        name.startswith("stochastic-crb") and scene.positions is not None
+    )
+    return of_law and ".py" not in name and (scene.sensing == "none" or ":" in scene.sensing)
 
 
 def _scores(name: str, trial: Trial, own: dict[str, Any] | None) -> dict[str, float]:

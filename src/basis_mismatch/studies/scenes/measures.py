@@ -9,13 +9,13 @@ from basis_mismatch.simulation.sources import wrapped
 from basis_mismatch.solvers.components import Components
 from basis_mismatch.studies.scenes.trial import Trial
 from basis_mismatch.studies.trials.grid import periods_of
-from basis_mismatch.studies.trials.returned import Estimate, described, numeric
+from basis_mismatch.studies.trials.returned import Recovered, described, numeric
 
 # An error bar of this many standard errors should hold the truth in 95% of trials.
 _NINETY_FIVE = 1.959964
 
 
-def measures(trial: Trial, estimate: Estimate, rebuilt: np.ndarray) -> dict[str, Any]:
+def measures(trial: Trial, estimate: Recovered, rebuilt: np.ndarray) -> dict[str, Any]:
     """The measures that apply to a trial, whose estimated signal (M, T) is `rebuilt`.
 
     Sources and estimates are paired one to one, so that the sum of their squared distances in
@@ -50,7 +50,7 @@ def measures(trial: Trial, estimate: Estimate, rebuilt: np.ndarray) -> dict[str,
     return scores
 
 
-def own_measure(trial: Trial, estimate: Estimate, name: str, own: dict[str, Any]) -> float:
+def own_measure(trial: Trial, estimate: Recovered, name: str, own: dict[str, Any]) -> float:
     """A user's measure of one trial."""
     positions = trial.kernel.positions(estimate.positions.T)
     try:

@@ -16,7 +16,7 @@ from basis_mismatch.studies.trials.grid import Grid, kernel_grid
 from basis_mismatch.studies.trials.loading import call_with, load, located
 from basis_mismatch.studies.trials.point import Block
 from basis_mismatch.studies.trials.returned import (
-    Estimate,
+    Recovered,
     has_positions,
     read_coefficients,
     read_components,
@@ -113,12 +113,12 @@ def run_block(
     return score_block(scenes, block, files, score)
 
 
-def _estimate(trial: Trial, settings: dict[str, Any]) -> tuple[Estimate, np.ndarray, float]:
+def _estimate(trial: Trial, settings: dict[str, Any]) -> tuple[Recovered, np.ndarray, float]:
     """The components, the signal (M, T) that the estimator found, and the seconds that it took."""
     scene, T = trial.scene, trial.scene.snapshots
     options = {name: scene.options[name] for name in settings["swept"]} | settings["options"]
     known = Known(trial, int(options.get("oversampling", 1)))
-    nothing = Estimate.unsolved(trial.kernel, T)
+    nothing = Recovered.unsolved(trial.kernel, T)
     if known.sparsity == 0:
         return replace(nothing, failed=False), 0 * trial.clean, np.nan
     if not settings["takes_oversampling"]:
@@ -142,7 +142,7 @@ def _estimate(trial: Trial, settings: dict[str, Any]) -> tuple[Estimate, np.ndar
     peaks = _peaks(np.linalg.norm(x, axis=1), known.axis, known.sparsity)
     failed = not np.all(getattr(result, "solved", True))
     points = known.grid[peaks].reshape(-1, scene.dimensions)
-    estimate = Estimate(points, x[peaks], atoms[:, peaks], failed=failed)
+    estimate = Recovered(points, x[peaks], atoms[:, peaks], failed=failed)
     if not (settings["bice"] and len(peaks)):
         return estimate, trial.signal(atoms[:, used], x[used]), seconds
     start = time.perf_counter()
@@ -170,15 +170,15 @@ def _peaks(sizes: np.ndarray, axis: Grid, count: int | None) -> np.ndarray:
 
 
 def _corrected(
-    bice: Callable[..., Any], trial: Trial, known: Known, peaks: np.ndarray, found: Estimate
-) -> Estimate:
+    bice: Callable[..., Any], trial: Trial, known: Known, peaks: np.ndarray, found: Recovered
+) -> Recovered:
     """BiCE's amplitudes, at positions moved by its offsets. Snapshots count by their power."""
     support = np.arange(len(peaks))
     fit = bice(known.H[:, peaks], known.slopes(peaks), trial.y, support, on_failure="flag")
     if not np.all(fit.solved):
-        return Estimate.unsolved(trial.kernel, trial.scene.snapshots)
+        return Recovered.unsolved(trial.kernel, trial.scene.snapshots)
     weights = np.abs(fit.values[..., None]) ** 2
     offsets = fit.offsets.reshape(*fit.values.shape, -1)
     offsets = (weights * offsets).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-300)
     positions = found.positions + known.axis.cells[peaks].reshape(offsets.shape) * offsets
-    return Estimate(positions, fit.values, trial.kernel.atoms(positions), failed=found.failed)
+    return Recovered(positions, fit.values, trial.kernel.atoms(positions), failed=found.failed)

@@ -9,7 +9,7 @@ from basis_mismatch.kernels.base import Kernel
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class Recovered:
     """S components, with each harmonic as one.
 
     Attributes:
@@ -27,7 +27,7 @@ class Estimate:
     failed: bool = False
 
     @classmethod
-    def unsolved(cls, kernel: Kernel, snapshots: int) -> "Estimate":
+    def unsolved(cls, kernel: Kernel, snapshots: int) -> "Recovered":
         """No components, for a trial on which the estimator gave up."""
         shapes = (0, kernel.dimensions), (0, snapshots), (len(kernel.samples), 0)
         positions, amplitudes, atoms = map(np.empty, shapes)
@@ -41,12 +41,12 @@ def has_positions(result: Any) -> bool:
 
 def read_components(
     result: Any, kernel: Kernel, sensing: np.ndarray | None, y: np.ndarray, where: str
-) -> Estimate:
+) -> Recovered:
     """A result that `has_positions`. Amplitudes that it lacks are fitted to y, (N, T)."""
     T, std = y.shape[1], getattr(result, "position_std", None)
     positions, amplitudes = given_components(kernel, T, where, result.positions, result.amplitudes)
     if not all(np.isfinite(part).all() for part in (positions, amplitudes) if part is not None):
-        return Estimate.unsolved(kernel, T)
+        return Recovered.unsolved(kernel, T)
     std = None if std is None else np.reshape(std, positions.shape)
     shapes = result.shapes if getattr(result, "shape_name", None) else None
     if (harmonics := getattr(result, "harmonics", None)) is not None and len(positions):
@@ -65,7 +65,7 @@ def read_components(
         else:
             amplitudes = np.linalg.lstsq(A, y)[0]
     failed = str(getattr(result, "stop_reason", "")) == "failed"
-    return Estimate(positions, amplitudes, atoms, std, failed)
+    return Recovered(positions, amplitudes, atoms, std, failed)
 
 
 def given_components(

@@ -14,7 +14,7 @@ from basis_mismatch.studies.trials.grid import capacity
 from basis_mismatch.studies.trials.knowledge import BY_COLUMN, KNOWLEDGE
 from basis_mismatch.studies.trials.loading import call_with, load, located
 from basis_mismatch.studies.trials.returned import (
-    Estimate,
+    Recovered,
     has_positions,
     read_coefficients,
     read_components,
@@ -112,7 +112,7 @@ def _one_by_one(
             results.append(read_components(result, kernel, batch.sensing, y[:, None], where))
         else:
             raise ValueError(f"returned positions on {where}, but the study has no kernel")
-    if any(isinstance(result, Estimate) for result in results):
+    if any(isinstance(result, Recovered) for result in results):
         return _stacked(results, batch)
     return Fit.from_coefficients(np.column_stack(results), "returned")
 
@@ -121,7 +121,7 @@ def _stacked(results: list[Any], batch: Batch) -> Lines:
     """Estimates side by side, padded with NaN. Coefficients among them are at their atoms."""
     grid, parts = batch.positions(true=False).reshape(batch.point.atoms, -1), []
     for each in results:
-        if isinstance(each, Estimate):
+        if isinstance(each, Recovered):
             parts.append((each.positions, each.amplitudes[:, 0], each.failed))
         else:
             finite = np.isfinite(each).all()
