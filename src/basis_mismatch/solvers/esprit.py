@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.solvers.components import Components
-from basis_mismatch.solvers.off_grid.record import Record
+from basis_mismatch.solvers.off_grid.record import Observed
 from basis_mismatch.solvers.off_grid.subspace import check_shifts, components_of, signal_subspace
 
 
@@ -36,7 +36,7 @@ def esprit(
         window, forward_backward: As for `root_music`. `window` is the Hankel matrix's height.
         total_least_squares: Solve for Ψ as the paper does, or else by ordinary least squares.
     """
-    record = Record(y, kernel, sparsity)
+    record = Observed(y, kernel, sparsity)
     check(kernel, False, record.snapshots)
     signal = signal_subspace(record, window, forward_backward)
     order, first, second = signal.shape[1], signal[:-1], signal[1:]

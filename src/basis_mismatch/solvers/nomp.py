@@ -9,12 +9,12 @@ from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.solvers.components import Components
 from basis_mismatch.solvers.off_grid.record import (
     ROUNDING,
-    Record,
+    Observed,
     check_setting,
     probability,
     whole,
 )
-from basis_mismatch.solvers.off_grid.scan import Scan
+from basis_mismatch.solvers.off_grid.scan import LatticeScan
 
 
 def check(kernel: Kernel, sensing: bool, snapshots: int) -> None:
@@ -59,15 +59,18 @@ def nomp(
         cycles: The rounds of refinement after each new component. Close components need more.
         false_alarm: P.
     """
-    record = Record(y, kernel, sparsity, sensing)
+    record = Observed(y, kernel, sparsity, sensing)
     check(kernel, sensing is not None, record.snapshots)
-    scan, cycles = Scan(record, whole("oversampling", oversampling, 1)), whole("cycles", cycles, 0)
+    scan, cycles = (
+        LatticeScan(record, whole("oversampling", oversampling, 1)),
+        whole("cycles", cycles, 0),
+    )
     most, false_alarm = record.size // record.parts, probability("false_alarm", false_alarm)
     if record.sparsity is None:
         if noise_variance is None:
             raise ValueError("NOMP needs sparsity or noise_variance to know when to stop")
         deviation = np.sqrt(checks.non_negative("noise_variance", noise_variance, (0,)))
-        cells, model = Scan(record, 1), record.model
+        cells, model = LatticeScan(record, 1), record.model
         chance = -np.expm1(np.log1p(-false_alarm) / cells.points.shape[1])
         quantile = gammainccinv(record.snapshots * model.parts / 2, chance) * 2 / model.width
         threshold = quantile * (deviation / record.scale) ** 2
@@ -94,7 +97,7 @@ def nomp(
     return record.components(points)
 
 
-def _refined(record: Record, point: NDArray, data: NDArray) -> tuple[NDArray, NDArray]:
+def _refined(record: Observed, point: NDArray, data: NDArray) -> tuple[NDArray, NDArray]:
     """A (D, 1) point after a Newton step on G, and its atom's fit to the data.
 
     As in the paper, a step is taken only where G is concave, and only if it raises G. With several

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.solvers.components import Components
-from basis_mismatch.solvers.off_grid.record import Record
+from basis_mismatch.solvers.off_grid.record import Observed
 from basis_mismatch.solvers.off_grid.subspace import check_shifts, components_of, signal_subspace
 
 
@@ -36,7 +36,7 @@ def root_music(
             Wax and Kailath, 1985). By default there is none, unless the snapshots are too few.
         forward_backward: Average the covariance with that of the reversed, conjugated samples.
     """
-    record = Record(y, kernel, sparsity)
+    record = Observed(y, kernel, sparsity)
     check(kernel, False, record.snapshots)
     signal = signal_subspace(record, window, forward_backward)
     m, order = signal.shape

@@ -10,7 +10,7 @@ from scipy.special import betaincinv
 from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.solvers.components import Components
-from basis_mismatch.solvers.off_grid.record import Record, check_setting, probability, whole
+from basis_mismatch.solvers.off_grid.record import Observed, check_setting, probability, whole
 
 _MOST_ENTRIES = 2**25
 # The least noise variance, as a share of the data's power, with which Σ can still be inverted.
@@ -57,7 +57,7 @@ def sparse_bayesian(
         tolerance: Stop once γ changes by less than this share of its sum.
         max_iterations: Or after this many updates.
     """
-    record = Record(y, kernel, sparsity, sensing)
+    record = Observed(y, kernel, sparsity, sensing)
     check(kernel, sensing is not None, record.snapshots)
     points = kernel.points("grid", kernel.grid(oversampling))
     N, K, parts, given = record.size, points.shape[1], record.parts, record.sparsity

@@ -35,7 +35,7 @@ def probability(name: str, value: float) -> float:
     return float(value)
 
 
-class Record:
+class Observed:
     """The data Y of N measurements by T snapshots, and the atoms as they are measured.
 
     Attributes:

@@ -4,16 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.kernels.geometry import lattice_points
-from basis_mismatch.solvers.off_grid.record import Record
+from basis_mismatch.solvers.off_grid.record import Observed
 
 # An atom with less than this share of the strongest one's energy is within the error of an FFT.
 _FAINT = 1e-10
 
 
-class Scan:
+class LatticeScan:
     """A lattice across the kernel's limits, with `oversampling` of its (D, K) `points` a cell."""
 
-    def __init__(self, record: Record, oversampling: int) -> None:
+    def __init__(self, record: Observed, oversampling: int) -> None:
         kernel, self._sensing = record.kernel, record.model.sensing
         axes = kernel.lattice(kernel.ranges, kernel.shape, oversampling)
         self.points, self._correlate = lattice_points(axes), kernel.scanner(axes, kernel.shape)

@@ -9,7 +9,7 @@ from basis_mismatch.kernels.delay import Delay
 from basis_mismatch.kernels.line_array import LineArray
 from basis_mismatch.kernels.tone import Tone
 from basis_mismatch.solvers.components import Components
-from basis_mismatch.solvers.off_grid.record import Record, check_setting, whole
+from basis_mismatch.solvers.off_grid.record import Observed, check_setting, whole
 
 # The work grows as the cube of the window, so a default one for smoothing ends here.
 _LONGEST_WINDOW = 256
@@ -36,7 +36,7 @@ def check_shifts(method: str, kernel: Kernel, sensing: bool, snapshots: int) -> 
         )
 
 
-def signal_subspace(record: Record, window: int | None, forward_backward: bool) -> NDArray:
+def signal_subspace(record: Observed, window: int | None, forward_backward: bool) -> NDArray:
     """The leading eigenvectors of the covariance of windows: one for each complex exponential."""
     N, T = record.size, record.snapshots
     order = None if record.sparsity is None else record.sparsity * record.parts
@@ -86,7 +86,7 @@ def description_lengths(values: NDArray, vectors: int, forward_backward: bool) -
     return vectors * misfit + free * np.log(vectors) / 2
 
 
-def components_of(record: Record, roots: NDArray) -> Components:
+def components_of(record: Observed, roots: NDArray) -> Components:
     """The components whose atoms turn by the phase of these roots from one sample to the next."""
     kernel = record.kernel
     rates = np.angle(roots) / (2 * np.pi * kernel.step)
