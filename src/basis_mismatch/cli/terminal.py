@@ -13,9 +13,10 @@ from rich.table import Table
 from rich.text import Text
 
 from basis_mismatch.measurements.analysis import Analysis, Progress
-from basis_mismatch.measurements.wording import component_columns, explanations, headline
+from basis_mismatch.measurements.wording import component_columns, explanations, headline, reading
 
 LOG_SECONDS = 5.0
+_ASCII = str.maketrans({"±": "+/-", "µ": "u", "×": "x"})
 
 
 @contextmanager
@@ -40,15 +41,19 @@ def progress_line() -> Iterator[Progress]:
 
 
 def print_result(analysis: Analysis, out: Path | None) -> None:
-    """Print the components, what they mean, and each reason for doubt."""
+    """Print what was read, the components, what they mean, and each reason for doubt."""
     # So wide that no digit is ever cut; a table takes only the room that it needs.
     console = Console(width=1000)
 
     def plain(text: str, style: str = "") -> Text:
         """Text that is never read as markup, in characters that the terminal has."""
-        text = text.replace("±", "+/-") if console.options.ascii_only else text
+        text = "".join(each if each.isprintable() else " " for each in text)
+        text = text.translate(_ASCII) if console.options.ascii_only else text
         return Text(text.encode(console.encoding, "replace").decode(console.encoding), style)
 
+    for line in reading(analysis):
+        console.print(plain(line))
+    console.line()
     console.print(plain(headline(analysis)))
     if columns := component_columns(analysis):
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)

@@ -12,6 +12,7 @@ from basis_mismatch.measurements.data import Axis, Measurement
 from basis_mismatch.measurements.measurement import load_measurement
 from basis_mismatch.measurements.model import Model, background_columns, build_model
 from basis_mismatch.measurements.options import flag
+from basis_mismatch.measurements.report.numbers import with_unit
 from basis_mismatch.measurements.settings import Record, listed
 from basis_mismatch.pursuit.recover import recover
 from basis_mismatch.pursuit.result import Note, Recovery
@@ -98,8 +99,15 @@ def _check_request(record: Record, data: Measurement, model: Model) -> None:
 def _for_the_command(note: Note, data: Measurement, model: Model) -> Note:
     """A note in terms of the command's options, and of the file's rows and units."""
     text = re.sub(r"\b(sparsity|max_components)\b", lambda name: flag(name[0]), note.text)
-    for verb, unit in ("wanders", model.position.unit), ("out of place", data.x_axis.unit):
-        text = re.sub(rf"{verb} by [\d.e+-]+", lambda size, u=unit: f"{size[0]} {u}".rstrip(), text)  # type: ignore[misc]
+    units = {"out of place by": data.x_axis.unit, "wanders by": model.position.unit}
+    if model.position.origin is None:
+        units |= dict.fromkeys(("component at", "alias at", "near"), model.position.unit)
+    text = re.sub(
+        rf"({'|'.join(units)}) (-?\d+(?:\.\d+)?(?:e[+-]\d+)?)",
+        lambda found: f"{found[1]} {with_unit(float(found[2]), units[found[1]])}",
+        text,
+    )
+    text = re.sub(r"[\d.]+e\+\d+(?=%)", lambda found: f"{float(found[0]):.0f}", text)
     if note.sample is not None:
         text += f" Check {'entry' if data.is_frame else 'row'} {_place(data.rows[note.sample])}."
     return replace(note, text=text)

@@ -1,5 +1,7 @@
 """One record from its files to its results, for the command and the workflow alike."""
 
+import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +11,25 @@ from basis_mismatch.measurements.analysis import Analysis, Progress, analyse
 from basis_mismatch.measurements.components import harmonic_lines, shared_values
 from basis_mismatch.measurements.settings import Record
 from basis_mismatch.observation.mismatch.sensors import TOLERANCES
-from basis_mismatch.tables import write_csv, write_table
+from basis_mismatch.tables import read_metadata, write_csv, write_table
 
 OUTPUTS = ("components.csv", "components.parquet", "report.html")
+# How every version has begun its table and its page.
+_BEGINNINGS = {
+    ".csv": re.compile(
+        rb"(\w+,)+amplitude,amplitude_std,phase,phase_std,(\w+,)+phase_unit,(\w+,)*note\r?\n"
+    ),
+    ".html": re.compile(
+        rb"<!doctype html>\s.*img-src data:; style-src 'unsafe-inline'\">\s+<title>Components of ",
+        re.DOTALL,
+    ),
+}
 
 
 def run_record(record: Record, out: Path | None, progress: Progress | None = None) -> Analysis:
     """Analyse a record, and write `OUTPUTS` into `out`: all three, or on failure none.
 
+    Files that this program did not write are never replaced.
     `progress` is called with a few words on each stage of the work.
     """
     progress = progress or (lambda _: None)
@@ -31,6 +44,7 @@ def run_record(record: Record, out: Path | None, progress: Progress | None = Non
     progress("Writing the report")
     page = render_report(analysis)
     frame, fit = analysis.components, analysis.fit
+    _check_targets(record, targets)  # A file may have come during the fit.
     with atomic(*targets) as (csv, parquet, html):
         write_csv(frame, csv)
         if fit.amplitudes.ndim == 2:
@@ -51,13 +65,29 @@ def _check_targets(record: Record, targets: list[Path]) -> None:
     nearest = next(folder for folder in targets[0].absolute().parents if folder.exists())
     if not nearest.is_dir():
         raise ValueError(f"--out needs a folder, and {nearest} is a file")
-    for target in filter(Path.exists, targets):
+    for target in filter(os.path.lexists, targets):
         if target.is_dir():
             raise ValueError(f"{target} is a folder; choose another --out")
-        if any(file.exists() and target.samefile(file) for file in record.input_files()):
+        inputs = filter(Path.exists, record.input_files())
+        if target.exists() and any(map(target.samefile, inputs)):
             raise ValueError(
                 f"the results would overwrite the input {target}; choose another --out"
             )
+        if not (target.is_file() and _is_ours(target)):
+            raise ValueError(
+                f"{target} was not written by basis-mismatch, and would be overwritten; move it, "
+                "or choose another --out"
+            )
+
+
+def _is_ours(path: Path) -> bool:
+    if path.suffix in _BEGINNINGS:
+        with path.open("rb") as file:
+            return bool(_BEGINNINGS[path.suffix].match(file.read(4096)))
+    try:
+        return "result" in read_metadata(path)["settings"]
+    except (ValueError, OSError, KeyError, TypeError):
+        return False
 
 
 def _settings(analysis: Analysis) -> dict[str, object]:

@@ -6,30 +6,61 @@ from itertools import groupby
 import numpy as np
 
 from basis_mismatch.measurements.analysis import Analysis
-from basis_mismatch.measurements.components import harmonic_lines, references, shared_values
-from basis_mismatch.measurements.data import Quantity
+from basis_mismatch.measurements.components import (
+    harmonic_lines,
+    references,
+    shared_values,
+)
+from basis_mismatch.measurements.data import Axis, Quantity
+from basis_mismatch.measurements.report.numbers import (
+    column,
+    counted,
+    prefixed,
+    with_error,
+    with_unit,
+)
 
 
-def with_error(value: float, error: float) -> str:
-    """A value to the second digit of its error: '49.831 ± 0.012' or '(688.3 ± 1.2)e-12'."""
-    if not 0 < error < math.inf:
-        return f"{value:.6g}" + (" ± inf" if error > 0 else "")
-    size = max(abs(value), error)
-    exponent = 0 if 1e-3 <= size < 1e7 else 3 * math.floor(math.log10(size) / 3)
-    value, error, size = (number / 10.0**exponent for number in (value, error, size))
-    decimals = max(min(1 - math.floor(math.log10(error)), 14 - math.floor(math.log10(size))), 0)
-    text = f"{value:z.{decimals}f} ± {max(error, 10.0**-decimals):.{decimals}f}"
-    return f"({text})e{exponent}" if exponent else text
+def reading(analysis: Analysis) -> list[str]:
+    """What was read: the rows used and left out, and where x and y came from."""
+    data = analysis.data
+    used = _samples(analysis) if data.is_frame else counted(len(data.y), "row")
+    left_out = [f"{counted(data.missing, 'row')} with missing values"] * bool(data.missing)
+    left_out += [f"{counted(data.outside, 'row')} outside the range of x"] * bool(data.outside)
+    rest = f". Left out: {' and '.join(left_out)}" if left_out else ", none left out"
+    y = _named("y", data.y_source, data.y_axis) + ", complex" * np.iscomplexobj(data.y)
+    if data.is_frame:
+        x = [f"x is {data.x_source}."] * bool(data.x_source)
+        x += [
+            f"{_named(f'Axis {k}', '', a.quantity)}, {_axis(a)}."
+            for k, a in enumerate(data.axes, 1)
+        ]
+    else:
+        x = [f"{_named('x', data.x_source, data.x_axis)}, {_axis(data.axes[0])}."]
+    return [f"Read {analysis.record.file.name}: {used} used{rest}.", *x, f"{y}."]
 
 
-def counted(count: int, noun: str) -> str:
-    """'1 row' or '2 rows'."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def _named(role: str, source: str, quantity: Quantity) -> str:
+    unit = f"unit {quantity.unit}" if quantity.unit else "no unit"
+    return f"{role} is {source or quantity.name}: {unit if quantity.origin is None else 'dates'}"
 
 
-def titled(name: str, unit: str) -> str:
-    """A quantity with its unit, if it has one."""
-    return f"{name} ({unit})" if unit else name
+def _axis(axis: Axis) -> str:
+    """'from 0 to 1 s, step 1 ms'."""
+    quantity, values = axis.quantity, np.unique(axis.values)
+    if axis.values.ndim > 1:
+        return counted(axis.values.shape[1], "coordinate")
+    text = _span(quantity, values[0], values[-1])
+    if len(steps := np.diff(values)) == 0:
+        return text
+    # A file's rounding of x makes its steps differ a little.
+    even = np.ptp(steps) < 0.02 * steps.mean()
+    step, unit = float(steps.mean() if even else np.median(steps)), quantity.unit
+    if quantity.origin is not None and step < 0.999:
+        parts = (24, "h"), (1440, "min"), (86_400, "s")
+        count, unit = next((part for part in parts if step * part[0] > 0.999), parts[-1])
+        step *= count
+    return f"{text}, {'step' if even else 'uneven, median step'} {with_unit(step, unit)}"
 
 
 def component_columns(analysis: Analysis) -> dict[str, list[str]]:
@@ -37,23 +68,35 @@ def component_columns(analysis: Analysis) -> dict[str, list[str]]:
     frame, fit, model = analysis.components, analysis.fit, analysis.model
     if frame.empty:
         return {}
-    titles = {name: coordinate.label for name, coordinate in model.coordinates.items()}
+    quantities = dict(model.coordinates)
     if model.reciprocal and not model.position.unit.endswith("Hz"):
-        titles[model.reciprocal] = titled(model.reciprocal, analysis.data.x_axis.unit)
-    titles["amplitude"] = model.amplitude.label
-    if frame["phase"].any() or frame["phase_std"].any():
-        titles["phase"] = "phase (rad)"
+        quantities[model.reciprocal] = Quantity(model.reciprocal, analysis.data.x_axis.unit)
+    quantities["amplitude"] = model.amplitude
+    frame = frame.assign(amplitude=signed_amplitudes(analysis))
+    if np.iscomplexobj(fit.amplitudes) and (frame["phase"].any() or frame["phase_std"].any()):
+        quantities["phase"] = Quantity("phase", "rad")
     if fit.shape_name:
-        titles[fit.shape_name] = titled(fit.shape_name, model.shape_unit)
+        quantities[fit.shape_name] = Quantity(fit.shape_name, model.shape_unit)
     columns = {"#": [str(number + 1) for number in range(len(frame))]}
-    for name, title in titles.items():
-        title = f"{name}: {title}" if title in columns else title
-        columns[title] = list(map(with_error, frame[name], frame[f"{name}_std"]))
+    for name, quantity in quantities.items():
+        errors = frame[f"{name}_std"]
+        if name in model.coordinates and quantity.unit == "degrees":
+            errors = errors.mask(errors > 360, np.inf)  # As along an array's own line.
+        title, cells = column(quantity.name, quantity.unit, frame[name], errors)
+        title = title if quantity.origin is None else quantity.label
+        columns[f"{name}: {title}" if title in columns else title] = cells
     if fit.harmonics is not None:
         present = harmonic_lines(fit)["harmonic_std"][frame.index]
         columns["harmonics"] = [_runs(np.flatnonzero(each) + 1) for each in present]
     texts = [name for name in frame if name.endswith(("date", "note"))]
     return columns | {name: list(frame[name]) for name in texts if any(frame[name])}
+
+
+def signed_amplitudes(analysis: Analysis) -> np.ndarray:
+    """The table's amplitudes, with the sign of those that are real."""
+    frame, amplitudes = analysis.components, analysis.fit.amplitudes
+    signed = amplitudes.ndim == 1 and not np.iscomplexobj(amplitudes)
+    return amplitudes[frame.index] if signed else frame["amplitude"].to_numpy()
 
 
 def _runs(numbers: np.ndarray) -> str:
@@ -77,31 +120,35 @@ def harmonic_columns(analysis: Analysis) -> dict[str, list[str]]:
     columns = {
         "#": list(map(str, rows + 1)),
         "harmonic": list(map(str, below + 1)),
-        titled("frequency", model.position.unit): list(map(with_error, *frequencies)),
-        model.amplitude.label: list(map(with_error, sizes[lines], errors[lines])),
     }
+    for title, cells in (
+        column("frequency", model.position.unit, *frequencies),
+        column(model.amplitude.name, model.amplitude.unit, sizes[lines], errors[lines]),
+    ):
+        columns[title] = cells
     if fit.amplitudes.ndim == 1:
         columns["phase (rad)"] = [f"{phase:z.3f}" for phase in phases[lines]]
     return columns
 
 
 def headline(analysis: Analysis) -> str:
-    """What was read, and how many components it holds."""
-    data = analysis.data
-    read = " × ".join(f"{len(axis.values):,}" for axis in data.axes) + " samples"
-    read = read if data.is_frame else counted(len(data.y), "sample")
-    if data.y.ndim == 2:
-        read = f"{data.y.shape[1]:,} snapshots of {read}"
-    left_out = [f"{counted(data.missing, 'row')} with missing values"] * bool(data.missing)
-    left_out += [f"{counted(data.outside, 'row')} outside the range of x"] * bool(data.outside)
+    """How many components the record holds."""
     found = counted(analysis.fit.count, "component") if analysis.fit.count else "No components"
-    return f"{found} in {read}." + f" Left out: {' and '.join(left_out)}." * bool(left_out)
+    snapshots = f"{analysis.data.y.shape[-1]:,} snapshots of " * (analysis.data.y.ndim == 2)
+    return f"{found} in {snapshots}{_samples(analysis)}."
+
+
+def _samples(analysis: Analysis) -> str:
+    data = analysis.data
+    sizes = " × ".join(f"{len(axis.values):,}" for axis in data.axes)
+    return f"{sizes} samples" if data.is_frame else counted(len(data.y), "sample")
 
 
 def explanations(analysis: Analysis) -> list[str]:
     """What the numbers in the table mean, and the rest of the model."""
     fit, data, model = analysis.fit, analysis.data, analysis.model
-    ranges = map(_range, model.coordinates.values(), np.reshape(fit.search, (-1, 2)))
+    searched = zip(model.coordinates.values(), np.reshape(fit.search, (-1, 2)), strict=True)
+    ranges = (f"{quantity.name} {_span(quantity, *ends)}" for quantity, ends in searched)
     lines = [f"Searched: {', '.join(ranges)}."]
     if shared := shared_values(fit):
         terms = (_shared(model.shared[name], *estimate) for name, estimate in shared.items())
@@ -120,25 +167,30 @@ def explanations(analysis: Analysis) -> list[str]:
     level = math.sqrt(fit.noise_variance)
     unit = data.y_axis.unit if data.errors is None else "times the stated errors"
     unit = "Poisson errors" if analysis.record.poisson else unit
-    lines.append(f"Residual: {level:.3g} {unit}".rstrip() + " rms.")
+    lines.append(f"Residual: {with_unit(level, unit, 3)} rms.")
     if analysis.background_names and data.y.ndim == 1:
-        values = map(_coefficient, fit.background, fit.background_std)
+        units = (data.y_axis.unit * (name == "offset") for name in analysis.background_names)
+        values = map(_coefficient, fit.background, fit.background_std, units)
         named = map(" ".join, zip(analysis.background_names, values, strict=True))
         lines.append(f"Background: {'; '.join(named)}.")
     return lines
 
 
-def _range(coordinate: Quantity, ends: np.ndarray) -> str:
-    dated = coordinate.origin is not None
-    low, high = (coordinate.spell(end) if dated else f"{end:.6g}" for end in ends)
-    return f"{coordinate.name} from {low} to {high} {'' if dated else coordinate.unit}".rstrip()
+def _span(quantity: Quantity, low: float, high: float) -> str:
+    """'from -50 to 950 ns', with the digits that tell the ends apart."""
+    if quantity.origin is not None:
+        return f"from {quantity.spell(low)} to {quantity.spell(high)}"
+    size = max(abs(low), abs(high))
+    factor, unit = prefixed(size, quantity.unit)
+    digits = min(6 + int(math.log10(max(size / (high - low), 1))), 15) if high > low else 6
+    return f"from {low / factor:z.{digits}g} to {high / factor:z.{digits}g} {unit}".rstrip()
 
 
 def _shared(quantity: Quantity, value: float, error: float) -> str:
     if quantity.origin is not None:
         return f"{quantity.name} {quantity.spell(value)} ± {error:.2g} {quantity.unit}"
     name = "Lorentzian share" if quantity.name == "share" else quantity.name
-    return f"{name} {with_error(value, error)} {quantity.unit}".rstrip()
+    return f"{name} {with_error(value, error, quantity.unit)}"
 
 
 def _point(origins: list[tuple[Quantity, float]]) -> str:
@@ -147,10 +199,13 @@ def _point(origins: list[tuple[Quantity, float]]) -> str:
     for _, group in groupby(origins, lambda origin: id(origin[0])):
         (axis, first), *others = group
         values = ", ".join(f"{value:z.6g}" for value in (first, *(v for _, v in others)))
-        place = f"({values}) {axis.unit}".rstrip() if others else axis.spell(first)
+        place = with_unit(first, axis.unit, 15) if axis.origin is None else axis.spell(first)
+        place = f"({values}) {axis.unit}".rstrip() if others else place
         words.append(f"{axis.name} = {place}")
     return ", ".join(words)
 
 
-def _coefficient(value: complex, error: float) -> str:
-    return f"{value:.4g} ± {error:.2g}" if np.iscomplexobj(value) else with_error(value.real, error)
+def _coefficient(value: complex, error: float, unit: str) -> str:
+    if np.iscomplexobj(value):
+        return f"{value:.4g} ± {error:.2g} {unit}".rstrip()
+    return with_error(value.real, error, unit)

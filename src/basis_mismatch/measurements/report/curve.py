@@ -10,7 +10,7 @@ from basis_mismatch.measurements.report.drawing import first
 
 _POINTS, _MOST_POINTS, _MOST_CYCLES = 4000, 20_000, 80
 # Errors of the kernel that change the fit smoothly from sample to sample.
-_SMOOTH = {"shape", "envelope", "fading"}
+_SMOOTH = {"shape", "envelope", "fading", "wander"}
 
 
 def has_curve(analysis: Analysis) -> bool:
@@ -30,7 +30,9 @@ def cycles(analysis: Analysis) -> float:
     return 0.1 / kernel.cells(fit.shapes)[0]
 
 
-def signal(analysis: Analysis, x: np.ndarray, which: slice = slice(None)) -> np.ndarray:
+def signal(
+    analysis: Analysis, x: np.ndarray, which: slice | np.ndarray = slice(None)
+) -> np.ndarray:
     """The sum of some components at x, with all that they share and all their harmonics."""
     fit, ends = analysis.fit, np.quantile(analysis.data.x, [0, 1])
     shared = dict(fit.shared)

@@ -39,7 +39,7 @@ def maps(analysis: Analysis) -> Figure:
     """The data's power and the residual's, in a row for each pair of coordinates."""
     fit, spectrum = analysis.fit, analysis.fit.spectrum
     assert spectrum is not None
-    names = [coordinate.label for coordinate in analysis.model.coordinates.values()]
+    names = [*analysis.model.coordinates.values()]
     pairs = list(combinations(range(len(names)), 2))
     figure = Figure(figsize=(9.5, 0.8 + (4 if len(pairs) == 1 else 3.2) * len(pairs)))
     figure.set_layout_engine("constrained")
@@ -65,7 +65,7 @@ def maps(analysis: Analysis) -> Figure:
             mesh = panel.pcolormesh(x, y, image.T, cmap=colours, norm=norm, rasterized=True)
             _mark(panel, analysis, pair, panel in grid[:, 0])
             panel.set(xlim=ranges[pair[0]], ylim=ranges[pair[1]])
-            label(panel, names[pair[0]], names[pair[1]] * (panel in grid[:, 0]))
+            label(panel, names[pair[0]], names[pair[1]] if panel in grid[:, 0] else "")
         figure.colorbar(mesh, ax=panels[0], location="top", label=title, aspect=30)
     return figure
 

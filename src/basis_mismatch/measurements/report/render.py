@@ -12,12 +12,14 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from basis_mismatch.kernels.decay import Decay
 from basis_mismatch.measurements import wording
 from basis_mismatch.measurements.analysis import Analysis
 from basis_mismatch.measurements.options import flag
-from basis_mismatch.measurements.report import maps, plots, stems
+from basis_mismatch.measurements.report import maps, periodic, plots, spectrum, stems
 from basis_mismatch.measurements.report.comparison import Comparison, compare
 from basis_mismatch.measurements.report.drawing import first
+from basis_mismatch.measurements.report.numbers import prefixed, titled, with_error, with_unit
 from basis_mismatch.measurements.settings import Record, listed
 
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "font.size": 9.5}
@@ -30,15 +32,12 @@ _VERDICTS = (
 
 def render_report(analysis: Analysis) -> str:
     """The page. Jinja escapes all that goes into it."""
-    comparison = compare(analysis)
+    comparison = compare(analysis) if analysis.record.compare else None
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, in its own fonts.
-        figures = {"fit": plots.data_and_fit(analysis), "residual": plots.residual(analysis)}
-        if analysis.model.kernel.dimensions > 1:
-            figures["maps"] = maps.maps(analysis)
-        elif analysis.fit.count:
-            figures["components"] = stems.components(analysis, comparison)
-        images = {name: _data_url(figure) for name, figure in figures.items()}
+        figures = _figures(analysis, comparison)
+        images = {name: _data_url(figure) for name, figure in figures.items() if figure}
+    unsteady = periodic.unsteady(analysis)
     environment = Environment(
         loader=PackageLoader("basis_mismatch.measurements.report"),
         autoescape=True,
@@ -47,6 +46,7 @@ def render_report(analysis: Analysis) -> str:
     )
     return environment.get_template("page.html.jinja", globals={"zip": zip}).render(
         file=analysis.record.file.name,
+        reading=wording.reading(analysis),
         headline=wording.headline(analysis),
         verdicts=[note.text for note in analysis.notes if note.kind in _VERDICTS],
         remarks=[note.text for note in analysis.notes if note.kind not in _VERDICTS],
@@ -58,7 +58,10 @@ def render_report(analysis: Analysis) -> str:
         snapshots=analysis.data.y.ndim == 2,
         images=images,
         comparison=comparison,
-        cell=comparison and f"{comparison.cell:.4g} {analysis.model.position.unit}",
+        asked_to_compare=analysis.record.compare,
+        unsteady=None if unsteady is None else list(analysis.components.index).index(unsteady) + 1,
+        tapered="spectrum" in images and spectrum.is_tapered(analysis),
+        cell=comparison and with_unit(comparison.cell, analysis.model.position.unit, 4),
         compared=comparison and _compared(analysis, comparison),
         command=command_line(analysis.record),
         version=version("basis-mismatch"),
@@ -77,6 +80,26 @@ def command_line(record: Record) -> str:
     return shlex.join(words)
 
 
+def _figures(analysis: Analysis, comparison: Comparison | None) -> dict[str, Figure | None]:
+    """Those that suit the kernel, by their names in the page."""
+    kernel, count = analysis.model.kernel, analysis.fit.count
+    figures: dict[str, Figure | None] = {}
+    if kernel.dimensions > 1:
+        figures["maps"] = maps.maps(analysis)
+    elif plots.has_pulses(analysis):
+        figures["pulses"] = plots.pulses(analysis)
+    elif not isinstance(kernel, Decay):
+        figures["spectrum"], figures["lines"] = spectrum.spectra(analysis)
+    if comparison or (count and isinstance(kernel, Decay)):
+        figures["components"] = stems.components(analysis, comparison)
+    return figures | {
+        "fit": plots.data_and_fit(analysis),
+        "fold": periodic.fold(analysis),
+        "course": periodic.course(analysis),
+        "residual": plots.residual(analysis),
+    }
+
+
 def _data_url(figure: Figure) -> str:
     file = io.BytesIO()
     figure.savefig(file, format="svg", dpi=160, metadata={"Date": None})
@@ -85,21 +108,20 @@ def _data_url(figure: Figure) -> str:
 
 def _compared(analysis: Analysis, comparison: Comparison) -> dict[str, list[str]]:
     fit, order = analysis.fit, analysis.components.index[: comparison.count]
+    amplitudes = abs(first(fit.amplitudes)), first(fit.amplitude_std)
     refined = {
-        "positions": (analysis.model.position.name, fit.positions, fit.position_std),
-        "amplitudes": (
-            "amplitude",
-            abs(first(fit.amplitudes)),
-            first(fit.amplitude_std),
-        ),
+        "positions": (analysis.model.position, fit.positions, fit.position_std),
+        "amplitudes": (analysis.model.amplitude, *amplitudes),
     }
     columns = {"#": [str(number + 1) for number in range(len(order))]}
-    for field, (name, values, errors) in refined.items():
-        columns[f"{name},\nrefined"] = list(map(wording.with_error, values[order], errors[order]))
+    for field, (quantity, values, errors) in refined.items():
+        factor, unit = prefixed(abs(values[order]).max(), quantity.unit)
+        name, scaled = titled(quantity.name, unit), np.array([values, errors]) / factor
+        columns[f"{name},\nrefined"] = list(map(with_error, *scaled[:, order]))
         for method, estimate in comparison.estimates.items():
-            found = np.append(getattr(estimate, field), np.nan)
+            found = np.append(getattr(estimate, field), np.nan) / factor
             columns[f"{name},\n{method}"] = [
-                _beside(found[comparison.matches.get(k, -1)], errors[k]) for k in order
+                _beside(found[comparison.matches.get(k, -1)], scaled[1, k]) for k in order
             ]
     return columns
 
@@ -108,5 +130,5 @@ def _beside(value: float, error: float) -> str:
     """A value to as many digits as one with this error."""
     if math.isnan(value):
         return "–"
-    text, _, rest = wording.with_error(value, error).partition(" ±")
+    text, _, rest = with_error(value, error).partition(" ±")
     return text.lstrip("(") + rest.partition(")")[2]

@@ -13,6 +13,7 @@ from basis_mismatch.measurements.report.drawing import (
     GREEN,
     NUMBERED,
     ORANGE,
+    WIDE_RANGE,
     first,
     label,
     legend,
@@ -39,7 +40,7 @@ def components(analysis: Analysis, comparison: Comparison | None) -> Figure:
         cells = kernel.units(kernel.parameters(fit.positions[None], fit.shapes))[0]
         ends = np.clip([fit.positions - cells, fit.positions + cells], *fit.search)
         above.set_xlim(ends.min() - 0.03 * np.ptp(ends), ends.max() + 0.03 * np.ptp(ends))
-    if size.max() > 30 * size.min() > 0:
+    if size.max() > WIDE_RANGE * size.min() > 0:
         above.set_yscale("log")
         above.set_ylim(size.min() / 3, size.max() * 3)
     else:
@@ -48,7 +49,7 @@ def components(analysis: Analysis, comparison: Comparison | None) -> Figure:
     for number, index in enumerate(frame.index[:NUMBERED], 1):
         place = fit.positions[index], size[index]
         above.annotate(str(number), place, (5, 4), textcoords="offset points", fontsize=8)
-    label(above, analysis.model.position.label, analysis.model.amplitude.label)
+    label(above, analysis.model.position, analysis.model.amplitude)
     legend(above)
     return figure
 
