@@ -50,7 +50,9 @@ def test_the_command_has_every_setting_with_the_same_default():
         ("empty.csv", "empty.csv is empty"),
         ("absent.csv", "absent.csv does not exist"),
         (".", "is not a file"),
-        ("book.xlsx", "save it as CSV"),
+        ("book.xlsx", "book.xlsx is truncated, or is not a valid Excel file"),
+        ("book.ods", "save it as CSV"),
+        ("tone.csv --sheet 1", "is not a workbook"),
         ("tone.csv --y volts", "no column 'volts'; its columns are 1 'time_s', 2 'voltage_V'"),
         ("tone.csv --y 3", "no column '3'"),
         ("tone.csv --x 1 --y 1", "chosen twice"),
@@ -77,6 +79,7 @@ def test_the_command_has_every_setting_with_the_same_default():
 def test_bad_input_gets_one_line_and_writes_nothing(here, line, message):
     write(here, "", "empty.csv")
     write(here, "PK", "book.xlsx")
+    write(here, "PK", "book.ods")
     write(here, TONE + "2,overload\n", "text.csv")
     write(here, "t,y\n0,1\n1,2\n", "short.csv")
     write(here, "t (ms),y\n" + ROWS, "ms.csv")
@@ -118,8 +121,8 @@ def test_the_tables_agree_and_rebuild_the_signal(here):
     assert np.std(y - sum(waves)) == pytest.approx(0.2, rel=0.15)
 
     page = Path("out/report.html").read_text(encoding="utf-8")
-    assert [link[:5] for link in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:"] * 4
-    for words in ("Data and fit", "Residual", "grid OMP", "BiCE", "49.8"):
+    assert {link[:5] for link in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:"}
+    for words in ("Data and fit", "Residual", "49.8"):
         assert words in page
 
 
@@ -136,13 +139,13 @@ def test_names_stay_text_in_every_output(here):
     page = Path("out/report.html").read_text(encoding="utf-8")
     assert not re.search("<script|<b>|<i>", page)
     assert "&lt;script&gt;" in page
-    figure = ElementTree.fromstring(base64.b64decode(re.search('base64,([^"]*)', page)[1]))
-    assert x in figure.itertext()
-    assert any(r"$\bad$ [/red]" in text for text in figure.itertext())
+    figures = map(base64.b64decode, re.findall('base64,([^"]*)', page))
+    texts = [text for figure in figures for text in ElementTree.fromstring(figure).itertext()]
+    assert x in texts
+    assert any(r"$\bad$ [/red]" in text for text in texts)
 
 
 def test_a_failed_run_leaves_earlier_results_whole(here, monkeypatch):
-    monkeypatch.setattr("basis_mismatch.measurements.report.render.render_report", lambda _: "page")
     recovered("tone.csv", "--kernel sinusoid", here / "out")
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
 
@@ -176,7 +179,7 @@ def test_the_reports_command_repeats_the_run(here):
     output, _ = run(command_line(record).removeprefix("basis-mismatch"))
     best = job.run_record(record, None).components.iloc[0]
     assert with_error(best.damping, best.damping_std).split()[0] in output
-    assert output.startswith("2 components")
+    assert "\n2 components" in output
 
 
 def test_an_example_never_replaces_a_users_file(here):

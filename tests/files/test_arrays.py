@@ -2,13 +2,14 @@
 
 import pickle
 
+import h5py
 import numpy as np
 import pytest
 from measurements.helpers import load, write
 from scipy.io import savemat
 from scipy.sparse import csc_array
 
-from basis_mismatch.files import arrays
+from basis_mismatch.files import limits
 from basis_mismatch.files.arrays import matrix_shape, read_matrix
 
 X = np.arange(6) / 4
@@ -101,16 +102,76 @@ def test_size_is_judged_from_the_header(tmp_path):
     with (tmp_path / "a.npy").open("wb") as file:
         header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
         np.lib.format.write_array_header_1_0(file, header)
-    with pytest.raises(ValueError, match=f"the limit is {arrays.ARRAY_ENTRIES:,}"):
+    with pytest.raises(ValueError, match=f"the limit is {limits.ARRAY_ENTRIES:,}"):
         load(tmp_path / "a.npy")
 
 
-def test_matlab_files_that_need_saving_again(tmp_path):
-    with pytest.raises(ValueError, match="-struct"):
-        load(save(tmp_path / "a.mat", s={"x": X, "y": Y}))
-    header = b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM" + bytes(400)
-    with pytest.raises(ValueError, match="'-v7'"):
-        load(write(tmp_path, header, "a.mat"))
+def save_hdf5(path, **variables):
+    """As MATLAB's -v7.3 does."""
+
+    def store(group, name, value):
+        if isinstance(value, dict):
+            item, kind = group.create_group(name), "struct"
+            for field in value.items():
+                store(item, *field)
+        elif isinstance(value, str):
+            item, kind = group.create_dataset(name, data=np.uint16([*map(ord, value)])), "char"
+        else:
+            data = np.atleast_2d(value).T
+            if np.iscomplexobj(data):
+                data = np.rec.fromarrays([data.real, data.imag], names="real,imag")
+            item, kind = group.create_dataset(name, data=data), "double"
+        item.attrs["MATLAB_class"] = np.bytes_(kind)
+
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for variable in variables.items():
+            store(file, *variable)
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+    return path
+
+
+def save_compressed(path, **variables):
+    savemat(path, variables, do_compression=True)
+    return path
+
+
+MATLAB = pytest.mark.parametrize("saver", [save, save_compressed, save_hdf5])
+
+
+@MATLAB
+@pytest.mark.parametrize(
+    ("variables", "options"),
+    [
+        ({"run": {"t": X, "signal": Y, "rate": 4, "title": "text"}}, {}),
+        ({"run": {"a": X, "b": {"signal": Y}}, "rate": 4}, {"x": "run.a", "y": "run.b.signal"}),
+        ({"t": X, "run": {"signal": Y}}, {"y": "run.signal"}),
+        ({"run": {"data": np.c_[X, Y], "other": Y}}, {"variable": "run.data"}),
+        ({"data": np.c_[X, Y], "settings": {"gains": [1, 2]}}, {}),
+    ],
+)
+def test_structs(tmp_path, saver, variables, options):
+    data = load(saver(tmp_path / "a.mat", **variables), **options)
+    assert (data.x.tolist(), data.y.tolist()) == (X.tolist(), Y.tolist())
+
+
+@MATLAB
+def test_a_complex_frame_in_a_struct(tmp_path, saver):
+    frame = np.arange(120).reshape(4, 5, 6) * (1 + 2j)
+    data = load(saver(tmp_path / "a.mat", radar={"cube": frame, "rate": 4}), ["tone"] * 3)
+    np.testing.assert_array_equal(data.y, frame.ravel())
+
+
+@MATLAB
+def test_a_struct_that_is_cut_or_too_large(tmp_path, monkeypatch, saver):
+    path = saver(tmp_path / "a.mat", run={"signal": np.zeros(1000)})
+    with pytest.raises(ValueError, match=r"b\.mat is truncated"):
+        load(write(tmp_path, path.read_bytes()[:-20], "b.mat"))
+    monkeypatch.setattr(limits, "ARRAY_ENTRIES", 999)
+    monkeypatch.delattr("scipy.io.loadmat")
+    monkeypatch.delattr(h5py.Dataset, "__getitem__")
+    with pytest.raises(ValueError, match="entries, and the limit is 999"):
+        load(path)
 
 
 class Marker:
@@ -123,7 +184,7 @@ class Marker:
         return self.path.touch, ()
 
 
-@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.mat", "a.s1p", "a.csv"])
+@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.mat", "a.s1p", "a.csv", "a.wav", "a.xlsx"])
 def test_no_pickle_is_loaded(tmp_path, name):
     marker = Marker(tmp_path / "loaded")
     with pytest.raises(ValueError, match=name):

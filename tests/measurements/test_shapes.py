@@ -48,7 +48,7 @@ def test_the_sign_of_amplitudes_is_the_users_choice(tmp_path):
     path = saved(tmp_path, t=T, y=20 * peak(T, 60.3) - 2 * peak(T, 131.7) + noise())
     known = {"width": 2.5, "noise": "white", "mismatch": "none"}
     output, _ = run(f"recover {path} --kernel peak --no-positive")
-    assert output.startswith("2 components")
+    assert "\n2 components" in output
     assert not analysed(path, "peak", share=0.8, **known).components.phase.any()
     assert analysed(path, "gaussian", **known).components.phase.any()
     assert not analysed(path, "gaussian", positive=True, **known).components.phase.any()

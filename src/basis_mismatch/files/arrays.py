@@ -9,10 +9,11 @@ from typing import IO
 
 import numpy as np
 
-from basis_mismatch.files.limits import ARRAY_ENTRIES
+from basis_mismatch.files import limits
+from basis_mismatch.files.errors import naming, parsing
+from basis_mismatch.files.matlab import mat_shapes, read_mat
 
 SUFFIXES = (".npy", ".npz", ".mat")
-_MATLAB_CONTAINERS = ("cell", "struct", "object", "char", "function", "opaque")
 
 Shape = tuple[int, ...]
 
@@ -55,21 +56,25 @@ def array_shapes(path: Path) -> dict[str, Shape]:
                     if member.endswith(".npy")
                 }
         else:
-            from scipy.io import whosmat
-
-            listed = whosmat(file)
-            shapes = {name: shape for name, shape, kind in listed if kind not in _MATLAB_CONTAINERS}
+            shapes = mat_shapes(file)
     if not shapes:
-        advice = "; for a struct s, use save(file, '-struct', 's')" if suffix == ".mat" else ""
+        advice = "; cells, tables and arrays of structs are not read" * (suffix == ".mat")
         raise ValueError(f"{path} holds no numeric array{advice}")
     return shapes
 
 
+def main_arrays(path: Path, shapes: dict[str, Shape]) -> list[str]:
+    """The arrays that need not be named. A struct beside an array mostly holds its settings."""
+    plain = [name for name in shapes if "." not in name or path.suffix.lower() != ".mat"]
+    return plain if any(math.prod(shapes[name]) > 1 for name in plain) else list(shapes)
+
+
 def choose_variable(path: Path, variable: str | None) -> str:
     """`variable` if the file holds it, or the file's only array if none is named."""
-    names = list(array_shapes(path))
-    if variable is None and len(names) == 1:
-        return names[0]
+    shapes = array_shapes(path)
+    names, main = list(shapes), main_arrays(path, shapes)
+    if variable is None and len(main) == 1:
+        return main[0]
     if variable is not None and variable in names:
         return variable
     if names == [""]:
@@ -81,19 +86,13 @@ def choose_variable(path: Path, variable: str | None) -> str:
 def read_array(path: Path, name: str) -> np.ndarray:
     """One of the arrays that `array_shapes` lists, with the type that it is stored in."""
     entries = math.prod(array_shapes(path)[name])
-    if entries > ARRAY_ENTRIES:
-        raise ValueError(
-            f"{_subject(path, name)} has {entries:,} entries, and the limit is {ARRAY_ENTRIES:,}"
-        )
+    with naming(path):
+        limits.check_entries(entries)
     with _opened(path) as file:
         if path.suffix.lower() != ".mat":
             loaded = np.load(file, allow_pickle=False)
             return loaded if isinstance(loaded, np.ndarray) else loaded[name]
-        from scipy.io import loadmat
-        from scipy.sparse import issparse
-
-        array = loadmat(file, variable_names=[name])[name]
-        return array.toarray() if issparse(array) else array
+        return read_mat(file, name)
 
 
 def as_numbers(array: np.ndarray, subject: str) -> np.ndarray:
@@ -120,18 +119,8 @@ def _npy_shape(file: IO[bytes]) -> Shape:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[IO[bytes]]:
-    """The open file. The parsers fail on damage in a dozen ways, which all become one error."""
-    if path.stat().st_size == 0:
-        raise ValueError(f"{path} is empty")
-    with path.open("rb") as file:
-        try:
+    with naming(path):
+        if path.stat().st_size == 0:
+            raise ValueError("is empty")
+        with path.open("rb") as file, parsing(path.suffix[1:].upper()):
             yield file
-        except Exception as error:
-            if "v7.3" in str(error):
-                fault = "is a version 7.3 MAT file; save it again with save(..., '-v7')"
-            elif "allow_pickle" in str(error):
-                fault = "holds pickled Python objects, which are never loaded; save plain numbers"
-            else:
-                detail = " ".join(str(error).split())[:120]
-                fault = f"is truncated, or is not a valid {path.suffix[1:].upper()} file ({detail})"
-            raise ValueError(f"{path} {fault}") from error

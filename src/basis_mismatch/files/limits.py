@@ -1,7 +1,5 @@
 """How much one record may hold. Each limit is checked before the work that it guards."""
 
-from pathlib import Path
-
 TEXT_BYTES = 256 * 2**20
 TEXT_LINES = 5_000_000
 TEXT_LINE_LENGTH = 250_000
@@ -10,27 +8,32 @@ SAMPLES = 1_000_000
 VALUES = 20_000_000
 
 
-def check_text_size(path: Path) -> None:
-    """Refuse a text file that is too large, without reading it."""
-    size = path.stat().st_size
+def check_text_size(size: int) -> None:
+    """Refuse too many bytes of text."""
     if size > TEXT_BYTES:
         raise ValueError(
-            f"{path} has {size / 2**20:,.0f} MB, and the limit for text is {TEXT_BYTES >> 20} MB; "
+            f"has {size / 2**20:,.0f} MB, and the limit for text is {TEXT_BYTES >> 20} MB; "
             "split it, or save the columns that you need as NPY"
         )
 
 
-def check_rows(path: Path, rows: int) -> None:
+def check_entries(entries: int) -> None:
+    """Refuse too large an array."""
+    if entries > ARRAY_ENTRIES:
+        raise ValueError(f"has {entries:,} entries, and the limit is {ARRAY_ENTRIES:,}")
+
+
+def check_rows(rows: int) -> None:
     """Refuse more rows than one fit takes."""
     if rows > SAMPLES:
         raise ValueError(
-            f"{path} has {rows:,} rows, and the limit is {SAMPLES:,}; choose a part with --x-range"
+            f"has {rows:,} rows, and the limit is {SAMPLES:,}; choose a part with --x-range"
         )
 
 
-def check_values(path: Path, rows: int, columns: int) -> None:
+def check_values(rows: int, columns: int) -> None:
     """Refuse more cells in the chosen columns than one fit takes."""
     if rows * columns > VALUES:
         raise ValueError(
-            f"{path}: {columns:,} columns of {rows:,} rows are above the limit of {VALUES:,} values"
+            f"has {columns:,} chosen columns of {rows:,} rows, above the limit of {VALUES:,} values"
         )

@@ -9,6 +9,7 @@ class ReadOptions:
 
     Attributes:
         variable: The matrix of an NPZ or MAT file whose columns are the table.
+        sheet: The sheet of a workbook.
         skip: Lines to ignore at the top of a text file.
         delimiter: A mark, "tab" or "space".
         decimal: The decimal mark.
@@ -20,6 +21,7 @@ class ReadOptions:
     """
 
     variable: str | None = None
+    sheet: str | None = None
     skip: int = 0
     delimiter: str | None = None
     decimal: str | None = None

@@ -41,6 +41,16 @@ class Column:
     notes: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class TimeBase:
+    """Row n lies at start + n·step, as a header says. `step` is None if the channels differ."""
+
+    start: float
+    step: float | None
+    unit: str
+    source: str
+
+
 @dataclass
 class Table:
     """A file's columns. `read` converts those with the given indices, in one pass.
@@ -49,11 +59,12 @@ class Table:
     of a one-column file, which may stand for a lost sample.
     """
 
-    path: Path
     headings: list[Heading]
     read: Callable[[Sequence[int]], list[Column]]
     lines: np.ndarray | None = None
     gap: int | None = None
+    time_base: TimeBase | None = None
+    path: Path = Path()
 
     @property
     def numeric(self) -> list[int]:
@@ -61,9 +72,13 @@ class Table:
         return [index for index, heading in enumerate(self.headings) if heading.numeric]
 
     def find(self, wanted: int | str) -> list[int]:
-        """The indices of the columns that a name, a number or a range such as 2-9 stands for."""
+        """The indices of the columns that a name, a number or a range such as 2-9 stands for.
+
+        A name wins over a number, so only a range such as 2-2 is sure to count columns.
+        """
         text, count = str(wanted).strip(), len(self.headings)
-        if span := re.fullmatch(r"([0-9]+)(-([0-9]*))?", text):
+        is_name = any(heading.name == text for heading in self.headings)
+        if not is_name and (span := re.fullmatch(r"([0-9]+)(-([0-9]*))?", text)):
             first = int(span[1])
             last = int(span[3] or count) if span[2] else first
             if 1 <= first <= last <= count:
@@ -113,10 +128,21 @@ class Table:
         name = self.headings[index].name
         return f"column {name!r}" if name else f"column {index + 1}"
 
+    def source(self, indices: Sequence[int]) -> str:
+        """Some columns by number and name, to say what was read."""
+        names = [self.headings[index].name[:40] for index in indices]
+        each = [f"{i + 1}, {n!r}" if n else str(i + 1) for i, n in zip(indices, names, strict=True)]
+        if len(each) > 3:
+            return f"{len(each)} columns, from {each[0]} to {each[-1]}"
+        return " and ".join(f"column {one}" for one in each)
+
+    def cell(self, row: int, index: int) -> str:
+        """A cell, for a reader's message."""
+        return f"row {row + 1 if self.lines is None else self.lines[row]}, {self.label(index)}"
+
     def place(self, row: int, index: int) -> str:
-        """A cell, for a message."""
-        where = f"row {row + 1}" if self.lines is None else f"row {self.lines[row]}"
-        return f"{self.path}, {where}, {self.label(index)}"
+        """A cell and its file, for a message."""
+        return f"{self.path}, {self.cell(row, index)}"
 
 
 def is_ordered(values: np.ndarray) -> bool:

@@ -12,11 +12,19 @@ _SPELLINGS = {
     **dict.fromkeys(("month", "months"), "month"),
     **dict.fromkeys(("yr", "year", "years"), "year"),
     "us": "µs",
+    "kev": "keV",
+    "db": "dB",
 }
 _SYMBOL = re.compile(
-    r"[pnuµμmckMG]?(V|eV|A|W|Pa|m|g|N|T|Ω|Ohm)|[Vv]olts?|dBm?|deg|degrees?|rad|°[CF]?|K|%|ppm|counts|a\.u\."
+    r"[pnuµμmckMG]?(V|eV|A|W|Pa|m|g|N|T|Ω|Ohm|rad)|°[CF]?|K|%|ppm|a\.u\."
+    r"|(?i:volts?|dBm?|deg|degrees?|m?rad|radians?|counts)"
 )
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]\s*([^()\[\]]{1,20}?)\s*[)\]]")
+# Circuit simulators name a column as a function of a quantity: dB(S21), ang_deg(S(2,1)) [].
+_FUNCTION = re.compile(
+    r"(?:(db)(?:20)?|(?:c?ang_?|phase_?)?(deg|rad)) ?\((.+)\)(?: ?\[\w*\])?", re.I
+)
+_PARAMETER = re.compile(r"[SYZ]\d\d", re.I)
 _SUFFIXED = re.compile(r"(.+?)(?:\s+in\s+|\s*[_/]\s*|(?<! \w) )([^_/ ]+)")
 # As in 'channel_A', these name a column more often than its unit.
 _LETTERS = frozenset("ADHKNTW")
@@ -28,8 +36,11 @@ def split_unit(name: str) -> tuple[str, str]:
     """The quantity and unit in a name such as 'time (s)', 'time_s', 't/s' or 'seconds'."""
     if len(name) > _LONGEST_NAME:
         return name, ""
+    if (match := _FUNCTION.fullmatch(name)) and not is_unit(match[3]):
+        return match[3], "dB" if match[1] else match[2].lower()
     if match := _BRACKETED.fullmatch(name):
-        if match[1] and _PARTS.isdisjoint(part.casefold() for part in match.groups()):
+        is_part = not _PARTS.isdisjoint(part.casefold() for part in match.groups())
+        if match[1] and not is_part and not _PARAMETER.fullmatch(match[2]):
             return match[1], spelled(match[2])
     elif (match := _SUFFIXED.fullmatch(name)) and is_unit(match[2]) and match[2] not in _LETTERS:
         return match[1], spelled(match[2])

@@ -70,10 +70,10 @@ def _table(name: str, record: Record, samples: int) -> Measurement:
     """A row for each position, with a response for each of the record's samples."""
     path, x, imag = (getattr(record, name + end) for end in ("", "_x", "_imag"))
     file = open_table(path, record)
-    taken = [index for column in [x or 1, *listed(imag)] for index in file.find(column)]
-    if not (others := [index + 1 for index in file.numeric if index not in taken]):
+    taken = [index for column in [x or "1-1", *listed(imag)] for index in file.find(column)]
+    if not (others := [f"{index + 1}-{index + 1}" for index in file.numeric if index not in taken]):
         raise ValueError(f"{path} has no responses beside its positions; {file.listing()}")
-    table = _read(name, "table", record, x=1, y=others)
+    table = _read(name, "table", record, x="1-1", y=others)
     if x is None and not is_ordered(table.x):
         raise ValueError(
             f"{path}: the first column is not in order; choose the positions with {flag(name)}-x"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from basis_mismatch.files.table import Column, Table
+from basis_mismatch.files.table import Column, Table, TimeBase
 from basis_mismatch.files.text.dates import dates
 from basis_mismatch.files.touchstone import is_touchstone
 from basis_mismatch.files.units import spelled
@@ -26,6 +26,18 @@ def even_axis(entry: KernelEntry, count: int, step: float | None, unit: str | No
         )
     unit = spelled(unit or "") if step else "sample"
     return Axis(np.arange(count) * (step or 1.0), Quantity("x", unit))
+
+
+def axis_from_base(path: Path, base: TimeBase, numbers: np.ndarray, unit: str | None) -> Axis:
+    """The samples with these numbers, on a file's own time base."""
+    if base.step is None:
+        raise ValueError(f"{path}: {base.source} give no one step above zero; give --step")
+    if unit and base.unit and spelled(unit) != base.unit:
+        raise ValueError(
+            f"x in {path} has the unit {base.unit}, which --x-unit changes only with --step"
+        )
+    quantity = Quantity("time" if base.unit == "s" else "x", base.unit or spelled(unit or ""))
+    return Axis(base.start + numbers * base.step, quantity)
 
 
 def axis_from_file(record: Record, entry: KernelEntry, size: Size, unit: str | None) -> Axis:

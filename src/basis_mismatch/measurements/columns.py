@@ -13,10 +13,11 @@ from basis_mismatch.measurements.settings import Record
 
 
 def open_table(path: Path, record: Record, variable: str | None = None) -> Table:
-    """Open one of a record's files. `skip` and `delimiter` describe its main file alone."""
+    """Open one of a record's files. `sheet`, `skip` and `delimiter` are for its main file."""
     main = path == record.file
     options = ReadOptions(
         variable=variable,
+        sheet=record.sheet if main else None,
         skip=record.skip if main else 0,
         delimiter=record.delimiter if main else None,
         decimal=record.decimal,

@@ -24,6 +24,9 @@ class Quantity:
         """A point of the axis: an ISO date, or a number with its unit."""
         if self.origin is None:
             return f"{value:.15g} {self.unit}".strip()
+        if self.origin.dtype == "M8[ns]":
+            stamp = self.origin + np.timedelta64(round(value * 86_400e9), "ns")
+            return str(stamp).removesuffix("000").removesuffix(".000000")
         stamp = self.origin + np.timedelta64(round(value * 86_400e6), "us")
         return np.datetime_as_string(stamp, "us").removesuffix(".000000")
 

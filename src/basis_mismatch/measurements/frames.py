@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from basis_mismatch.files import arrays, limits
+from basis_mismatch.files.errors import naming
 from basis_mismatch.files.readers import check_exists
 from basis_mismatch.files.table import Heading
 from basis_mismatch.measurements.axes import axis_from_columns, axis_from_file, even_axis
@@ -28,7 +29,8 @@ def load_frame(record: Record) -> Measurement:
             "perhaps a last one of snapshots"
         )
     shape, size = y.shape[:count], math.prod(y.shape[:count])
-    limits.check_values(path, size, y.size // size)
+    with naming(path):
+        limits.check_values(size, y.size // size)
     if record.imag:
         if np.iscomplexobj(y):
             raise ValueError(f"{path}: the array is complex already, so --imag has no use")
@@ -46,7 +48,15 @@ def load_frame(record: Record) -> Measurement:
         missing=0,
         outside=0,
         notes=[],
+        x_source=_x_source(record),
+        y_source=f"the array {name!r}" if name else "the file's array",
     )
+
+
+def _x_source(record: Record) -> str:
+    own = " and ".join(f"the array {name!r}" for name in listed(record.x))
+    own = own or ("--step" if record.step else "the samples' numbers")
+    return f"{own} and {record.samples.name}" if record.samples else own
 
 
 def _frame_name(record: Record) -> str:
@@ -56,6 +66,7 @@ def _frame_name(record: Record) -> str:
     shapes = arrays.array_shapes(record.file)
     taken = [*listed(record.x), *listed(record.imag), record.errors]
     free = [n for n, shape in shapes.items() if n not in taken and sum(m > 1 for m in shape) > 1]
+    free = [name for name in free if name in arrays.main_arrays(record.file, shapes)] or free
     if len(free) != 1 and len(shapes) > 1:
         listing = ", ".join(f"{name!r} {shape}" for name, shape in shapes.items())
         raise ValueError(f"{record.file}: choose the frame with --y; its arrays are {listing}")

@@ -5,15 +5,17 @@ from pathlib import Path
 import numpy as np
 
 from basis_mismatch.files import arrays, limits
+from basis_mismatch.files.errors import naming
 from basis_mismatch.files.table import Column, Table, bare_name
 from basis_mismatch.measurements import axes
 from basis_mismatch.measurements.columns import checked, named, open_table
 from basis_mismatch.measurements.data import Axis, Measurement, Quantity
 from basis_mismatch.measurements.frames import load_frame
-from basis_mismatch.measurements.roles import Roles, assign_roles
+from basis_mismatch.measurements.roles import Roles, assign_roles, is_index
 from basis_mismatch.measurements.settings import Record, listed
 
 _FEWEST_ROWS = 4
+_FRACTIONS = {"m": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6}
 
 
 def load_measurement(record: Record) -> Measurement:
@@ -45,11 +47,13 @@ def load_measurement(record: Record) -> Measurement:
         return checked(table, index, columns[index], record, real, (count, against))
 
     y, y_axis = _values(table, roles, record, [values(i, bool(roles.second)) for i in roles.y])
-    limits.check_values(table.path, *y.shape)
+    with naming(table.path):
+        limits.check_values(*y.shape)
     if roles.second:
         second = np.column_stack([values(index) for index in roles.second])
         y, y_axis = _complex(table, roles, record, y, y_axis, second, notes)
-    axis = _axis(table, roles, columns, record, count if sensing is None else sensing.shape[1])
+    samples = count if sensing is None else sensing.shape[1]
+    axis, x_source = _axis(table, roles, columns, record, samples)
     x, x_axis = axis.values, axis.quantity
     extras = {index: values(index) for index in errors + background}
     for index, extra in extras.items():
@@ -81,6 +85,8 @@ def load_measurement(record: Record) -> Measurement:
         missing=missing,
         outside=int(outside.sum()),
         notes=notes,
+        x_source=x_source,
+        y_source=table.source(roles.y + roles.second),
     )
 
 
@@ -110,6 +116,8 @@ def _complex(
         return y + 1j * second, Quantity("y", axis.unit)
     unit = table.headings[roles.second[0]].unit.lower()
     small = not (np.abs(second) > 2 * np.pi + 0.01).any()
+    if unit[1:] == "rad" and unit[0] in _FRACTIONS:
+        second, unit = second * _FRACTIONS[unit[0]], "rad"
     if not unit.startswith(("rad", "deg", "°")):
         unit = "rad" if small else "deg"
         notes.append(f"Phases are taken as {'radians' if small else 'degrees'}, by their range.")
@@ -127,8 +135,8 @@ def _complex(
 
 def _axis(
     table: Table, roles: Roles, columns: dict[int, Column], record: Record, count: int
-) -> Axis:
-    """x from its columns, from a file of its own, or from the row numbers."""
+) -> tuple[Axis, str]:
+    """x from its columns, a file of its own, the header or the row numbers; and which it was."""
     if not roles.x and table.gap:
         raise ValueError(
             f"{table.path}, row {table.gap} is empty, and with no x column it may be a lost "
@@ -138,15 +146,25 @@ def _axis(
     size, entry = (count, against.format(count)), record.entry
     [step], [unit] = listed(record.step) or [None], listed(record.x_unit) or [None]
     if record.samples:
-        return axes.axis_from_file(record, entry, size, unit)
+        return axes.axis_from_file(record, entry, size, unit), record.samples.name
+    base = None if step or entry.has_places else table.time_base
     if not roles.x:
-        return axes.even_axis(entry, count, step, unit)
-    own = {index: columns[index] for index in roles.x}
-    return axes.axis_from_columns(table, own, record, entry, size, unit)
+        if base:
+            return axes.axis_from_base(table.path, base, np.arange(count), unit), base.source
+        return axes.even_axis(entry, count, step, unit), "--step" if step else "the rows' numbers"
+    own, source = {index: columns[index] for index in roles.x}, table.source(roles.x)
+    axis = axes.axis_from_columns(table, own, record, entry, size, unit)
+    if base and is_index(table.headings[roles.x[0]]) and not np.nansum(axis.values % 1):
+        axis = axes.axis_from_base(table.path, base, axis.values, unit)
+        return axis, f"{source}, with {base.source}"
+    if base and not axis.quantity.unit:
+        axis = Axis(axis.values, Quantity(axis.quantity.name, base.unit))
+    return axis, source
 
 
 def _check_count(path: Path, count: int, missing: int, outside: int) -> None:
-    limits.check_rows(path, count)
+    with naming(path):
+        limits.check_rows(count)
     if count < _FEWEST_ROWS:
         lost = [f"{missing} with missing values"] * bool(missing)
         lost += [f"{outside} outside --x-range"] * bool(outside)

@@ -9,10 +9,13 @@ from basis_mismatch.files.arrays import SUFFIXES
 from basis_mismatch.files.table import Heading, Table, bare_name, is_ordered
 from basis_mismatch.measurements.settings import Record, listed
 
+# The first names are seldom those of values. The others may be, as a spectrum's 'Sample' is.
+_SURE_AXIS = re.compile(r"x(axis|value)?|t|f|(date)?time(stamp)?|date|freq(uency)?")
 _AXIS = re.compile(
-    r"x|t|f|(date)?time(stamp)?|date|freq(uency)?|pos(ition)?|sensors?|index|sample"
+    rf"{_SURE_AXIS.pattern}|pos(ition)?|sensors?|index|sample|sequence"
     r"|(second|minute|hour|day|month|year)s?"
 )
+_INDEX = ("x", "index", "sample", "sequence")
 _PARTS = (("real", "imag"), ("real", "imaginary"), ("re", "im"), ("i", "q"))
 
 
@@ -32,6 +35,8 @@ def assign_roles(table: Table, record: Record, taken: list[int]) -> Roles:
         return [index for name in listed(wanted) for index in table.find(name)]
 
     x, y, second = find(record.x), find(record.y), find(record.imag) + find(record.phase)
+    if any(_is_renamed(table, name) for name in listed(record.x)):
+        x = _numbered_axis(table, record, x)
     if len(x) > 1 and not record.entry.has_places:
         raise ValueError(f"--x takes one column for the {record.kernel} kernel, not {len(x)}")
     spoken_for = {*x, *y, *second, *taken}
@@ -39,7 +44,9 @@ def assign_roles(table: Table, record: Record, taken: list[int]) -> Roles:
 
     if not x and record.step is None and record.samples is None and record.sensing is None:
         x = _places(table, free, y) if record.entry.has_places else []
-        x = x or listed(_axis(table, free, y))
+        x = x or listed(_axis(table, free, y, record.entry.has_places))
+    elif table.time_base and len(free) > 1:
+        free = [index for index in free if not is_index(table.headings[index])]
     free = [i for i in free if i not in x]
     if not y:
         y = free
@@ -76,20 +83,64 @@ def _places(table: Table, free: list[int], y: list[int]) -> list[int]:
     return found if any(np.ptp(column.values.real) for column in table.read(found[1:])) else []
 
 
-def _axis(table: Table, free: list[int], y: list[int]) -> int | None:
+def _is_renamed(table: Table, wanted: object) -> bool:
+    """Whether this is the number of one column and the name of another."""
+    text, names = str(wanted), [heading.name for heading in table.headings]
+    is_number = text.isdecimal() and 1 <= int(text) <= len(names)
+    return is_number and text in names and names[int(text) - 1] != text
+
+
+def _numbered_axis(table: Table, record: Record, by_name: list[int]) -> list[int]:
+    """--x 1 under the header x-axis,1,2 counts columns, unless only the named one is in order."""
+    by_number = [
+        index
+        for name in listed(record.x)
+        for index in table.find(f"{name}-{name}" if str(name).isdecimal() else name)
+    ]
+    if _in_order(table, [by_name[0], by_number[0]]) == by_name:
+        return by_name
+    for name in (*listed(record.y), *listed(record.imag), *listed(record.phase)):
+        if _is_renamed(table, name):
+            raise ValueError(
+                f"{table.path}: --x counts columns, so {name} may be column {name} or the one "
+                f"called '{name}'; give --x by name, or write {name}-{name} to count; "
+                f"{table.listing()}"
+            )
+    return by_number
+
+
+def _in_order(table: Table, indices: list[int]) -> list[int]:
+    columns = zip(indices, table.read(indices), strict=True)
+    return [i for i, c in columns if c.values.ndim == 1 and is_ordered(c.values.real)]
+
+
+def _rivals(table: Table, named: int, free: list[int], y: list[int]) -> list[int]:
+    """The columns that are in order, if the one named like an axis is not and may hold values."""
+    others = [index for index in free if index != named]
+    if _SURE_AXIS.fullmatch(_own_name(table.headings[named])):
+        others = [index for index in others if index < named and not y and len(free) == 2]
+    if not others or table.read([named])[0].origin is not None or _in_order(table, [named]):
+        return []
+    return _in_order(table, others)
+
+
+def _axis(table: Table, free: list[int], y: list[int], has_places: bool) -> int | None:
     """The column of x, or None if the file holds values alone."""
     named = [i for i in free if _is_named_as_axis(table.headings[i])]
     # A lone column called x holds values, as signal processing names them.
     if len(named) == 1 and (y or len(free) > 1 or len(table.headings[named[0]].name) > 1):
-        return named[0]
-    if len(free) <= (0 if y else 1) or (not y and _parts(table, free)):
+        rivals = [] if has_places else _rivals(table, named[0], free, y)
+        if len(rivals) <= 1:
+            return (rivals or named)[0]
+    elif table.time_base and not named:
+        return None
+    elif len(free) <= (0 if y else 1) or (not y and _parts(table, free)):
         others = (heading for heading in table.headings if not heading.numeric)
         if not any(heading.garbled or _is_named_as_axis(heading) for heading in others):
             return None
     elif len(free) + len(y) == 2:
-        columns = table.read(free + y)
-        ordered = [c.values.ndim == 1 and is_ordered(c.values.real) for c in columns]
-        if ordered[0] and not (y and ordered[1] and y < free):
+        ordered = _in_order(table, free + y)
+        if free[0] in ordered and not (y and y[0] in ordered and y < free):
             return free[0]
     frame = "; a frame needs a --kernel for each axis" * (table.path.suffix.lower() in SUFFIXES)
     raise ValueError(
@@ -99,7 +150,18 @@ def _axis(table: Table, free: list[int], y: list[int]) -> int | None:
 
 
 def _is_named_as_axis(heading: Heading) -> bool:
-    return bool(_AXIS.fullmatch(bare_name(heading.name)))
+    return bool(_AXIS.fullmatch(_own_name(heading)))
+
+
+def is_index(heading: Heading) -> bool:
+    """Whether a column is named as one that counts the samples."""
+    return bare_name(heading.name) in _INDEX and heading.unit.lower() in ("", *_INDEX)
+
+
+def _own_name(heading: Heading) -> str:
+    """The bare name, and of a struct's field that of the field."""
+    field = heading.name.rpartition(".")[2]
+    return bare_name(field if field in heading.aliases else heading.name)
 
 
 def _parts(table: Table, indices: list[int]) -> list[int]:

@@ -30,6 +30,7 @@ Background = Literal["none", "offset", "trend"]
 Noise = Literal["local", "white"]
 # What a frame has no use for: its values stand in no rows or columns.
 _FOR_TABLES = ("phase", "x_range", "missing", "background_column", "background_period", "sensing")
+_SIGMF_HALVES = {".sigmf-meta": ".sigmf-data", ".sigmf-data": ".sigmf-meta"}
 
 
 @with_kernel_fields
@@ -38,7 +39,9 @@ class Record(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    file: Path = Field(description="Delimited text, NPY, NPZ, MAT or Touchstone.")
+    file: Path = Field(
+        description="Delimited text, Excel, Parquet, NPY, NPZ, MAT, WAV, SigMF or Touchstone."
+    )
     kernel: KernelName | list[KernelName] = Field(
         description="The shape of one component. For a frame, give one for each axis."
     )
@@ -87,6 +90,9 @@ class Record(BaseModel):
 
     variable: Annotated[str | None, Shown(FORMAT, "NAME")] = Field(
         default=None, description="The matrix of an NPZ or MAT file whose columns are the table."
+    )
+    sheet: Annotated[str | None, Shown(FORMAT, "NAME")] = Field(
+        default=None, description="The sheet of a workbook, if several hold data."
     )
     delimiter: Annotated[Literal[",", ";", "|", "tab", "space"] | None, Shown(FORMAT, "MARK")] = (
         Field(default=None, description="What separates the columns. Default: found from the file.")
@@ -187,7 +193,11 @@ class Record(BaseModel):
 
     def input_files(self) -> list[Path]:
         """Every file that the analysis reads."""
-        return list(dict.fromkeys(value for _, value in self if isinstance(value, Path)))
+        files = [value for _, value in self if isinstance(value, Path)]
+        halves = [
+            f.with_suffix(_SIGMF_HALVES[f.suffix]) for f in files if f.suffix in _SIGMF_HALVES
+        ]
+        return list(dict.fromkeys(files + [half for half in halves if half.is_file()]))
 
     @field_validator("x_range", mode="before")
     @classmethod

@@ -59,8 +59,28 @@ def dates(cells: Sequence[str], order: str | None, place: Place) -> Column:
         for row, day in enumerate(days):
             if day and not zoned[row]:
                 raise ValueError(f"{place(row)}: {cells[row]!r} has no time zone, and others do")
-    stamps = _days(days, order, place) + _clocks([clock or "0:00" for clock in clocks], place)
-    return since_first(stamps, ("Times are in UTC.",) if any(zoned) else ())
+    midnights, notes = _days(days, order, place), ["Times are in UTC."] * any(zoned)
+    if any(days) and not any(day and re.search(r"\d{4}", day) for day in set(days)):
+        known = ~np.isnat(midnights)
+        midnights[known] = _in_their_centuries(midnights[known])
+        first, last = np.sort(midnights[known])[[0, -1]].astype("M8[Y]")
+        notes.append(f"Two-digit years are taken as {first} to {last}.")
+    times = _clocks([clock or "0:00" for clock in clocks], place)
+    # Nanoseconds reach back only to 1678, so they are kept for the stamps that have some.
+    coarse = times.astype("m8[us]")
+    return since_first(midnights + (coarse if (coarse == times).all() else times), tuple(notes))
+
+
+def _in_their_centuries(days: np.ndarray) -> np.ndarray:
+    """Dates with two-digit years: in order if centuries can make them so, and the last recent."""
+    months = days.astype("M8[M]")
+    century = 1200
+    latest = np.datetime64("today", "M") + np.timedelta64(120, "M")  # Tide tables look ahead.
+    ages = (latest - months).astype(int) % century
+    unwrapped = np.unwrap(ages, period=century)
+    if (np.diff(unwrapped) >= 0).all() or (np.diff(unwrapped) <= 0).all():
+        ages = unwrapped - unwrapped.min() // century * century
+    return (latest - ages.astype("m8[M]")) + (days - months)
 
 
 def compact_dates(cells: Sequence[str]) -> Column | None:
@@ -128,18 +148,18 @@ def _clocks(cells: Sequence[str], place: Place) -> np.ndarray:
     texts = pd.Series([re.sub(r"([-+]\d\d)$", r"\1:00", text) for text in tidy], dtype=object)
     late = texts.str.startswith("24:").to_numpy(bool)
     texts = texts.str.replace(r"^24:", "00:", regex=True)
-    stamps = _parse(texts, _CLOCKS + [f"{clock}%z" for clock in _CLOCKS])
+    stamps = _parse(texts, _CLOCKS + [f"{clock}%z" for clock in _CLOCKS], "ns")
     if np.isnat(stamps).any():
         clock = distinct[np.argmax(np.isnat(stamps))]
         raise ValueError(f"{place(cells.index(clock))}: {clock[:60]!r} is not a time of day")
     return (stamps - np.datetime64("1900-01-01") + late * _ONE_DAY)[codes]
 
 
-def _parse(texts: pd.Series, formats: list[str]) -> np.ndarray:
+def _parse(texts: pd.Series, formats: list[str], unit: str = "us") -> np.ndarray:
     """Each text by the first format that fits it, or NaT."""
-    stamps = np.full(len(texts), np.datetime64("NaT", "us"))
+    stamps = np.full(len(texts), np.datetime64("NaT"), f"M8[{unit}]")
     for form in formats:
         if (left := np.isnat(stamps)).any():
             parsed = pd.to_datetime(texts[left], format=form, errors="coerce", utc=True)
-            stamps[left] = parsed.dt.tz_localize(None).to_numpy("datetime64[us]")
+            stamps[left] = parsed.dt.tz_localize(None).to_numpy(stamps.dtype)
     return stamps

@@ -1,13 +1,11 @@
 """Delimited text, as people, spreadsheets and instruments save it."""
 
-import logging
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from bs4.dammit import UnicodeDammit
 
 from basis_mismatch.files import limits
 from basis_mismatch.files.options import ReadOptions
@@ -19,6 +17,7 @@ from basis_mismatch.files.text.cells import (
     numbers,
 )
 from basis_mismatch.files.text.dates import clock_times, compact_dates, dates
+from basis_mismatch.files.text.decoding import read_lines
 from basis_mismatch.files.text.layout import (
     DELIMITERS,
     Layout,
@@ -28,76 +27,66 @@ from basis_mismatch.files.text.layout import (
     is_value,
     split,
 )
+from basis_mismatch.files.text.time_base import take_time_base
 
-# The decoder's own warning would come before our one line about the same fault.
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
 
 
-def read_text(path: Path) -> str:
-    """A file in UTF-8, UTF-16 or Windows' Western encoding, with line feeds between its lines."""
-    limits.check_text_size(path)
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    text = re.sub(r"\r+\n?", "\n", decoded.unicode_markup or "")
-    if not text.strip():
-        raise ValueError(f"{path} is empty")
-    if decoded.contains_replacement_characters:
-        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
-    if (count := text.count("\n")) > limits.TEXT_LINES:
-        raise ValueError(f"{path} has {count:,} lines, and the limit is {limits.TEXT_LINES:,}")
-    return text
-
-
 def read_delimited(path: Path, options: ReadOptions) -> Table:
-    """The table in a text file. Cells are converted only when their column is read."""
-    lines = read_text(path).split("\n")
+    """The table in a text file."""
+    return table_in(read_lines(path), options)
+
+
+def table_in(lines: list[str], options: ReadOptions) -> Table:
+    """The table in some lines. Cells are converted only when their column is read."""
     if (longest := max(map(len, lines))) > limits.TEXT_LINE_LENGTH:
         raise ValueError(
-            f"{path} has a line of {longest:,} characters, and the limit is "
+            f"has a line of {longest:,} characters, and the limit is "
             f"{limits.TEXT_LINE_LENGTH:,}; save one sample to a line, or use NPY"
         )
     lines[: options.skip] = [""] * min(options.skip, len(lines))
     delimiter = DELIMITERS[options.delimiter] if options.delimiter else None
     if hint := re.fullmatch(r'"?sep=([,;|\t])"?\s*', lines[0]):
         lines[0], delimiter = "", delimiter or hint[1]
-    layout = find_layout(path, lines, delimiter)
+    time_base, lines = take_time_base(lines)
+    layout = find_layout(lines, delimiter)
     if delimiter is None and layout.delimiter == "," and not layout.headings[-1].name:
-        layout = _one_column_or_two(path, lines, layout, options)
+        layout = _one_column_or_two(lines, layout, options)
 
     if options.long and len(layout.sample) <= 2 and len(layout.kinds) > 10:
-        raise ValueError(f"{path} has its values along the rows; save one sample to a line")
+        raise ValueError("has its values along the rows; save one sample to a line")
     if len(lines) > limits.SAMPLES and not options.in_part:
-        limits.check_rows(path, count_rows(lines[layout.first_line - 1 :]))
+        limits.check_rows(count_rows(lines[layout.first_line - 1 :]))
 
     def read(indices: Sequence[int]) -> list[Column]:
         if len(lines) * len(indices) > limits.VALUES:
-            limits.check_values(path, count_rows(lines[layout.first_line - 1 :]), len(indices))
+            limits.check_values(count_rows(lines[layout.first_line - 1 :]), len(indices))
         sources = {index: _with_neighbour(layout, index) for index in indices}
         cells: dict[int, list[str]] = {c: [] for group in sources.values() for c in group}
         rows = []
-        for line, row in _rows(path, lines, layout):
+        for line, row in _rows(lines, layout):
             rows.append(line)
             for index, column in cells.items():
                 column.append(row[index])
         table.lines = np.array(rows)
-        if len(layout.kinds) == 1:
-            blank = (n for n in range(rows[0], rows[-1]) if not lines[n - 1].strip(' "\t'))
+        if len(layout.kinds) - layout.kinds.count("empty") == 1:
+            blank = (n for n in range(rows[0], rows[-1]) if not lines[n - 1].strip(' "\t,;'))
             leading = rows[0] > 1 and lines[rows[0] - 2] == '""'  # How pandas writes a gap.
             table.gap = rows[0] - 1 if leading else next(blank, None)
         return [
             _convert(table, layout, options, i, [cells[c] for c in sources[i]]) for i in indices
         ]
 
-    table = Table(path, layout.headings, read)
+    table = Table(layout.headings, read, time_base=time_base)
     return table
 
 
-def _one_column_or_two(path: Path, lines: list[str], two: Layout, options: ReadOptions) -> Layout:
+def _one_column_or_two(lines: list[str], two: Layout, options: ReadOptions) -> Layout:
     """Decide whether rows like 3,25 hold two integers, or one number with a decimal comma."""
     pairs = [row for row in two.sample if len(row) == 2]
     if options.decimal == "." or not all(is_number(",".join(row)) for row in two.sample):
         return two
-    one = find_layout(path, lines, ";")
+    one = find_layout(lines, ";")
     if options.decimal or any(a == "-0" or re.match(r"0\d", b) for a, b in pairs):
         return two if options.has_axis else one
     if not pairs or options.has_axis or is_ordered(numbers([row[0] for row in pairs], ".", str)):
@@ -105,25 +94,25 @@ def _one_column_or_two(path: Path, lines: list[str], two: Layout, options: ReadO
     if one.headings[0].name:
         return one
     raise ValueError(
-        f"{path}: rows like {','.join(pairs[-1])!r} may be one number or two; "
+        f"has rows like {','.join(pairs[-1])!r}, which may be one number or two; "
         "give --decimal , for one or --delimiter , for two"
     )
 
 
-def _rows(path: Path, lines: Sequence[str], layout: Layout) -> Iterator[Row]:
+def _rows(lines: Sequence[str], layout: Layout) -> Iterator[Row]:
     """The rows of data, each with a cell for every column."""
     width, spaced = len(layout.kinds), layout.delimiter == " "
     needed = max(c for c, heading in enumerate(layout.headings, 1) if heading.numeric)
     footer: list[Row] = []
     line, cells = 0, list[str]()
-    for line, cells in split(path, lines, layout.delimiter, layout.first_line):
+    for line, cells in split(lines, layout.delimiter, layout.first_line):
         if len(cells) != width:
             if not any(map(is_value, cells)) and not all(map(is_missing, cells)):
                 footer.append((line, cells))
                 continue
             if any(map(is_value, cells[width:])) and not (spaced and _is_remark(cells, layout)):
                 raise ValueError(
-                    f"{path}, row {line} has {len(cells)} cells where the others have {width}: "
+                    f"row {line} has {len(cells)} cells where the others have {width}: "
                     f"{lines[line - 1].strip()[:60]!r}"
                 )
             if spaced and len(cells) < needed and all(is_value(c) or is_missing(c) for c in cells):
@@ -131,10 +120,10 @@ def _rows(path: Path, lines: Sequence[str], layout: Layout) -> Iterator[Row]:
             cells = cells + [""] * (width - len(cells))
         if footer:
             at = footer[0][0]
-            raise ValueError(f"{path}, row {at}: {lines[at - 1].strip()[:60]!r} is not a number")
+            raise ValueError(f"row {at}: {lines[at - 1].strip()[:60]!r} is not a number")
         yield line, cells
     if summary := next(filter(_SUMMARY.fullmatch, cells), None):
-        raise ValueError(f"{path}, row {line}: {summary!r} is not a measurement; delete that row")
+        raise ValueError(f"row {line}: {summary!r} is not a measurement; delete that row")
 
 
 def _is_remark(cells: list[str], layout: Layout) -> bool:
@@ -153,7 +142,7 @@ def _with_neighbour(layout: Layout, index: int) -> list[int]:
 def _convert(
     table: Table, layout: Layout, options: ReadOptions, index: int, sources: list[list[str]]
 ) -> Column:
-    place, cells = partial(table.place, index=index), sources[0]
+    place, cells = partial(table.cell, index=index), sources[0]
     if len(sources) == 2 and not any(":" in cell for cell in cells):
         cells = [
             "" if is_missing(day) or is_missing(clock) else f"{day} {clock}"

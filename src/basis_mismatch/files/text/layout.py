@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from basis_mismatch.files.table import Heading
 from basis_mismatch.files.text.cells import is_missing, is_number, proven_mark
@@ -41,7 +40,7 @@ class Layout:
         return proven_mark(cells) or ("," if suggested else None)
 
 
-def split(path: Path, lines: Sequence[str], delimiter: str, start: int = 1) -> Iterator[Row]:
+def split(lines: Sequence[str], delimiter: str, start: int = 1) -> Iterator[Row]:
     """The line number and cells of each row from line `start` on, but for comments and blanks."""
 
     def visible() -> Iterator[str]:
@@ -61,7 +60,7 @@ def split(path: Path, lines: Sequence[str], delimiter: str, start: int = 1) -> I
                 yield line, cells
             line = following
     except csv.Error as error:
-        raise ValueError(f"{path}, row {line}: {error}") from None
+        raise ValueError(f"row {line}: {error}") from None
 
 
 def count_rows(lines: Iterable[str]) -> int:
@@ -80,23 +79,23 @@ def is_value(cell: str) -> bool:
     return kind(cell) not in ("empty", "text")
 
 
-def find_layout(path: Path, lines: Sequence[str], delimiter: str | None) -> Layout:
+def find_layout(lines: Sequence[str], delimiter: str | None) -> Layout:
     """Judge the columns by rows from all over the file, then find the first row that fits them."""
     sample = _sample(lines)
-    delimiter = delimiter or _delimiter(path, sample)
-    rows = _body(path, sample, delimiter)
+    delimiter = delimiter or _delimiter(sample)
+    rows = _body(sample, delimiter)
     if not rows:
-        raise ValueError(f"{path} has no rows of numbers")
+        raise ValueError("has no rows of numbers")
     width = Counter(map(len, rows)).most_common(1)[0][0]
     kinds = [_column_kind(row[c] for row in rows if len(row) == width) for c in range(width)]
 
     above: list[Row] = []
-    for first, cells in split(path, lines, delimiter):
+    for first, cells in split(lines, delimiter):
         if _fits(cells, kinds, delimiter) and not _counts_columns(cells, rows):
             break
         above.append((first, cells))
     else:
-        raise ValueError(f"{path} has no rows of numbers")
+        raise ValueError("has no rows of numbers")
 
     # A damaged row just under the header is data, to be reported rather than skipped.
     while above and _is_damaged(above[-1][1], kinds) and not _counts_columns(above[-1][1], rows):
@@ -104,7 +103,7 @@ def find_layout(path: Path, lines: Sequence[str], delimiter: str | None) -> Layo
     header = _header_rows([cells for _, cells in above], kinds, delimiter)
     if not header:
         comments = [_uncommented(line) for line in lines[: first - 1] if _COMMENT.match(line)]
-        last = [cells for line in comments[-20:] for cells in _cells(path, line, delimiter)][-1:]
+        last = [cells for line in comments[-20:] for cells in _cells(line, delimiter)][-1:]
         header = [row for row in _header_rows(last, kinds, delimiter) if all(row[1:width])]
     if header and delimiter != " ":
         kinds += ["empty"] * (max(map(_filled, header)) - width)
@@ -120,29 +119,37 @@ def _sample(lines: Sequence[str]) -> list[str]:
     return filled[::-stride]
 
 
-def _cells(path: Path, line: str, delimiter: str) -> list[list[str]]:
+def _cells(line: str, delimiter: str) -> list[list[str]]:
     """The cells of one line on its own: one row, or none."""
     try:
-        return [cells for _, cells in split(path, [line], delimiter)]
+        return [cells for _, cells in split([line], delimiter)]
     except ValueError:
         return []
 
 
-def _body(path: Path, sample: list[str], delimiter: str) -> list[list[str]]:
-    rows = [cells for line in sample for cells in _cells(path, line, delimiter)]
+def _body(sample: list[str], delimiter: str) -> list[list[str]]:
+    rows = [cells for line in sample for cells in _cells(line, delimiter)]
     return [cells for cells in rows if any(map(is_value, cells))]
 
 
-def _delimiter(path: Path, sample: list[str]) -> str:
+def _delimiter(sample: list[str]) -> str:
     """The delimiter that leaves the most digits in values; of equals, one that gives even rows."""
 
     def score(delimiter: str) -> tuple[int, bool, bool]:
-        rows = _body(path, sample, delimiter)
+        rows = _body(list(map(_without_words, sample)) if delimiter == " " else sample, delimiter)
         values = [cell for row in rows for cell in row if is_value(cell)]
         splits = 2 * sum(len(row) > 1 for row in rows) > len(rows)
         return sum(map(str.isdigit, "".join(values))), splits, len(set(map(len, rows))) == 1
 
     return max(DELIMITERS.values(), key=score)
+
+
+def _without_words(line: str) -> str:
+    """The digits of 'ch 1' or 'cut at 5' between tabs are no sign that spaces separate cells."""
+    if "\t" not in line:
+        return line
+    cells = line.split("\t")
+    return "\t".join("text" if "text" in map(kind, cell.split()) else cell for cell in cells)
 
 
 def _column_kind(cells: Iterable[str]) -> str:
@@ -179,12 +186,13 @@ def _is_damaged(cells: list[str], kinds: list[str]) -> bool:
 
 
 def _counts_columns(cells: list[str], rows: list[list[str]]) -> bool:
-    """Whether a row is a header like 'time,1,2' or '0,1,2', above values that are not integers."""
+    """Whether a row is a header like 'time,2,4' or '0,1,2', above values that are not integers."""
     labels = [cell for cell in cells if is_value(cell)]
-    if len(cells) < 3 or len(labels) < 2 or labels[0] not in ("0", "1"):
+    if len(cells) < 3 or len(labels) < 2 or rows[0][-1].lstrip("-").isdigit():
         return False
-    counted = [str(int(labels[0]) + n) for n in range(len(labels))]
-    return labels == counted and not rows[0][-1].lstrip("-").isdigit()
+    if kind(cells[0]) == "text" and labels == [n for n in "12345678" if n in labels]:
+        return True  # Those of an oscilloscope's channels that are switched on.
+    return any(labels == [str(first + n) for n in range(len(labels))] for first in (0, 1))
 
 
 def _uncommented(line: str) -> str:
@@ -198,7 +206,8 @@ def _header_rows(above: list[list[str]], kinds: list[str], delimiter: str) -> li
         if delimiter == " ":
             cells = _spaced_names(cells, kinds)
         spans = len(cells) == width if delimiter == " " else len(cells) >= _filled_kinds(kinds)
-        if not spans or (width > 2 and _filled(cells) == 1 and not _are_units(cells)):
+        is_title = width > 2 and _filled(cells) == 1 < _filled_kinds(kinds)
+        if not spans or (is_title and not _are_units(cells)):
             break
         header.insert(0, cells)
     return header

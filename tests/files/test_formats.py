@@ -1,0 +1,176 @@
+"""Workbooks, Parquet, WAV and SigMF."""
+
+import hashlib
+import json
+import wave
+
+import numpy as np
+import pandas as pd
+import pytest
+from measurements.helpers import load, write
+from openpyxl import Workbook
+from scipy.io import wavfile
+
+from basis_mismatch.files import limits
+from basis_mismatch.measurements.settings import Record
+
+X = [0, 0.25, 0.5, 0.75, 1]
+Y = np.array([0.5, -0.25, 0.125, -1, 0])
+DAYS = pd.date_range("2024-01-30", periods=5, freq="6h")
+
+
+def workbook(path, x=X, y=Y, above=(), left=(), sheets=("Data",)):
+    book = Workbook()  # Its first sheet stays empty.
+    for sheet in map(book.create_sheet, sheets):
+        for row in [*above, ("time", "level (V)"), *zip(x, y, strict=True)]:
+            sheet.append([*left, *row])
+    book.save(path)
+    return path
+
+
+def parquet(path):
+    pd.DataFrame({"time_s": X, "level": Y}).to_parquet(path)
+    return path
+
+
+def wav(path):
+    wavfile.write(path, 4, (Y * 2**15).astype("i2"))
+    return path
+
+
+def sigmf(path, samples=Y, kind="rf64_le", captures=({},)):
+    samples.tofile(path.with_suffix(".sigmf-data"))
+    head = {"datatype": kind, "sample_rate": 4, "sha512": hashlib.sha512(samples).hexdigest()}
+    meta = {
+        "global": {"core:version": "1.0.0"} | {f"core:{key}": head[key] for key in head},
+        "captures": [{"core:sample_start": n} | one for n, one in enumerate(captures)],
+        "annotations": [],
+    }
+    path.with_suffix(".sigmf-meta").write_text(json.dumps(meta))
+    return path
+
+
+WRITERS = {"a.xlsx": workbook, "a.parquet": parquet, "a.WAV": wav, "a.sigmf-data": sigmf}
+
+
+def assert_right(data, y=Y):
+    assert (data.x.tolist(), data.y.tolist()) == (X, list(y))
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_plain_file(tmp_path, name):
+    assert_right(load(WRITERS[name](tmp_path / name)))
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("lost", [2, 8])
+def test_a_file_that_is_cut_short(tmp_path, name, lost):
+    path = WRITERS[name](tmp_path / name)
+    with pytest.raises(ValueError, match=f"{name} is truncated"):
+        load(write(tmp_path, path.read_bytes()[:-lost], name))
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.wav", "a.sigmf-meta", "a.sigmf"])
+@pytest.mark.parametrize("content", ["", "time,level\n" + "1,2\n" * 50])
+def test_a_mislabelled_file(tmp_path, name, content):
+    with pytest.raises(ValueError, match=f"{name} .*not a valid"):
+        load(write(tmp_path, content, name))
+
+
+@pytest.mark.parametrize(
+    ("name", "limit", "loader"),
+    [
+        ("a.xlsx", "TEXT_BYTES", "openpyxl.reader.excel.ExcelReader"),
+        ("a.xlsx", "ARRAY_ENTRIES", "basis_mismatch.files.workbook.table_in"),
+        ("a.parquet", "SAMPLES", "pyarrow.parquet.ParquetFile.read"),
+        ("a.parquet", "VALUES", "pyarrow.parquet.ParquetFile.read"),
+        ("a.WAV", "SAMPLES", "soundfile.read"),
+        ("a.WAV", "ARRAY_ENTRIES", "soundfile.read"),
+        ("a.sigmf-data", "SAMPLES", "sigmf.SigMFFile.read_samples"),
+    ],
+)
+def test_limits_come_before_loading(tmp_path, monkeypatch, name, limit, loader):
+    path = WRITERS[name](tmp_path / name)
+    monkeypatch.setattr(limits, limit, 4)
+    monkeypatch.delattr(loader)
+    with pytest.raises(ValueError, match=f"{name} has .*limit"):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {"above": [["Run 7 of 2024"], [], ["Rate", 4], []]},
+        {"above": [[], []], "left": [None, None]},
+        {"x": DAYS},
+        {"x": DAYS.strftime("%d.%m.%Y %H:%M")},
+        {"y": [str(value).replace(".", ",") for value in Y]},
+    ],
+)
+def test_layouts_of_a_sheet(tmp_path, layout):
+    data = load(workbook(tmp_path / "a.xlsx", **layout))
+    assert_right(data)
+    assert data.y_axis.unit == "V"
+
+
+def test_a_sheets_numbers_and_rows_are_its_own(tmp_path):
+    y = [1.503, 553, "#N/A", 1 / 4, 2]
+    data = load(workbook(tmp_path / "a.xlsx", y=y, above=[[], []]))
+    assert (data.y.tolist(), data.rows.tolist()) == ([1.503, 553, 0.25, 2], [4, 5, 7, 8])
+
+
+def test_one_of_several_sheets_must_be_named(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", sheets=("Monday", "Tuesday"))
+    assert_right(load(path, sheet="tuesday"))
+    with pytest.raises(ValueError, match="give --sheet with one of 'Monday', 'Tuesday'"):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"level": Y}, DAYS),
+        pd.DataFrame({"time": DAYS.tz_localize("UTC"), "level": Y.astype("f4"), "site": "pier"}),
+        pd.DataFrame({"time": DAYS.astype(str), "level": pd.array(Y, "Float64")}),
+    ],
+)
+def test_dates_in_parquet(tmp_path, frame):
+    frame.to_parquet(tmp_path / "a.parquet")
+    data = load(tmp_path / "a.parquet", x="time" if "time" in frame else None)
+    assert_right(data)
+    assert data.x_axis.origin == DAYS[0]
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 4])
+def test_full_scale_is_one_at_any_depth(tmp_path, width):
+    codes = (np.c_[0 * Y, Y] * 2 ** (8 * width - 1)).astype("<i4") + 128 * (width == 1)
+    with wave.open(str(tmp_path / "a.wav"), "wb") as file:
+        file.setparams((2, width, 4, 5, "NONE", ""))
+        file.writeframes(codes.view("u1").reshape(-1, 4)[:, :width].tobytes())
+    data = load(tmp_path / "a.wav", y=2)
+    assert_right(data)
+    assert data.x_axis.unit == "s"
+
+
+@pytest.mark.parametrize(
+    ("kind", "samples"),
+    [
+        ("cf32_le", np.c_[Y, Y / 2].astype("<f4")),
+        ("ci16_be", (np.c_[Y, Y / 2] * 2**15).astype(">i2")),
+    ],
+)
+def test_complex_recordings(tmp_path, kind, samples):
+    path = sigmf(tmp_path / "a.sigmf-meta", samples, kind, [{"core:frequency": 1e8}])
+    data = load(path, "tone")
+    assert_right(data, Y + 0.5j * Y)
+    assert "100000000 Hz" in data.notes[0]
+    assert tmp_path / "a.sigmf-data" in Record(file=path, kernel="tone").input_files()
+
+
+def test_recordings_that_are_not_one_whole(tmp_path):
+    path = sigmf(tmp_path / "a.sigmf-meta", captures=[{"core:frequency": f} for f in (1e8, 2e8)])
+    with pytest.raises(ValueError, match="several frequencies"):
+        load(path)
+    path.with_suffix(".sigmf-data").unlink()
+    with pytest.raises(ValueError, match="needs its samples beside it"):
+        load(path)
