@@ -121,6 +121,15 @@ def test_the_residuals_spectrum_shows_a_tone_that_the_fit_lacks(tmp_path):
     assert (data.max(), residual.max()) == pytest.approx((2, 0.5), rel=0.03)
 
 
+def test_a_close_up_frees_a_weak_tone_from_the_side_lobes_of_a_strong_one(tmp_path):
+    t = np.sort(np.random.default_rng(1).random(200))
+    path = saved(tmp_path, t=t, y=2 * wave(4.3, t) + 0.05 * wave(83.1, t) + noise())
+    figure = spectrum.spectra(analysed(path, "sinusoid", sparsity=2, search=(1, 99), **PLAIN))[1]
+    frequencies, data = figure.axes[1].lines[0].get_data()
+    assert frequencies[data.argmax()] == pytest.approx(83.1, abs=0.1)
+    assert data.max() == pytest.approx(0.05, rel=0.1)
+
+
 @pytest.mark.parametrize(("second", "folds"), [(3 * 51.3, True), (171.0, False)])
 def test_only_a_periodic_record_is_folded(tmp_path, second, folds):
     path = saved(tmp_path, t=T, y=1 + wave(51.3) + 0.5 * wave(second) + noise())

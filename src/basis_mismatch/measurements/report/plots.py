@@ -25,7 +25,7 @@ from basis_mismatch.measurements.report.drawing import (
     stacked,
     tiled,
 )
-from basis_mismatch.measurements.report.windows import close_ups, extent
+from basis_mismatch.measurements.report.windows import close_ups, extent, overview
 from basis_mismatch.pursuit.counts import _live
 
 _DETAIL_SAMPLES = 50
@@ -49,7 +49,7 @@ def data_and_fit(analysis: Analysis) -> Figure:
     for axes, view in zip(panels, views, strict=True):
         _stretch(axes, analysis, *view)
     if len(views) > 1:
-        panels[0].axvspan(*views[1], color="#f0e442", alpha=0.6, label="shown below", zorder=0)
+        panels[0].axvspan(*views[1], color="#f0e442", alpha=0.4, label="shown below", zorder=0)
     legend(panels[0])
     return figure
 
@@ -170,7 +170,7 @@ def _views(analysis: Analysis) -> list[tuple[float, float]]:
     """The search range and, if the components crowd into a small part of it, that part."""
     fit = analysis.fit
     if fit.count and not isinstance(analysis.model.kernel, Decay):
-        low, high = extent(analysis, fit.positions)
+        low, high = overview(analysis, fit.positions)
         if high - low < np.ptp(fit.search) / 10:
             return [fit.search, (low, high)]
     return [fit.search]

@@ -60,6 +60,7 @@ def render_report(analysis: Analysis) -> str:
         comparison=comparison,
         asked_to_compare=analysis.record.compare,
         unsteady=None if unsteady is None else list(analysis.components.index).index(unsteady) + 1,
+        isolated="spectrum" in images and spectrum.isolates(analysis),
         tapered="spectrum" in images and spectrum.is_tapered(analysis),
         cell=comparison and with_unit(comparison.cell, analysis.model.position.unit, 4),
         compared=comparison and _compared(analysis, comparison),

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from basis_mismatch.kernels.fourier import Fourier
 from basis_mismatch.measurements.analysis import Analysis
 from basis_mismatch.measurements.components import harmonic_lines
+from basis_mismatch.measurements.report.curve import has_curve, signal
 from basis_mismatch.measurements.report.drawing import (
     BLUE,
     GREEN,
@@ -22,7 +23,7 @@ from basis_mismatch.measurements.report.drawing import (
     stacked,
     tiled,
 )
-from basis_mismatch.measurements.report.windows import close_ups, extent
+from basis_mismatch.measurements.report.windows import close_ups, overview
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.pursuit.region import Region
 from basis_mismatch.pursuit.track import Track
@@ -38,12 +39,9 @@ _STYLES: dict[str, dict] = {
 def spectra(analysis: Analysis) -> tuple[Figure, Figure | None]:
     """A view of all components, and close-ups of single ones if that is too wide to show them."""
     places = _marks(analysis)[0]
-    view = search = analysis.fit.search
     if analysis.fit.harmonics is not None and not _is_even(analysis):
         places = places[:0]  # Such a spectrum is mostly aliases, which the fundamental must beat.
-    # One line well inside the range is judged against all of it, and then gets its close-up.
-    if len(places) > 1 or (np.abs(places) < np.ptp(search) / 20).any():
-        view = extent(analysis, places)
+    view = overview(analysis, places)
     whole, [axes] = stacked(1)
     whole.set_figheight(3.6)
     _panel(axes, analysis, view)
@@ -51,10 +49,20 @@ def spectra(analysis: Analysis) -> tuple[Figure, Figure | None]:
     if not (windows := close_ups(analysis, view[1] - view[0])):
         return whole, None
     close, panels = tiled(len(windows))
-    for axes, window in zip(panels, windows, strict=True):
-        _panel(axes, analysis, window)
+    fit, x = analysis.fit, analysis.data.x
+    total = signal(analysis, x) if isolates(analysis) else None
+    for axes, (low, high) in zip(panels, windows, strict=True):
+        inside = np.flatnonzero((fit.positions >= low) & (fit.positions <= high))
+        others = 0.0 if total is None or not len(inside) else total - signal(analysis, x, inside)
+        _panel(axes, analysis, (low, high), others)
         axes.locator_params("x", nbins=3 if len(windows) > 2 else 6)
     return whole, close
+
+
+def isolates(analysis: Analysis) -> bool:
+    """Whether close-ups leave out distant components, whose side lobes no window holds down."""
+    single = analysis.data.y.ndim == 1 and has_curve(analysis)
+    return single and analysis.fit.count > 1 and not is_tapered(analysis)
 
 
 def is_tapered(analysis: Analysis) -> bool:
@@ -72,10 +80,13 @@ def _is_even(analysis: Analysis) -> bool:
     return analysis.data.sensing is None and bool(np.ptp(steps) < 0.02 * steps.mean())
 
 
-def amplitudes(analysis: Analysis, view: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
+def amplitudes(
+    analysis: Analysis, view: tuple[float, float], others: np.ndarray | float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
     """Positions across a range, and there the amplitude of one atom fitted to each of `_STYLES`.
 
-    Of snapshots it is the root mean square. It is NaN where the samples cannot show an atom.
+    The background and `others` are left out. Of snapshots it is the root mean square. It is NaN
+    where the samples cannot show an atom.
     """
     data, fit = analysis.data, analysis.fit
     region = Region(analysis.model.kernel, None, None, view)
@@ -89,8 +100,8 @@ def amplitudes(analysis: Analysis, view: tuple[float, float]) -> tuple[np.ndarra
     if is_tapered(analysis):
         window = np.sin(np.pi * (data.x - data.x.min()) / np.ptp(data.x)) ** 2
     energy = np.where(track.usable, track.energy, np.nan) / (1 + kernel.real_part)
-    curves = []
-    for values in data.y - fit.baseline, fit.fitted - fit.baseline, fit.residual:
+    curves, rest = [], fit.baseline + others
+    for values in data.y - rest, fit.fitted - rest, fit.residual:
         rows = model.to_rows(values.reshape(len(values), -1).T * window / window.mean())
         curves.append(np.sqrt(track.gains(rows, False).clip(0) / len(rows) / energy))
     return lattice[0], np.array(curves)
@@ -108,8 +119,10 @@ def _marks(analysis: Analysis) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return places[rows] * (below + 1), sizes[rows, below], np.array(names)
 
 
-def _panel(axes: Axes, analysis: Analysis, view: tuple[float, float]) -> None:
-    positions, curves = amplitudes(analysis, view)
+def _panel(
+    axes: Axes, analysis: Analysis, view: tuple[float, float], others: np.ndarray | float = 0.0
+) -> None:
+    positions, curves = amplitudes(analysis, view, others)
     curves = np.nan_to_num(curves)
     # Where many points share a pixel, the highest stands for them.
     shown = np.array([extremes(curve, _POINTS)[1] for curve in curves])

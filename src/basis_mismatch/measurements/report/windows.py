@@ -17,6 +17,13 @@ def extent(analysis: Analysis, places: np.ndarray) -> tuple[float, float]:
     return low, min(places.max() + margin, high if places.max() <= high else np.inf)
 
 
+def overview(analysis: Analysis, places: np.ndarray) -> tuple[float, float]:
+    """The same, but the whole search range for a lone place that is not squeezed against zero."""
+    search = analysis.fit.search
+    zooms = len(places) > 1 or (np.abs(places) < np.ptp(search) / 20).any()
+    return extent(analysis, places) if zooms else search
+
+
 def close_ups(analysis: Analysis, span: float) -> list[tuple[float, float]]:
     """Ranges about the strongest and the weakest components, where a view of `span` is too wide."""
     fit, reaches = analysis.fit, _reaches(analysis)
