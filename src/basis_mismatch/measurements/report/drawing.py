@@ -70,7 +70,10 @@ def label(axes: Axes, x: Quantity | str, y: Quantity | str) -> None:
 
 
 def _tick(value: float) -> str:
-    return f"{value:z.12g}".replace("-", "−")
+    text = f"{value:z.12g}"
+    if abs(value) >= 1e7:
+        text = min(text, np.format_float_scientific(value, 11, trim="-"), key=len)
+    return text.replace("-", "−")
 
 
 def number(axes: Axes, x: np.ndarray, y: np.ndarray, names: np.ndarray) -> None:

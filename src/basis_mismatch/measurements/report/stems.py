@@ -40,6 +40,9 @@ def components(analysis: Analysis, comparison: Comparison | None) -> Figure:
         cells = kernel.units(kernel.parameters(fit.positions[None], fit.shapes))[0]
         ends = np.clip([fit.positions - cells, fit.positions + cells], *fit.search)
         above.set_xlim(ends.min() - 0.03 * np.ptp(ends), ends.max() + 0.03 * np.ptp(ends))
+        if fit.positions.max() > WIDE_RANGE * fit.positions.min() > 0:
+            above.set_xlim(fit.positions.min() / 3, fit.positions.max() * 3)
+            above.set_xscale("log")
     if size.max() > WIDE_RANGE * size.min() > 0:
         above.set_yscale("log")
         above.set_ylim(size.min() / 3, size.max() * 3)
