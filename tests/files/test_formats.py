@@ -7,9 +7,11 @@ import wave
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
 from measurements.helpers import load, write
 from openpyxl import Workbook
 from scipy.io import wavfile
+from sigmf import fromarray
 
 from basis_mismatch.files import limits
 from basis_mismatch.measurements.settings import Record
@@ -20,7 +22,8 @@ DAYS = pd.date_range("2024-01-30", periods=5, freq="6h")
 
 
 def workbook(path, x=X, y=Y, above=(), left=(), sheets=("Data",)):
-    book = Workbook()  # Its first sheet stays empty.
+    book = Workbook()
+    book.active.append(["Read me", "Version", 2])
     for sheet in map(book.create_sheet, sheets):
         for row in [*above, ("time", "level (V)"), *zip(x, y, strict=True)]:
             sheet.append([*left, *row])
@@ -165,6 +168,20 @@ def test_complex_recordings(tmp_path, kind, samples):
     assert_right(data, Y + 0.5j * Y)
     assert "100000000 Hz" in data.notes[0]
     assert tmp_path / "a.sigmf-data" in Record(file=path, kernel="tone").input_files()
+
+
+def test_a_sigmf_archive(tmp_path):
+    recording = fromarray(Y.astype("c8"))
+    recording.set_global_field("core:sample_rate", 4)
+    recording.archive(str(tmp_path / "a.sigmf"))
+    assert_right(load(tmp_path / "a.sigmf", "tone"))
+
+
+@pytest.mark.parametrize(("form", "message"), [("RF64", "truncated"), ("AIFF", "but AIFF")])
+def test_other_sound_files(tmp_path, form, message):
+    soundfile.write(path := tmp_path / "a.wav", np.zeros(100), 4, format=form)
+    with pytest.raises(ValueError, match=message):
+        load(write(tmp_path, path.read_bytes()[:-20], "a.wav"))
 
 
 def test_recordings_that_are_not_one_whole(tmp_path):

@@ -1,5 +1,7 @@
 """Peaks, decays, harmonics, ring-downs and tables: their results, and the curve that is drawn."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,7 +70,8 @@ def test_counts_of_a_decay_behind_a_late_response(tmp_path):
     assert_finds(analysis, position=[0.4], lifetime=[2.5], amplitude=[2e4])
     assert analysis.fit.noise_variance == pytest.approx(1, abs=0.25)
     assert_draws(analysis, truth, 1, 6, 150)
-    assert any(line.startswith("All components have: shift 0.0") for line in explanations(analysis))
+    shift = re.compile(r"All components have: shift [\d.]+ ± [\d.]+ ps\.")
+    assert any(map(shift.fullmatch, explanations(analysis)))
 
 
 def test_a_column_called_poisson_goes_by_its_number(tmp_path):

@@ -28,6 +28,6 @@ def parsing(form: str) -> Iterator[None]:
         if "allow_pickle" in str(error):
             fault = "holds pickled Python objects, which are never loaded; save plain numbers"
         else:
-            detail = " ".join(str(error).split())[:120]
+            detail = " ".join(str(getattr(error, "error_string", error)).split())[:120]
             fault = f"is truncated, or is not a valid {form} file ({detail})"
         raise ValueError(fault) from error

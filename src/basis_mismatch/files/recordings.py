@@ -22,12 +22,14 @@ def read_wav(path: Path, options: ReadOptions) -> Table:
 
     with path.open("rb") as file, parsing("WAV"):
         info = soundfile.info(file)
-    if info.format not in ("WAV", "WAVEX", "RF64", "W64"):
+    if info.format not in ("WAV", "WAVEX", "RF64"):
         raise ValueError(f"is not a WAV file, but {info.format_info}")
     # libsndfile reads what there is of a file that is cut short, and says so only in its log.
     cut = re.search(r"^data : (\d+) \(should be (\d+)\)", info.extra_info, re.M)
     if cut and int(cut[2]) < int(cut[1]) < _UNKNOWN_LENGTH:
         raise ValueError(f"is truncated: it has {cut[2]} of its {cut[1]} bytes of samples")
+    if cut := re.search(r"frame count (\d+) does not match .* of (\d+)", info.extra_info):
+        raise ValueError(f"is truncated or altered: it has {cut[1]} samples, and states {cut[2]}")
 
     def load() -> np.ndarray:
         with path.open("rb") as file, parsing("WAV"):
@@ -64,10 +66,9 @@ def read_sigmf(path: Path, options: ReadOptions) -> Table:
     notes += ["The captures are taken to follow each other without a gap."] * (len(captures) > 1)
 
     def load() -> np.ndarray:
-        with parsing("SigMF"):
-            if field("core:sha512"):
-                recording.calculate_hash()  # Fails if it differs.
-            return recording.read_samples()
+        with parsing("SigMF"), warnings.catch_warnings(action="ignore"):
+            is_summed = bool(field("core:sha512"))
+            return sigmffile.fromfile(str(path), skip_checksum=not is_summed).read_samples()
 
     return _channels(load, shape, rate, options, tuple(notes))
 

@@ -18,6 +18,7 @@ class Heading:
     """A column's name, its unit, and the other header cells above it.
 
     A `garbled` column is text with digits in it: perhaps an axis, in a notation that is not read.
+    `text` is a cell of a column that holds text, for a message.
     """
 
     name: str = ""
@@ -25,6 +26,7 @@ class Heading:
     aliases: tuple[str, ...] = ()
     numeric: bool = True
     garbled: bool = False
+    text: str = ""
 
     @classmethod
     def parse(cls, name: str, numeric: bool = True) -> "Heading":
@@ -119,7 +121,10 @@ class Table:
         count = len(self.headings)
         if not any(heading.name for heading in self.headings):
             return f"it has no header, and its columns are numbered 1 to {count}"
-        names = [f"{n} {heading.name!r}" for n, heading in enumerate(self.headings[:_LISTED], 1)]
+        names = [
+            f"{n} {heading.name!r}" + f" (text, such as {heading.text[:30]!r})" * bool(heading.text)
+            for n, heading in enumerate(self.headings[:_LISTED], 1)
+        ]
         more = f" and {count - _LISTED} more" if count > _LISTED else ""
         return f"its columns are {', '.join(names)}{more}"
 

@@ -36,6 +36,7 @@ def split_unit(name: str) -> tuple[str, str]:
     """The quantity and unit in a name such as 'time (s)', 'time_s', 't/s' or 'seconds'."""
     if len(name) > _LONGEST_NAME:
         return name, ""
+    name = name.replace("（", "(").replace("）", ")")
     if (match := _FUNCTION.fullmatch(name)) and not is_unit(match[3]):
         return match[3], "dB" if match[1] else match[2].lower()
     if match := _BRACKETED.fullmatch(name):

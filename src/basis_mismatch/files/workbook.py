@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from dataclasses import replace
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,11 @@ from basis_mismatch.files.errors import parsing
 from basis_mismatch.files.options import ReadOptions
 from basis_mismatch.files.table import Table
 from basis_mismatch.files.text.delimited import table_in
+from basis_mismatch.files.text.layout import is_value
 
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
-    """The table on the sheet that is named, or on the only one that holds anything."""
+    """The table on the sheet that is named, or on the only one with rows of numbers."""
     from openpyxl import load_workbook
 
     # The warnings are about styles and extensions, which are not read.
@@ -30,14 +32,20 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
             sheets = load_workbook(file, read_only=True, data_only=True).worksheets
             for sheet in sheets:
                 sheet.reset_dimensions()  # Some programs state them wrongly.
-            filled = [sheet for sheet in sheets if any(map(any, sheet.values))]
+            filled = list(filter(_holds_data, sheets))
         lines = _lines(_chosen(filled, options.sheet))
     return table_in(lines, replace(options, delimiter="tab"))
 
 
+def _holds_data(sheet: Any) -> bool:
+    """Whether it has more rows with a number or a date than a page of remarks would."""
+    rows = (row for row in sheet.values if any(is_value(_text(cell)) for cell in row))
+    return len(list(islice(rows, 3))) == 3
+
+
 def _chosen(sheets: list[Any], name: str | None) -> Any:
     if not sheets:
-        raise ValueError("is empty")
+        raise ValueError("has no sheet with rows of numbers")
     found = [sheet for sheet in sheets if name is None or sheet.title.lower() == name.lower()]
     if len(found) != 1:
         fault = "several sheets" if found else f"no sheet {name!r} with data"

@@ -46,6 +46,7 @@ SAME = {
     "separator hint": "sep=;\n" + GERMAN,
     "units row": "time,level\ns,(mV)\n" + ROWS,
     "units in names": "Time (s) LEVEL [mV]\n" + ROWS.replace(",", " "),
+    "wide brackets": "time （s）,level （mV）\n" + ROWS,
     "group row": "Run,Values\n" + CLEAN,
     "footer": CLEAN + "End of data\n",
     "code fence": "```csv\n" + CLEAN + "```\n",
@@ -203,6 +204,12 @@ def test_digits_are_dates_only_if_all_of_them_are(tmp_path):
     assert load(write(tmp_path, months + "202413,5\n")).x[0] == 202311
 
 
+def test_a_spreadsheets_date_numbers_count_days(tmp_path):
+    rows = "".join(f"{45296 + n},5\n" for n in range(4))
+    assert load(write(tmp_path, "Date,y\n" + rows)).x_axis.unit == "day"
+    assert load(write(tmp_path, "Date,y\n" + rows.replace("4529", "199"))).x_axis.unit == ""
+
+
 def test_time_zones_and_midnight(tmp_path):
     text = (
         "t,y\n2024-03-31 01:00+01:00,1\n2024-03-31 08:00+02:00,2\n"
@@ -246,6 +253,7 @@ def test_options_settle_what_the_file_leaves_open(tmp_path):
         ("t;y\n0;1.503\n1;553\n2;12\n3;4\n", "row 2.*1.503 or 1503"),
         ("when,y\n" + "".join(f"week-{n},5\n" for n in range(5)), "choose the columns"),
         ("time,y\n0,\n1,\n2,\n3,\n", "no column is left for the values"),
+        ("time,y\n0,1 V\n1,2 V\n2,3 V\n3,4 V\n", "'y' .text, such as '4 V'"),
         ("y\nabout 1.5\n2\n3\n4\n5\n", "row 2.*about 1.5"),
         ("1.5," * 50, "save one sample to a line"),
         (CLEAN.replace("0.125", "oops"), "row 4, column 'level': 'oops' is not a number"),

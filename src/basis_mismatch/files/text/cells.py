@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
+import pandas as pd
 
 _MISSING = re.compile(
     r"|[-+]?nan|n/?a|n\.a\.|null|none|nat|missing|-+|[—–?.]|<na>|#(n/a|nv|[a-z/0]+[!?])", re.I
@@ -72,22 +73,20 @@ def decimal_mark(cells: Sequence[str], elsewhere: str | None, place: Place) -> s
 
 def numbers(cells: Sequence[str], mark: str, place: Place) -> np.ndarray:
     """The cells as floats, or complex if any is; NaN where missing."""
-    values = []
-    for row, cell in enumerate(cells):
+    plain = pd.Series(cells, dtype=object)
+    plain = plain if mark == "." else plain.str.translate(str.maketrans(",.", ".,"))
+    values = pd.to_numeric(plain, errors="coerce").to_numpy(float).tolist()
+    for row in np.flatnonzero(np.isnan(values)).tolist():
         try:
-            values.append(_number(cell, mark))
+            values[row] = _unusual(cells[row], mark)
         except ValueError:
-            note = f" with the decimal mark {mark!r}" if is_number(cell) else ""
-            raise ValueError(f"{place(row)}: {cell[:60]!r} is not a number{note}") from None
+            note = f" with the decimal mark {mark!r}" if is_number(cells[row]) else ""
+            raise ValueError(f"{place(row)}: {cells[row][:60]!r} is not a number{note}") from None
     return np.array(values)
 
 
-def _number(cell: str, mark: str) -> float | complex:
-    if "_" not in cell and (mark == "." or "." not in cell):
-        try:
-            return float(cell if mark == "." else cell.replace(",", "."))
-        except ValueError:
-            pass
+def _unusual(cell: str, mark: str) -> float | complex:
+    """What pandas does not read: gaps, groups of digits, Fortran's and complex numbers."""
     cell = _tidied(cell)
     if is_missing(cell):
         return np.nan

@@ -9,7 +9,7 @@ import numpy as np
 
 from basis_mismatch.files import limits
 from basis_mismatch.files.options import ReadOptions
-from basis_mismatch.files.table import Column, Table, is_ordered
+from basis_mismatch.files.table import Column, Table, bare_name, is_ordered
 from basis_mismatch.files.text.cells import (
     decimal_mark,
     is_missing,
@@ -50,6 +50,8 @@ def table_in(lines: list[str], options: ReadOptions) -> Table:
         lines[0], delimiter = "", delimiter or hint[1]
     time_base, lines = take_time_base(lines)
     layout = find_layout(lines, delimiter)
+    if delimiter is None and _is_unit_after_comma(lines, layout):
+        layout = find_layout(lines, ",")
     if delimiter is None and layout.delimiter == "," and not layout.headings[-1].name:
         layout = _one_column_or_two(lines, layout, options)
 
@@ -79,6 +81,14 @@ def table_in(lines: list[str], options: ReadOptions) -> Table:
 
     table = Table(layout.headings, read, time_base=time_base)
     return table
+
+
+def _is_unit_after_comma(lines: list[str], layout: Layout) -> bool:
+    """Under a header like time,level the row '3,25 V' is two cells, and not 3.25 and a word."""
+    if layout.delimiter != " " or layout.kinds != ["number", "text"]:
+        return False
+    above = next(filter(str.strip, reversed(lines[: layout.first_line - 1])), "")
+    return above.count(",") == 1 and all("," in row[0] for row in layout.sample)
 
 
 def _one_column_or_two(lines: list[str], two: Layout, options: ReadOptions) -> Layout:
@@ -157,4 +167,9 @@ def _convert(
     if not unit and (column := compact_dates(cells)):
         return column
     mark = options.decimal or decimal_mark(cells, layout.decimal, place)
-    return Column(numbers(cells, mark, place), unit)
+    values = numbers(cells, mark, place)
+    is_date = not unit and bare_name(layout.headings[index].name) in ("date", "datetime")
+    # Spreadsheets and astronomers count the days since 1899 and 1858, which gives five digits.
+    if is_date and not ((values.real < 1e4) | (values.real >= 1e5)).any():
+        return Column(values, "day", notes=("The dates are numbers, and are taken to count days.",))
+    return Column(values, unit)

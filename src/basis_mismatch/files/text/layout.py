@@ -250,6 +250,9 @@ def _headings(header: list[list[str]], kinds: list[str], sample: list[list[str]]
             numeric=name not in ("text", "empty"),
             garbled=name == "text"
             and all(re.search(r"\d", row[c]) for row in sample[:5] if len(row) > c),
+            text=next((row[c] for row in sample if row[c:] and kind(row[c]) == "text"), "")
+            if name == "text"
+            else "",
         )
         for c, name in enumerate(kinds)
     ]
