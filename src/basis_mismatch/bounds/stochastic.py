@@ -72,7 +72,9 @@ def stochastic_crb(
         snapshots: T.
         sensing: A matrix (N, M) applied to the kernel's M samples.
         uncorrelated: P is known to be diagonal. The bound can then be finite for L ≥ N.
-        errors, shapes, shared: As for `joint_crb`.
+        errors: As for `joint_crb`.
+        shapes: As for `joint_crb`.
+        shared: As for `joint_crb`.
         background: As for `joint_crb`. Each snapshot has coefficients of its own.
     """
     complex_data = np.iscomplexobj(checks.finite("powers", powers, (0, 1, 2)))

@@ -33,7 +33,8 @@ def esprit(
         y: One record, (N,) or (N, T) for T snapshots.
         kernel: A `LineArray`, `Tone`, `Sinusoid` or `Delay` on evenly spaced samples, in any order.
         sparsity: The number of components L. By default MDL chooses it (Wax and Kailath, 1985).
-        window, forward_backward: As for `root_music`. `window` is the Hankel matrix's height.
+        window: As for `root_music`. It is the Hankel matrix's height.
+        forward_backward: As for `root_music`.
         total_least_squares: Solve for Ψ as the paper does, or else by ordinary least squares.
     """
     record = Observed(y, kernel, sparsity)
