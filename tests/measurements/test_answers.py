@@ -162,3 +162,22 @@ def test_omp_and_bice_beside_the_fit_are_those_of_theory(tmp_path, kernel):
     assert omp.amplitudes == pytest.approx([2 * np.sinc(0.2)], rel=0.01)
     assert bice.positions * 200 == pytest.approx([40.2], abs=0.01)
     assert comparison.matches == {0: 0}
+
+
+@pytest.mark.parametrize(("name", "unit"), [("frequency_GHz", 1), ("Freq (Hz)", 1e9)])
+def test_an_echo_before_the_reference_plane_has_a_negative_delay(tmp_path, name, unit):
+    f = np.linspace(1, 3, 801)
+    s = np.exp(-2j * np.pi * np.outer(f, [5, -13.5])) @ [0.8, 0.1] + noise(801) + 1j * noise(801, 1)
+    path = saved(tmp_path, **{name: unit * f}, re=s.real, im=s.imag)
+    assert_finds(
+        analysed(path, "delay"), position=np.array([5, -13.5]) / unit, amplitude=[0.8, 0.1]
+    )
+
+
+@pytest.mark.parametrize(("name", "unit", "wave"), [("time_s", 1, np.sin), ("t (ms)", 1e3, np.cos)])
+def test_samples_before_the_trigger_are_no_part_of_a_ring_down(tmp_path, name, unit, wave):
+    t = np.arange(-150, 850) * 1e-5
+    y = (t >= 0) * 2 * np.exp(-300 * t) * wave(2 * np.pi * 1500 * t) + noise(1000)
+    path = saved(tmp_path, **{name: unit * t}, voltage_V=y)
+    analysis = analysed(path, "sinusoid", free_damping=True)
+    assert_finds(analysis, position=[1500 / unit], amplitude=[2], damping=[300 / unit])
