@@ -16,7 +16,7 @@ from docs.blocks import PAGES, blocks, execute
 from docs.small_project import small_project
 
 RUN = ("python", "sh")
-SHOWN = ("text", "yaml", "json", "toml", "snakemake", "")
+SHOWN = ("text", "yaml", "json", "toml", "snakemake", "latex", "")
 _ON_SLURM = re.compile(r"^(?=(snakemake|basis-mismatch) [^#\n]*slurm)", re.M)
 # `bash -e` goes on after `a && b` if it is `a` that fails.
 _CHAIN = re.compile(r"^.*&&.*[^\\&\n]$", re.M)

@@ -113,7 +113,9 @@ def uncover(mixture: Mixture) -> Moves:
         stiff = [
             replace(p, rate=1 / noise.samples.span, variances=10 * p.variances) for p in drifts
         ]
-        yield climb(mixture.under(replace(_uncoloured(noise), processes=tuple(stiff))))
+        yield climb(
+            mixture.under(replace(_uncoloured(noise), processes=tuple(stiff))), mismatch=False
+        )
     if any(process.share > _SUSPECT for process in noise.processes):
         yield climb(mixture.under(_small(noise, _SUSPECT)), mismatch=False)
     if noise.has_mismatch or (noise.is_coloured and (len(noise.outliers) or noise.scatter)):
