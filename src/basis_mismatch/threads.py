@@ -31,7 +31,9 @@ def thread_count() -> int:
     return min(limits)
 
 
-def map_chunks(work: Callable[[int, int], T], count: int, size: int) -> list[T]:
+def map_chunks(
+    work: Callable[[int, int], T], count: int, size: int, threaded: bool = True
+) -> list[T]:
     """`work(start, stop)` for each chunk of `size` items out of `count`, results in order.
 
     Only code that releases the GIL gains from the threads: `@compiled` functions and BLAS do.
@@ -42,7 +44,8 @@ def map_chunks(work: Callable[[int, int], T], count: int, size: int) -> list[T]:
     def run(start: int) -> T:
         return work(start, min(start + size, count))
 
-    threads = 1 if len(starts) < 2 or hasattr(_worker, "busy") else min(thread_count(), len(starts))
+    threaded = threaded and len(starts) > 1 and not hasattr(_worker, "busy")
+    threads = min(thread_count(), len(starts)) if threaded else 1
     with single_threaded_blas:
         if threads == 1:
             return [run(start) for start in starts]

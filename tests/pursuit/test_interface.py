@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import curve_fit
 
 import basis_mismatch as bm
-from basis_mismatch.pursuit import recover as module
+from basis_mismatch.pursuit import records as module
 
 T = np.arange(128.0)
 TONE = K.Tone(T)

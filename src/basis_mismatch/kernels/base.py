@@ -339,6 +339,11 @@ class Kernel(ABC):
         return points
 
     @property
+    def is_thread_safe(self) -> bool:
+        """Whether threads may ask for atoms at once. A user's code may not allow that."""
+        return type(self).__module__.startswith(__package__)
+
+    @property
     def has_fft(self) -> bool:
         """Whether a scan does without evaluating each atom."""
         return type(self).correlate is not Kernel.correlate

@@ -97,6 +97,10 @@ class Custom(Kernel):
         speed = np.quantile(speeds, 0.9, axis=0) if speeds else 0.0
         return ARC_PER_CELL / np.maximum(speed, ARC_PER_CELL / widths)
 
+    @property
+    def is_thread_safe(self) -> bool:
+        return False
+
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
         count, dtype = self.dimensions, complex if self.is_complex else float
         rows = np.empty((order * count + 1, len(positions), len(self.samples)), dtype)

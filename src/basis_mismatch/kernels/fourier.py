@@ -1,7 +1,7 @@
 """What kernels of the form exp(±2πi·p·x) share."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -110,17 +110,37 @@ class Fourier(Kernel):
     def correlator(
         self, start: float, step: float, count: int, shape: float, power: int = 1
     ) -> Callable[[NDArray], NDArray]:
-        """A non-uniform FFT (Barnett, Magland and af Klinteberg, 2019)."""
-        import finufft
-
+        """An FFT, if need be a non-uniform one (Barnett, Magland and af Klinteberg, 2019)."""
         weights = _decay((power or 2) * shape * self._offsets) * self.ringing
         if not power:
             return lambda values: np.repeat(values @ weights[:, None], count, axis=1)
         turns = -power * self.sign * self._offsets
+        size = round(min(1 / abs(step * self.step), 4 * count))
+        ticks = (turns - turns[0]) * step * size
+        slots = np.rint(ticks).astype(int) % max(size, 1)
+        if size and np.abs(ticks - np.rint(ticks)).max() < 1e-8 and np.bincount(slots).max() == 1:
+            twist = np.exp(2j * np.pi * step * turns[0] * np.arange(count))
+            return partial(
+                _padded_fft, weights * np.exp(2j * np.pi * start * turns), slots, size, twist
+            )
+        import finufft
+
         weights = weights * np.exp(2j * np.pi * (start + step * (count // 2)) * turns)
         plan = finufft.Plan(1, (count,), eps=1e-8, isign=1, nthreads=1)
         plan.setpts(2 * np.pi * (step * turns % 1))
         return lambda values: np.array([plan.execute(row * weights) for row in values])
+
+
+def _padded_fft(
+    weights: NDArray, slots: NDArray, size: int, twist: NDArray, values: NDArray
+) -> NDArray:
+    """twist[k]·Σₘ weights[m]·values[t, m]·exp(2πi·k·slots[m]/size), as (T, k)."""
+    padded = np.zeros((len(values), size), complex)
+    padded[:, slots] = values * weights
+    sums = np.fft.ifft(padded, norm="forward", out=padded)
+    return twist * (
+        sums[:, : len(twist)] if len(twist) <= size else sums[:, np.arange(len(twist)) % size]
+    )
 
 
 def _decay(exponents: NDArray) -> NDArray:

@@ -12,7 +12,6 @@ from basis_mismatch.kernels.sampling import positive
 
 # Within this distance of the peak the closed forms cancel, and the power series takes over.
 _NEAR = 0.125
-_POWERS = np.arange(16)
 _SINC = np.array(
     [0 if n % 2 else (-1) ** (n // 2) * np.pi**n / factorial(n + 1) for n in range(18)]
 )
@@ -59,17 +58,17 @@ class Sinc(Pulse):
     def _expand(self, u: NDArray, waves: NDArray, order: int) -> NDArray:
         """sinc(u) and its derivatives in τ, from `waves` = (sin(πu)/π, cos(πu))."""
         near = np.flatnonzero(np.abs(u) < _NEAR)
-        series = _SERIES[: order + 1] @ u.take(near) ** _POWERS[:, None]
+        series = _SERIES[: order + 1] @ np.vander(u.take(near), _SERIES.shape[1], True).T
         u.put(near, 1.0)
         rows = np.empty((order + 1, *u.shape))
         np.divide(waves[0], u, out=rows[0])
         if order > 0:
-            np.divide(rows[0] - waves[1], u, out=rows[1])
+            np.divide(np.subtract(rows[0], waves[1], out=rows[1]), u, out=rows[1])
         if order > 1:
             rows[2] = 2 * rows[1] / u - np.pi**2 * rows[0]
         rows.reshape(order + 1, u.size)[:, near] = series
         for n in range(1, order + 1):
-            rows[n] /= self.width**n
+            rows[n] *= self.width**-n
         return rows
 
 

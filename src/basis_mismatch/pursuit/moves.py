@@ -25,11 +25,13 @@ _AFFORDABLE = 2**19
 # About what a component adds to the score.
 _COMPONENT = 12
 # A component below this many thresholds may be noise that the noise model has missed.
-_WEAK = 3
+WEAK = 3
 # A component overlaps others if they raise the variance of its amplitude by this factor.
 _TANGLED = 4
 # A component that turns fewer times than this within the record may be part of a baseline.
-_SMOOTH_CYCLES = 6
+SMOOTH_CYCLES = 6
+# A weak component within this many cells of a line may be part of its envelope.
+NEIGHBOUR_CELLS = 8
 # An error of the kernel with more than the first share of the signal's energy may be a neighbour.
 # With more than the second it probably is, or a whole group of them.
 _SUSPECT, _CARRIED = 0.02, 0.08
@@ -135,7 +137,7 @@ def drop(mixture: Mixture) -> Moves:
     ):
         return
     order = np.argsort(mixture.free_loss)
-    weak = np.count_nonzero(mixture.free_loss < _WEAK * mixture.threshold)
+    weak = np.count_nonzero(mixture.free_loss < WEAK * mixture.threshold)
     groups = list(order[: min(weak, 3), None])
     if weak and mixture.count > 1:
         strengths = np.log(np.maximum(mixture.free_loss[order], mixture.threshold))
@@ -156,7 +158,7 @@ def flatten(mixture: Mixture) -> Moves:
         atom = model.kernel.jacobian(mixture.parameters[:, [k]], 0)[0, 0]
         change = np.linalg.norm(np.diff(atom[mixture.noise.samples.turns])) / np.linalg.norm(atom)
         cycles[k] = change * model.size / (2 * np.pi)
-    smooth = np.argsort(cycles)[: np.count_nonzero(cycles < _SMOOTH_CYCLES)]
+    smooth = np.argsort(cycles)[: np.count_nonzero(cycles < SMOOTH_CYCLES)]
     gaps = 1 + np.argsort(-np.diff(np.log(cycles[smooth] + 1e-9)))[:2]
     if counts := {len(smooth), *gaps} - {0}:
         yield lowest(*(_on_a_baseline(mixture, smooth[:count]) for count in counts))
@@ -169,17 +171,17 @@ def _on_a_baseline(mixture: Mixture, chosen: NDArray) -> Mixture:
 
 
 def merge(mixture: Mixture) -> Moves:
-    """Leave a line's weak neighbours to its envelope: those within 8 cells, or within 1.5."""
+    """Leave a line's weak neighbours to its envelope: all of them, or the nearest."""
     setup, single = mixture.problem.setup, len(mixture.residual) == 1
     if not (
         setup.learns_kernel and setup.can_be_coloured and setup.model.kernel.can_fade and single
     ):
         return
-    energies, apart = mixture.plain_energies, mixture.apart
+    energies, apart, reaches = mixture.plain_energies, mixture.apart, (NEIGHBOUR_CELLS, 1.5)
     for line in dominant(mixture):
         tangled = (apart[line] < ENVELOPE_CELLS) | mixture.unresolved
         weaker = energies < energies[line] * np.where(tangled, 1, 0.1)
-        groups = {tuple(np.flatnonzero(weaker & (apart[line] < reach))) for reach in (8, 1.5)}
+        groups = {tuple(np.flatnonzero(weaker & (apart[line] < reach))) for reach in reaches}
         for near in map(np.array, sorted(groups - {()}, key=len, reverse=True)):
             other = refine(_centred(mixture, line, near).minus(near), 1, 5)
             other = _enveloped(other, line - np.less(near, line).sum())

@@ -22,7 +22,7 @@ from basis_mismatch.pursuit.scan import MAX_POINTS, Scan, scan_size
 from basis_mismatch.pursuit.track import MAX_EVALUATIONS
 
 # Odds of 100 to 1, as a difference of scores.
-_CLEAR = np.log(100)
+CLEAR = np.log(100)
 _LISTED_OUTLIERS = 10
 
 
@@ -51,7 +51,7 @@ def on_components(mixture: Mixture, ranks: NDArray) -> Iterator[Note]:
                 region.density(each.points / numbers)[mixture.heads] for each in (other, mixture)
             ]
             alone = set(moved) == {labels[index]} and (other.cells_to(places)[index] > 0.25).all()
-            if alone and other.score + np.log(priors[0] / priors[1]).sum() < mixture.score + _CLEAR:
+            if alone and other.score + np.log(priors[0] / priors[1]).sum() < mixture.score + CLEAR:
                 places = np.c_[places, other.points[:, index]]
         for place in places.T / numbers[index]:
             text = f"has an alias at {_spelled(place)} that fits nearly as well"
@@ -66,8 +66,13 @@ def on_components(mixture: Mixture, ranks: NDArray) -> Iterator[Note]:
         yield about(index, "cancelling", text)
     if problem.sparsity and mixture.count and not mixture.is_exact:
         for index in np.flatnonzero(mixture.held_loss < mixture.threshold).tolist():
-            text = "is no stronger than noise alone could make it; try a lower sparsity"
-            yield about(index, "weak", text)
+            yield on_weak(mixture.points[:, index], int(ranks[index]))
+
+
+def on_weak(point: NDArray, rank: int) -> Note:
+    """The note on a component that is there only because the count was given."""
+    text = "is no stronger than noise alone could make it; try a lower sparsity"
+    return Note("weak", f"The component at {_spelled(point)} {text}.", rank)
 
 
 def on_count(mixture: Mixture, stop_reason: str) -> Iterator[Note]:
@@ -164,7 +169,7 @@ def on_noise(mixture: Mixture, noise_variance: float, clock: Clock | None) -> It
     if not (problem.setup.learns or problem.setup.given.known_values):
         other = learn(mixture, quick=True, noise=True)
         found = other.noise.with_mismatch_of(Noise(noise.samples))
-        if other.score < mixture.score - _CLEAR and not found.is_stated:
+        if other.score < mixture.score - CLEAR and not found.is_stated:
             fault = "has outliers" if len(found.outliers) else "is not white"
             sample = int(found.outliers[found.excess.argmax()]) if len(found.outliers) else None
             text = f"The model fits poorly: the residual {fault}, so the error bars may be wrong"

@@ -3,6 +3,7 @@
 from functools import cache
 from itertools import combinations
 from math import comb, exp, factorial, lgamma, log, log1p, pi, sqrt
+from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,16 +61,23 @@ class Prices:
             scales[..., : cells.shape[-1]] = np.minimum(spreads, 1)
             forms, self._usual = forms * scales[..., None] * scales[..., None, :], 0 * self._usual
         self._spreads = np.sqrt(np.abs(np.linalg.eigvalsh(forms))).mean((0, 1))
-        self._thresholds, self._totals = [0.0], [0.0]
+        self._thresholds, self._totals, self._lock = [0.0], [0.0], Lock()
 
     def threshold(self, count: int) -> float:
         """The energy that the last of `count` components must explain, over what it leaves."""
-        self._extend(count)
+        with self._lock:
+            self._extend(count)
         return self._thresholds[count]
+
+    def thresholds(self, counts: NDArray) -> NDArray:
+        """`threshold` for each of some counts."""
+        self.threshold(counts.max())
+        return np.array(self._thresholds)[counts]
 
     def total(self, count: int) -> float:
         """The sum of the constants of `count` components."""
-        self._extend(count)
+        with self._lock:
+            self._extend(count)
         return self._totals[count]
 
     def slowness(self, speeds: NDArray, count: int) -> float:

@@ -64,13 +64,10 @@ class Problem:
         self.energy = float(np.vdot(self.data, self.data))
         kernel, power = self.model.kernel, (snapshots**2).sum(0)
         plain = setup.stated.split(setup.stated.noise.whiten(snapshots))[0] if noise else self.data
-        # Rounding in the atoms' phases scales with the signal, and that in y with all of y.
         share = np.vdot(plain, plain) / ((power / setup.stated.noise.white).sum() + 1e-300)
-        relative = max(1e-12, 4e-15 * kernel.span / kernel.step) ** 2 * share
         doubt = kernel.precision**2 * float(np.vdot(plain, plain)) / _DIRECTIONS
         self.slack = setup.slack + self.prices.dof * doubt
-        relative += max(setup.given.precision, 1e-14) ** 2
-        self.floor = relative * (power / self.noise.white).sum() + 1e-200
+        self.floor = rounding(setup, share) * (power / self.noise.white).sum() + 1e-200
 
     @cached_property
     def plain_energy(self) -> float:
@@ -112,6 +109,16 @@ class Problem:
     def gains(self, residual: NDArray) -> NDArray:
         """About what an atom at each point of the scan explains of a whitened residual."""
         return self.scan.gains(self.noise.transposed(residual), self.setup.positive) / self.weights
+
+
+def rounding(setup: Setup, signal: float = 1.0) -> float:
+    """The share of the data's energy that is rounding error, if this share of it is `signal`.
+
+    Rounding in the atoms' phases scales with the signal, and that in y with all of y.
+    """
+    kernel = setup.model.kernel
+    in_atoms = max(1e-12, 4e-15 * kernel.span / kernel.step)
+    return in_atoms**2 * signal + max(setup.given.precision, 1e-14) ** 2
 
 
 def _running_sum(values: NDArray, shape: tuple[int, ...], size: int) -> NDArray:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.linalg import LinAlgError
 from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
@@ -13,16 +12,10 @@ from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.clock import regular_clock
 from basis_mismatch.observation.mismatch.sensors import tolerances
 from basis_mismatch.observation.observation import Background, Observation
-from basis_mismatch.pursuit.counts import pursue_counts
-from basis_mismatch.pursuit.mixture import Mixture
-from basis_mismatch.pursuit.onset import from_its_onset
-from basis_mismatch.pursuit.problem import Problem
+from basis_mismatch.pursuit.records import Records
 from basis_mismatch.pursuit.region import Region
-from basis_mismatch.pursuit.result import Recovery, stack
-from basis_mismatch.pursuit.search import pursue, pursue_either, with_families
+from basis_mismatch.pursuit.result import Recovery, gathered
 from basis_mismatch.pursuit.setup import Assumptions, Setup
-from basis_mismatch.pursuit.starts import on_the_grid
-from basis_mismatch.pursuit.summary import summarise
 from basis_mismatch.pursuit.uncorrelated import recover_powers
 from basis_mismatch.threads import single_threaded_blas
 
@@ -87,7 +80,8 @@ def recover(
         sample_std: That of its place or time, in the unit of the kernel's samples.
         false_alarm: The probability that pure noise yields a component, if their number is chosen.
         max_components: The most components to choose.
-        snapshots: The columns of y share their positions, and differ only in amplitudes.
+        snapshots: The columns of y share their positions, and differ only in amplitudes. A batch
+            of such records is (N, T, B).
         positive: Real amplitudes are not negative. By default they are not for `Peak`.
         uncorrelated: With `snapshots`, the sources are uncorrelated. One power for each is then
             fitted to the covariance, so that there may be more of them than sensors.
@@ -97,7 +91,7 @@ def recover(
     precision = float(np.finfo(np.float32).eps) if _is_single(y) else 0.0
     if not isinstance(kernel, Kernel):
         raise TypeError(f"kernel must be a basis_mismatch kernel, not {kernel!r:.60}")
-    data, shape = _flattened(checks.finite("y", y), kernel, sensing)
+    data, shape = _flattened(checks.finite("y", y), kernel, sensing, 1 + bool(snapshots))
     longest = max(len(data), len(kernel.samples))
     if longest > MAX_SAMPLES:
         raise ValueError(f"there are {longest:,} samples, above the limit of {MAX_SAMPLES:,}")
@@ -108,93 +102,50 @@ def recover(
     learns = checks.choice("noise", noise, ("white", "local")) == "local"
     learns_kernel = checks.choice("mismatch", mismatch, ("learn", "none")) == "learn"
     poisson = isinstance(errors, str) and bool(checks.choice("errors", errors, ["poisson"]))
-    columns = data.reshape(len(data), -1)
-    shared, batch = columns.shape[-1] if snapshots else 1, data.ndim == 2 and not snapshots
-    counts, limit = _counts(sparsity, max_components, columns.shape[-1] // shared, longest)
-    results: list[Recovery] = []
+    shared = data.shape[1] if snapshots and data.ndim > 1 else 1
+    values, batch = data.reshape(len(data), shared, -1).T, data.ndim > 1 + bool(snapshots)
+    counts, limit = _counts(sparsity, max_components, len(values), longest)
+    if poisson:
+        _check_counts(data, shared)
 
     def prepared(kernel: Kernel) -> tuple[Observation, Region, Assumptions]:
         region, stated = Region(kernel, grid, grid_std, search), None if poisson else errors
         model = Observation(region.kernel, sensing, stated, background, np.iscomplexobj(data))
         known = tolerances(model, gain_std, phase_std, sample_std)
         signed = _is_positive(positive, model, shared)
-        return (
-            model,
-            region,
-            Assumptions(false_alarm, learns, learns_kernel, known, signed, precision),
-        )
-
-    def set_up(model: Observation, region: Region, given: Assumptions) -> Setup:
         if len(data) != model.size:
             source = "sensing has {} rows" if sensing is not None else "the kernel has {} samples"
             raise ValueError(f"y has shape {np.shape(y)}, but {source.format(model.size)}")
-        setup = Setup(model, region, shared, given)
-        if progress:
-            setup.report = lambda components: progress(len(results), components)
-        return setup
+        given = Assumptions(false_alarm, learns, learns_kernel, known, signed, precision)
+        return model, region, given
 
-    def fitted(own: Setup, index: int) -> Mixture:
-        count, has_families = counts[index], kernel.families(np.empty((own.model.free, 0)))
-        problem = Problem(own, records[index], None if has_families else count, limit)
-        if poisson:
-            best = pursue_counts(problem, scales.item(index))
-        elif regular and own is setup:
-            best = pursue_either(problem, Problem(regular, records[index], problem.sparsity, limit))
-        else:
-            start = Mixture(problem, starts[index]) if starts and own is setup else None
-            best = pursue(start if start and start.valid else Mixture.empty(problem))
-        return with_families(best, count) if has_families and count is not None else best
+    def set_up(kernel: Kernel) -> Setup:
+        model, region, given = prepared(kernel)
+        return Setup(model, region, shared, given)
 
     with single_threaded_blas:
-        if poisson:
-            _check_counts(data, shared)
+        if uncorrelated and shared == 1:
+            raise ValueError(
+                "uncorrelated needs snapshots=True, and y with a row for each measurement and "
+                f"a column for each snapshot; its shape is {np.shape(y)}"
+            )
         if uncorrelated:
-            if not (snapshots and shared > 1) or len(data) != (first := prepared(kernel))[0].size:
-                raise ValueError(
-                    "uncorrelated needs snapshots=True, and y with a row for each measurement and "
-                    f"a column for each snapshot; its shape is {np.shape(y)}"
-                )
-            return _framed(recover_powers(columns, *first, counts[0], limit), shape)
-        setup = set_up(*prepared(kernel))
-        rows = setup.model.to_rows(columns.T)
-        records = rows[None] if snapshots else rows[:, None]
-        _check_room(setup, counts)
-        scales = np.abs(records).max(axis=(1, 2), keepdims=True)
-        scales[scales == 0] = 1
-        records = records / scales
-        starts = None
-        if sparsity is not None and shared == 1 and not setup.positive:
-            starts = on_the_grid(setup.scan, setup.model.from_rows(records[:, 0]), np.array(counts))
+            first, each = prepared(kernel), zip(values, counts, strict=True)
+            found = [recover_powers(own.T, *first, count, limit) for own, count in each]
+            return _framed(gathered(list(enumerate(found))) if batch else found[0], shape)
         clock = regular_clock(kernel) if sensing is None and grid is None else None
-        regular = set_up(*prepared(clock.kernel)) if clock else None
-        for index in range(len(records)):
-            layout = (scales.item(index), snapshots and data.ndim == 2, not batch)
-            try:
-                late = from_its_onset(
-                    setup.model,
-                    records[index],
-                    lambda k, i=index: fitted(set_up(*prepared(k)), i),  # type: ignore[misc]
-                )
-                best, onset = late or (fitted(setup, index), None)
-                on_clock = clock if regular and best.problem.scan is regular.scan else None
-                result = summarise(best, on_clock, onset, *layout)
-            except LinAlgError:
-                nothing = Mixture.empty(Problem(setup, records[index], 0, 0))
-                result = summarise(nothing, None, None, *layout)
-                result = replace(result, stop_reason="failed", notes=())
-            if result.count == counts[index] and result.stop_reason != "failed":
-                result = replace(result, stop_reason="sparsity")
-            results.append(_framed(result, shape))
-            if progress:
-                progress(len(results), result.count)
-    return stack(results) if batch else results[0]
+        records = Records(set_up, kernel, clock, values, counts, limit, poisson, progress)
+        _check_room(records.setup, counts)
+        return _framed(records.solved(bool(snapshots) and data.ndim > 1, batch), shape)
 
 
-def _flattened(y: NDArray, kernel: Kernel, sensing: Any) -> tuple[NDArray, tuple[int, ...]]:
-    """y as (N,) or (N, B), and the shape of one of its vectors."""
+def _flattened(
+    y: NDArray, kernel: Kernel, sensing: Any, further: int
+) -> tuple[NDArray, tuple[int, ...]]:
+    """y as (N, …) with at most so many `further` axes, and the shape of one of its vectors."""
     shape = kernel.data_shape
     if len(shape) > 1 and sensing is None and y.shape[:1] != (len(kernel.samples),):
-        if y.shape[: len(shape)] != shape or y.ndim > len(shape) + 1:
+        if y.shape[: len(shape)] != shape or y.ndim > len(shape) + further:
             turned = (
                 sorted(y.shape[: len(shape)]) == sorted(shape) and y.shape[: len(shape)] != shape
             )
@@ -204,7 +155,7 @@ def _flattened(y: NDArray, kernel: Kernel, sensing: Any) -> tuple[NDArray, tuple
             )
         y = y.reshape(len(kernel.samples), *y.shape[len(shape) :])
     else:
-        shape = checks.numbers("y", y, (1, 2)).shape[:1]
+        shape = checks.numbers("y", y, tuple(range(1, 2 + further))).shape[:1]
     if not y.size:
         raise ValueError(f"y has shape {y.shape}, but it must not be empty")
     return y, shape

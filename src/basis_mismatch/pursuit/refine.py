@@ -10,7 +10,7 @@ from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.projection import solve
 
 # The longest step, in cells. Within it an atom is still nearly linear in its position.
-_STEP = 0.35
+STEP = 0.35
 # The multiplications for one refinement. A large mixture takes few steps, and more at each move.
 _RATION = 1.5e9
 
@@ -35,7 +35,7 @@ def _descend(
     mixture: Mixture, tolerance: float, steps: int, barred: Callable[[Mixture], NDArray]
 ) -> tuple[Mixture, bool]:
     """Take steps that leave no further component `barred`, and say whether they converged."""
-    reach, leashes, last = _STEP, np.ones(mixture.count), np.inf
+    reach, leashes, last = STEP, np.ones(mixture.count), np.inf
     problem = mixture.problem
     for _ in range(steps):
         step, fall = _step(mixture, reach * np.tile(leashes, len(mixture.parameters)))
@@ -59,13 +59,13 @@ def _descend(
         elif hidden:
             return mixture, True
         poor = gain < 0.25 * fall and not hidden
-        reach = 0.3 * np.abs(moves).max() if poor else min(2 * reach, _STEP)
+        reach = 0.3 * np.abs(moves).max() if poor else min(2 * reach, STEP)
     return mixture, False
 
 
 def stepped(mixture: Mixture) -> Mixture:
     """The mixture after one step, whether that gains or not."""
-    return _moved(mixture, _step(mixture, np.full(len(mixture.units), _STEP))[0])
+    return _moved(mixture, _step(mixture, np.full(len(mixture.units), STEP))[0])
 
 
 def _moved(mixture: Mixture, step: NDArray) -> Mixture:

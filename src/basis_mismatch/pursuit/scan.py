@@ -91,6 +91,24 @@ class Scan:
             return self.tracks[0].gains(rows, positive)
         return np.concatenate([track.gains(rows, positive) for track in self.tracks])
 
+    def lookalikes(self, indices: NDArray, share: float) -> NDArray:
+        """Whether an atom of another peak explains this share of that at each of some points."""
+        track, model = self.tracks[0], self.model
+        if len(new := np.unique(indices[np.isnan(self._likeness[indices])])):
+            atoms = model.measure(model.kernel.jacobian(self.parameters[:, new], 0)[0])
+            gains = track.stacked_gains((atoms.real if model.kernel.real_part else atoms)[:, None])
+            gains = np.pad(gains * self.allowed, ((0, 0), (1, 1)))
+            own, middle = gains[np.arange(len(new)), new + 1], gains[:, 1:-1]
+            points, cells = self.points[:, new], model.kernel.units(self.parameters[:, new])
+            tops = (middle >= gains[:, :-2]) & (middle >= gains[:, 2:])
+            tops &= self.region.distance(points, self.points, cells) > 0.5
+            self._likeness[new] = (middle * tops).max(1) / (own + 1e-300)
+        return self._likeness[indices] > share
+
+    @cached_property
+    def _likeness(self) -> NDArray:
+        return np.full(len(self.allowed), np.nan)
+
     def peaks(self, gains: NDArray, most: int) -> tuple[NDArray, NDArray]:
         """The parameters (free, P) of the highest local maxima, and the index of each."""
         values = gains * self.allowed

@@ -167,9 +167,14 @@ def _varies(mixture: Mixture) -> bool:
 
 
 def _too_large(pulls: NDArray, norms: NDArray, level: float) -> bool:
-    """Whether a variance for each row of some separate regressions may pay."""
-    excess = np.maximum(np.mean(pulls**2 / (level * norms + 1e-300), 1), 1)
-    return pulls.shape[1] * (excess - 1 - np.log(excess)).sum() > PARAMETER
+    """Whether such variances may pay. The fit has taken up to half of their gain away."""
+    return bool(2 * separate_gain(pulls, norms, level) > PARAMETER)
+
+
+def separate_gain(pulls: NDArray, norms: NDArray, level: NDArray | float) -> NDArray:
+    """What a variance for each row of some separate regressions (…, rows, M) gains."""
+    excess = np.maximum(np.mean(pulls**2 / (level * norms + 1e-300), -1), 1)
+    return pulls.shape[-1] * (excess - 1 - np.log(excess)).sum(-1) / 2
 
 
 def _gathers(mixture: Mixture) -> bool:

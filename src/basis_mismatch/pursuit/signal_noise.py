@@ -12,6 +12,7 @@ from basis_mismatch.observation.mismatch.sensors import sensor_slopes
 from basis_mismatch.observation.noise.covariance import Noise, Process
 from basis_mismatch.observation.noise.prices import PARAMETER, share_price
 from basis_mismatch.pursuit.mixture import Mixture
+from basis_mismatch.pursuit.setup import Setup
 
 # The variances that are tried in a single record, relative to the noise at the largest carrier.
 _RATIOS = np.geomspace(0.3, 1e10, 28)
@@ -37,36 +38,44 @@ def with_signal_noise(mixture: Mixture) -> Noise:
         found.append(process(kinds, carriers, variances, 0))
     elif len(free) and setup.learns:
         slopes, best = dict(zip(free, along(free), strict=True)), PARAMETER
-        spreads, residual = np.sqrt(base.innovation_variances), base.innovations(mixture.misfit)[0]
-        # In real data a phase error cannot be told from an error in the clock.
-        # Errors in several coordinates of one place are not orthogonal, and pass for phase errors.
-        places = [(2,)] * (model.kernel.movable == 1)
-        for group in [(0, 1), (0,), (1,), *places] if setup.model.is_complex else [(0,), *places]:
-            if set(group) <= set(free):
-                carriers = np.array([slopes[kind] for kind in group])
-                gain, variance, level = _heteroscedastic(
-                    carriers / spreads, residual, setup.model.width
-                )
-                share = level * variance * (carriers**2).sum() / mixture.problem.plain_energy
-                if (gain := gain - share_price(share)) > best:
-                    variances = np.full(len(group), variance)
-                    best, found = gain, [process(np.array(group), carriers, variances, share)]
+        spreads, residual = np.sqrt(base.innovation_variances), base.innovations(mixture.misfit)
+        for group in kind_groups(setup):
+            carriers = np.array([slopes[kind] for kind in group])
+            trial = heteroscedastic((carriers / spreads)[None], residual, setup.model.width)
+            gain, variance, level = trial[:, 0]
+            share = level * variance * (carriers**2).sum() / mixture.problem.plain_energy
+            if (gain := gain - share_price(share)) > best:
+                variances = np.full(len(group), variance)
+                best, found = gain, [process(np.array(group), carriers, variances, share)]
     return replace(base, processes=(*base.processes, *found)) if found else base
 
 
-def _heteroscedastic(carriers: NDArray, residual: NDArray, width: int) -> tuple[float, ...]:
-    """What a white error on orthogonal carriers gains, its variance, and the noise level."""
-    carriers, total = carriers.reshape(len(carriers), -1, width), residual @ residual
-    norms = np.einsum("cmw,cmw->cm", carriers, carriers)
-    along = np.einsum("cmw,mw->cm", carriers, residual.reshape(-1, width)) ** 2
+def kind_groups(setup: Setup) -> list[tuple[int, ...]]:
+    """The kinds of error (0 gain, 1 phase, 2 place) that may be learnt with one variance."""
+    # In real data a phase error cannot be told from an error in the clock.
+    # Errors in several coordinates of one place are not orthogonal, and pass for phase errors.
+    places = [(2,)] * (setup.model.kernel.movable == 1)
+    groups = [(0, 1), (0,), (1,), *places] if setup.model.is_complex else [(0,), *places]
+    return [group for group in groups if setup.unknown_errors[list(group)].all()]
+
+
+def heteroscedastic(carriers: NDArray, residuals: NDArray, width: int) -> NDArray:
+    """What a white error on orthogonal carriers gains, its variance, and the noise level.
+
+    For carriers (B, C, length) and residuals (B, length) the result is (3, B).
+    """
+    (count, size), totals = residuals.shape, np.vecdot(residuals, residuals)
+    norms, along = (
+        ((carriers * each).reshape(-1, width) @ np.ones(width)).reshape(count, -1)
+        for each in (carriers, residuals[:, None])
+    )
+    along, sums, found = along**2, norms.sum(1), np.zeros((3, count))
     # The score test spares most records the search.
-    spread = np.sqrt(2 * max(np.vdot(norms, norms) - norms.sum() ** 2 / len(residual), 0))
-    if along.sum() * len(residual) / total - norms.sum() <= 2 * spread + 1e-6 * norms.sum():
-        return 0.0, 0.0, 0.0
-
-    def trial(variance: float) -> tuple[float, ...]:
-        rss = max(total - (along / (norms + 1 / variance)).sum(), 1e-14 * total)
-        gain = len(residual) * np.log(total / rss) - np.log1p(variance * norms).sum()
-        return gain / 2, variance, rss / len(residual)
-
-    return max(map(trial, _RATIOS / norms.max()))
+    spreads = np.sqrt(2 * np.maximum(np.vecdot(norms, norms) - sums**2 / size, 0))
+    for k in np.flatnonzero(along.sum(1) * size / totals - sums > 2 * spreads + 1e-6 * sums):
+        for variance in _RATIOS / norms[k].max():
+            rss = max(totals[k] - (along[k] / (norms[k] + 1 / variance)).sum(), 1e-14 * totals[k])
+            gain = (size * np.log(totals[k] / rss) - np.log1p(variance * norms[k]).sum()) / 2
+            if gain > found[0, k]:
+                found[:, k] = gain, variance, rss / size
+    return found

@@ -13,6 +13,7 @@ from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.problem import Problem
 from basis_mismatch.pursuit.projection import invert
 from basis_mismatch.pursuit.scan import Scan
+from basis_mismatch.pursuit.setup import Setup
 
 # In white noise the largest eigenvalue of a Hankel matrix stays below this many times the lowest
 # decile. Counting too many costs only time, since the score drops them again.
@@ -26,8 +27,11 @@ _STRUCTURED = 1.75
 _GROSS = 40
 
 
-def on_the_grid(scan: Scan, vectors: NDArray, sparsity: NDArray) -> list[NDArray] | None:
-    """For each of (B, N) vectors, the atoms that OMP finds before mismatch can mislead it."""
+def on_the_grid(scan: Scan, vectors: NDArray, sparsity: NDArray) -> NDArray | None:
+    """For each of (B, N) vectors, the atoms that OMP finds before mismatch can mislead it.
+
+    Their parameters are (free, B, L), padded with NaN.
+    """
     model, track = scan.model, scan.tracks[0]
     plain = not (
         model.kernel.real_part or model.free > model.kernel.dimensions or len(model.background)
@@ -40,15 +44,26 @@ def on_the_grid(scan: Scan, vectors: NDArray, sparsity: NDArray) -> list[NDArray
     cells = np.linalg.norm(scan.region.grid_std / model.kernel.units(scan.parameters[:, :1]))
     floors = 2 * ARC_PER_CELL * cells * np.linalg.norm(vectors, axis=1)
     fit = omp(dictionary, vectors.T, np.minimum(sparsity, min(dictionary.shape)), floors)
-    return [scan.parameters[:, support[support >= 0]] for support in fit.support.T]
+    return np.where(fit.support.T >= 0, scan.parameters[:, fit.support.T], np.nan)
+
+
+def hides_a_crowd(setup: Setup, count: int, limit: int) -> bool:
+    """Whether a residual can hold so many components that none is significant on its own.
+
+    Each of m equal components explains 1/m of what they leave together.
+    """
+    most = _largest_crowd(setup, limit)
+    return (most - count) * setup.prices.threshold(min(count + 1, most)) > 1
+
+
+def _largest_crowd(setup: Setup, limit: int) -> int:
+    return min(math.ceil(0.7 * setup.capacity), limit)
 
 
 def other_starts(mixture: Mixture, problem: Problem) -> Iterator[NDArray]:
     """Parameters for a problem in white noise, where `mixture` may have missed the best ones."""
-    model, prices, count = problem.model, problem.prices, mixture.count
-    most = min(math.ceil(0.7 * problem.setup.capacity), problem.limit)
-    # Each of m equal components explains 1/m of what they leave together.
-    hidden = (most - count) * prices.threshold(min(count + 1, most)) > 1
+    model, count, most = problem.model, mixture.count, _largest_crowd(problem.setup, problem.limit)
+    hidden = hides_a_crowd(problem.setup, count, problem.limit)
     if problem.sparsity is not None:
         hidden, most = mixture.is_doubtful, min(most, 2 * problem.sparsity + 1)
     regular = model.kernel.on_lattice and problem.noise.samples.follows[1:].all()

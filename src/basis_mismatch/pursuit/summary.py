@@ -1,6 +1,8 @@
 """From a finished search to its result, in the caller's units."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -139,7 +141,7 @@ def summarise(
         degrees_of_freedom=dof,
         stop_reason=stop_reason,
         notes=tuple(found),
-        spectrum=_spectrum(mixture, levels) if alone else None,
+        spectrum=residual_spectrum(mixture, levels) if alone else None,
     )
 
 
@@ -177,7 +179,8 @@ def _drift(noise: Noise, misfit: NDArray) -> NDArray:
     return misfit - alone.white * alone.transposed(alone.whiten(misfit))
 
 
-def _spectrum(mixture: Mixture, levels: NDArray) -> Spectrum:
+def residual_spectrum(mixture: Mixture, levels: NDArray) -> Spectrum:
+    """For these noise variances along the first track of the scan."""
     problem = mixture.problem
     track, per_value = problem.scan.tracks[0], mixture.level * problem.prices.linear
     needed = problem.prices.threshold(min(mixture.count + 1, problem.setup.capacity)) * mixture.dof
@@ -197,17 +200,30 @@ def _amplitudes(mixture: Mixture) -> tuple[NDArray, NDArray, NDArray]:
     a, inverse = mixture.amplitudes, mixture.inverse
     response = mixture.response(np.eye(len(a)))
     held = inverse.diagonal()[:, None]
-    if mixture.problem.model.parts == 1:
-        return a.copy(), held + _spread(mixture, response), np.zeros(a.shape)
-    a, response = map(mixture.problem.model.complex_amplitudes, (a, response))
-    skew = (held[::2] - held[1::2]) / 2 + 1j * inverse.diagonal(1)[::2, None]
-    held = (held[::2] + held[1::2]) / 2
+    skew = np.zeros(1)
+    if mixture.problem.model.parts == 2:
+        a, response = map(mixture.problem.model.complex_amplitudes, (a, response))
+        skew = (held[::2] - held[1::2]) / 2 + 1j * inverse.diagonal(1)[::2, None]
+        held = (held[::2] + held[1::2]) / 2
+    return a.copy(), *polar_variances(a, response, held, skew, partial(_spread, mixture))
+
+
+def polar_variances(
+    a: NDArray, response: NDArray, held: NDArray, skew: NDArray, spread: Callable
+) -> tuple[NDArray, NDArray]:
+    """The variances of the magnitudes and the phases of amplitudes `a`.
+
+    At fixed positions their errors e have E|e|²/2 = `held` (or E e², if real) and E e²/2 = `skew`.
+    `spread` gives the variance that uncertain positions add to a quantity with some `response`.
+    """
+    if not np.iscomplexobj(a):
+        return held + spread(response), np.zeros(a.shape)
     # Turned so that each amplitude is real, the real part is its magnitude.
     turn = np.exp(-1j * np.angle(a))
     response, skew = response * turn[..., None], (skew * turn**2).real
-    across = held - skew + _spread(mixture, response.imag)
-    with np.errstate(divide="ignore"):
-        return a, held + skew + _spread(mixture, response.real), across / np.abs(a) ** 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        angular = (held - skew + spread(response.imag)) / np.abs(a) ** 2
+    return held + skew + spread(response.real), angular
 
 
 def _spread(mixture: Mixture, response: NDArray) -> NDArray:

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from math import prod
+from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,7 @@ class Track:
         self.size = prod(self.sizes)
         limit = _TABLE_BESIDE_FFT if kernel.has_fft and model.sensing is None else TABLE
         entries = self.size * len(kernel.samples)
-        self.table = None
+        self.table, self._lock = None, Lock()
         if (entries <= limit and not kernel.factors) or grid is not None:
             atoms = model.measure(kernel.jacobian(kernel.parameters(self.points, shape), 0)[0])
             self.table = np.ascontiguousarray(atoms.conj().T)
@@ -112,18 +113,23 @@ class Track:
         if self.table is not None:
             return vectors @ self.table
         sensing = self.model.sensing
-        return self._transform(vectors if sensing is None else vectors @ sensing.conj())
+        with self._lock:  # An FFT's plan has one workspace.
+            return self._transform(vectors if sensing is None else vectors @ sensing.conj())
 
-    def _gains(self, rows: NDArray, positive: bool) -> NDArray:
-        products = self._correlate(self.model.from_rows(rows))
+    def stacked_gains(self, vectors: NDArray, positive: bool = False) -> NDArray:
+        """`gains` for each of some records (…, T, N) of measurements, as (…, G)."""
+        products = self._correlate(vectors.reshape(-1, vectors.shape[-1]))
         products = np.maximum(products.real, 0) if positive else products
         power = products.real**2 + products.imag**2 if products.dtype.kind == "c" else products**2
         if self.model.kernel.real_part:
             power -= (self._skew * products**2).real
-        return power.sum(0) * self.scale
+        return power.reshape(*vectors.shape[:-1], -1).sum(-2) * self.scale
 
     def gains(self, rows: NDArray, positive: bool) -> NDArray:
         """The energy that each atom explains of rows that are free of the background, together."""
         size = max(1, _BLOCK_ENTRIES // 4 // self.size)
-        blocks = (self._gains(rows[i : i + size], positive) for i in range(0, len(rows), size))
+        vectors = self.model.from_rows(rows)
+        blocks = (
+            self.stacked_gains(vectors[i : i + size], positive) for i in range(0, len(rows), size)
+        )
         return sum(blocks, next(blocks))

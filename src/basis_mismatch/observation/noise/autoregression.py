@@ -18,29 +18,34 @@ _DECAYS = 10
 
 def with_autoregression(noise: Noise, misfit: NDArray) -> Noise:
     """The autoregression of the best order for what `noise` leaves, by Burg's method (1967)."""
-    size, width, runs = len(noise.samples.stated), noise.samples.width, noise.runs
-    forward = np.ascontiguousarray(noise.innovations(misfit)).view(complex if width == 2 else float)
-    forward = forward[:, noise.samples.turns]
-    backward, starts = forward.copy(), np.flatnonzero(runs < _HIGHEST_ORDER)
-    reflections, gain, best = [], -PARAMETER, (0.0, 0)
-    for order in range(1, min(_HIGHEST_ORDER, size // _SAMPLES_AN_ORDER) + 1):
-        f, b = forward, backward = forward[:, 1:], backward[:, :-1]
-        # A prediction that would reach across a gap is left out.
-        short = starts[(runs[starts] < order) & (starts >= order)] - order
-        f[:, short] = b[:, short] = 0
-        energy = (np.vdot(f, f) + np.vdot(b, b)).real
-        reflection = -2 * np.vdot(b, f) / (energy * (1 + 1e-9) + 1e-300)
-        forward, backward = forward + reflection * backward, backward + reflection.conj() * forward
-        reflections.append(reflection)
-        gain -= width * (
-            (f.size - len(f) * len(short)) * np.log1p(-(abs(reflection) ** 2)) / 2 + COEFFICIENT
-        )
-        best = max(best, (gain, order))
-        if order == best[1] + _PATIENCE:
-            break
-    if not best[1] and not len(noise.reflections):
+    size, width = len(noise.samples.stated), noise.samples.width
+    values = np.ascontiguousarray(noise.innovations(misfit)).view(complex if width == 2 else float)
+    reflections, gains = (each[0] for each in burg(values[None], noise, highest_order(size)))
+    order = int(np.r_[PARAMETER, (gains - width * COEFFICIENT).cumsum()].argmax())
+    if not order and not len(noise.reflections):
         return noise
-    return replace(noise, reflections=_blunted(np.array(reflections[: best[1]]), size))
+    reflections = reflections[:order] if width == 2 else reflections[:order].real
+    return replace(noise, reflections=_blunted(reflections, size))
+
+
+def highest_order(size: int) -> int:
+    """For a record of so many measurements."""
+    return min(_HIGHEST_ORDER, size // _SAMPLES_AN_ORDER)
+
+
+def burg(
+    values: NDArray, noise: Noise, order: int, patience: int = _PATIENCE
+) -> tuple[NDArray, NDArray]:
+    """For records (B, T, N), the reflection coefficients and the log likelihood that each gains.
+
+    Both are (B, order), and zero once `patience` coefficients in a row have not paid.
+    """
+    from basis_mismatch.observation.noise.lattice import lattice
+
+    values, width = values[..., noise.samples.turns], noise.samples.width
+    parts = np.ascontiguousarray(np.stack([values.real, values.imag], 1))
+    found = lattice(parts, noise.runs, order, patience, COEFFICIENT, PARAMETER / width)
+    return found[0] + 1j * found[1], width * found[2]
 
 
 def _blunted(reflections: NDArray, size: int) -> NDArray:

@@ -58,8 +58,12 @@ class Samples:
         return other
 
     def binned(self, rows: NDArray, most: int) -> NDArray:
-        """Sums along the last axis over a power of two of stretches, with equally many samples."""
+        """Sums along the last axis over a power of two of stretches, with equally many samples.
+
+        That axis holds real values, or whole measurements.
+        """
         size = len(self.stated)
+        order, width = (self.turns, 1) if rows.shape[-1] == size else (self.order, self.width)
         count = min(most, 2 ** int(np.log2(max(size / 2, 1))))
-        starts = np.arange(count) * size // count * self.width
-        return np.add.reduceat(rows[..., self.order], starts, axis=-1)
+        starts = np.arange(count) * size // count * width
+        return np.add.reduceat(rows[..., order], starts, axis=-1)

@@ -23,6 +23,8 @@ _QUICKEST = 30.0
 _WALK, _WALK_ODDS = 0.03, 3.5
 # The Kalman filter loses as many digits as a process exceeds the white noise by.
 _STRONGEST = 1e12
+# A process that seems to gain this share of its price may pay once it is fitted.
+SUSPECT = 0.7
 # The most rows of the fit, snapshots and other envelopes that a fit of one process allows for.
 _REGRESSORS, _SNAPSHOTS, _NEIGHBOURS = 12, 8, 3
 
@@ -87,21 +89,15 @@ class Smoother:
         residual, finest = noise.whiten(self.misfit), 1024 if process.is_baseline else 32
         sums = noise.samples.binned(carriers[:, None] * residual, finest)
         norms, level = noise.samples.binned(carriers**2, finest), np.mean(residual**2)
-        best = 0.7 * process_price(process, noise.processes), 0, 0.0, 0.0
-        while (bins := sums.shape[-1]) > 1:
-            shares = norms / (norms + 0.1 * norms.mean() + 1e-300)
-            squares = (shares[:, None] * sums**2 / (norms[:, None] * level + 1e-300)).sum((1, 2))
-            counts = shares.sum(1) * len(residual) + 1e-300
-            excess = np.maximum(squares / counts, 1) - 1
-            gain = float(counts @ (excess - np.log1p(excess))) / 2
-            best = max(best, (gain, bins, excess.max() / norms.max(), level * counts @ excess))
-            sums, norms = sums[..., ::2] + sums[..., 1::2], norms[:, ::2] + norms[:, 1::2]
-        _, bins, variance, energy = best
-        if not bins or energy > most:
+        gains, variances, energies = stretch_gains(sums, norms, level)
+        best = int(gains.argmax())
+        if (
+            gains[best] <= SUSPECT * process_price(process, noise.processes)
+            or energies[best] > most
+        ):
             return None
-        return replace(
-            process, rate=bins / noise.samples.span, variances=variance * process.variances
-        )
+        rate = sums.shape[-1] / 2**best / noise.samples.span
+        return replace(process, rate=rate, variances=variances[best] * process.variances)
 
     def fitted(self, noise: Noise, process: Process, quick: bool = False) -> Noise:
         """`noise` with the best process like this one, of the same order if `quick`, if it pays."""
@@ -113,7 +109,7 @@ class Smoother:
             return judged(replace(trial, carriers=own))[0]
 
         without, limited = judged()[0], partial(self._limited, carriers=carriers)
-        bar = -np.inf if quick else without - 0.7 * process_price(process, noise.processes)
+        bar = -np.inf if quick else without - SUSPECT * process_price(process, noise.processes)
         value, process = cheapest(cost, process, limited, bar)
         if process.owner is not None:
             if process.rate * noise.samples.span > 0.99 * _QUICKEST * process.order:
@@ -249,6 +245,26 @@ class Smoother:
         peak = np.abs(carriers).max() ** 2
         variances = process.variances.clip(1e-3 / peak / model.size, _STRONGEST / peak)
         return replace(process, rate=rate, variances=variances)
+
+
+def stretch_gains(sums: NDArray, norms: NDArray, level: NDArray | float) -> NDArray:
+    """What random factors on carriers gain, their variance and their energy, (3, lengths, …).
+
+    `sums` (…, C, T, S) are those of the carriers times the snapshots over S stretches, and `norms`
+    (…, C, S) those of the carriers' squares. The stretches then double in length, up to halves.
+    """
+    found: list[tuple] = []
+    level = np.asarray(level)
+    while not found or sums.shape[-1] > 1:
+        shares = norms / (norms + 0.1 * norms.mean((-2, -1), keepdims=True) + 1e-300)
+        weights = shares / (norms * level[..., None, None] + 1e-300)
+        counts = shares.sum(-1) * sums.shape[-2] + 1e-300
+        excess = np.maximum(np.vecdot(weights, (sums**2).sum(-2)) / counts, 1) - 1
+        gain = (counts * (excess - np.log1p(excess))).sum(-1) / 2
+        variance = excess.max(-1) / (norms.max((-2, -1)) + 1e-300)
+        found.append((gain, variance, level * (counts * excess).sum(-1)))
+        sums, norms = sums[..., ::2] + sums[..., 1::2], norms[..., ::2] + norms[..., 1::2]
+    return np.array(found).swapaxes(0, 1)
 
 
 def _slowest(order: int) -> float:
