@@ -1,9 +1,11 @@
 """The decorator for every compiled function of the package."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numba
+from numba.core import event
 
 from basis_mismatch.fingerprint import fingerprint
 
@@ -24,3 +26,20 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
             return numba.njit(nogil=True, **options)(function)
 
     return decorate
+
+
+class _Notice(event.Listener):
+    def __init__(self, say: Callable[[], object]) -> None:
+        self._unsaid = [say]
+
+    def on_start(self, _: event.Event) -> None:
+        if self._unsaid:
+            self._unsaid.pop()()
+
+    def on_end(self, _: event.Event) -> None:
+        """Numba asks for this too."""
+
+
+def announcing(say: Callable[[], object]) -> AbstractContextManager:
+    """A context that calls `say` once, if a function is not in the cache and must be compiled."""
+    return event.install_listener("numba:compile", _Notice(say))

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -170,6 +171,14 @@ def test_long_work_logs_its_progress(here, monkeypatch, capsys):
     with terminal.progress_line() as progress:
         job.run_record(Record(file="tone.csv", kernel="sinusoid"), None, progress)
     assert "3 components so far" in capsys.readouterr().err
+
+
+def test_compiling_is_announced_once_and_only_if_it_happens(capsys):
+    functions = numba.njit(lambda x: x + 1), numba.njit(lambda x: x + 2)
+    for notices in 1, 0:
+        with terminal.progress_line():
+            assert [function(1) for function in functions] == [2, 3]
+        assert capsys.readouterr().err.count("Compiling") == notices
 
 
 def test_the_reports_command_repeats_the_run(here):

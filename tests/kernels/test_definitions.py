@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from kernels.cases import BURST, K
+from kernels.cases import BURST, K, axis
 from numpy.testing import assert_allclose
 from scipy.integrate import quad
 from scipy.special import erfc, spherical_jn
@@ -207,3 +207,13 @@ def test_calendar_months_and_a_jittered_clock_have_their_mean_step():
 def test_bad_arguments(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize("kind", ["regular", "subset"])
+@pytest.mark.parametrize(("period", "count"), [(256, 256), (1024, 513), (300, 700), (100, 90)])
+def test_a_scan_in_steps_that_divide_the_period_matches_the_atoms(period, count, kind):
+    kernel, values = K.Tone(7 + 0.5 * axis(kind)), np.cos(np.arange(256) ** 2.0)[None]
+    values, places = values[:, : len(kernel.samples)], -0.37 + 2 * np.arange(count) / period
+    for power in 1, 2:
+        expected = values @ kernel.atoms(places).conj() ** power
+        assert_allclose(kernel.scanner([places], 0.0, power)(values), expected, atol=1e-5)

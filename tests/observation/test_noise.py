@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 from scipy.special import gamma, kv
 
 from basis_mismatch.kernels import Sinc
-from basis_mismatch.observation.noise.autoregression import with_autoregression
+from basis_mismatch.observation.noise.autoregression import burg, with_autoregression
 from basis_mismatch.observation.noise.covariance import Noise, Process, predictors
 from basis_mismatch.observation.noise.samples import Samples
 from basis_mismatch.observation.noise.white import with_outliers, with_scatter
@@ -87,3 +87,16 @@ def test_scatter_and_outliers_are_found():
     assert not len(with_outliers(noise, misfit, 1, 0).outliers)
     misfit[0, [7, 300]] = [1e3, -1e5]
     assert with_outliers(noise, misfit, 1, 0).outliers.tolist() == [300, 7]
+
+
+@given(st.integers(0, 2**16), st.booleans())
+def test_burgs_coefficients_each_minimise_the_errors_of_both_predictions(seed, is_complex):
+    values = np.random.default_rng(seed).normal(size=(3, 2, 40, 2)) @ [1, 1j * is_complex]
+    found, _ = burg(values, plain(np.arange(40), is_complex=is_complex), 4, 4)
+    for record, reflections in zip(values, found, strict=True):
+        forward = backward = record
+        for reflection in reflections:
+            f, b = forward[:, 1:], backward[:, :-1]
+            best = np.linalg.lstsq(np.r_[b, f.conj()].reshape(-1, 1), -np.r_[f, b.conj()].ravel())
+            assert_allclose(reflection, best[0][0], atol=1e-8)
+            forward, backward = f + reflection * b, b + reflection.conj() * f

@@ -1,5 +1,7 @@
 """The `basis-mismatch` command."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -22,6 +24,9 @@ app.command()(example)
 
 def main() -> None:
     """Run the command; bad input ends in one line and exit code 1."""
+    # Imports make a million objects that never die, and collecting them takes a fifth of a run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (ValueError, OSError) as error:

@@ -12,6 +12,7 @@ from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
+from basis_mismatch.compiled import announcing
 from basis_mismatch.measurements.analysis import Analysis, Progress
 from basis_mismatch.measurements.wording import component_columns, explanations, headline, reading
 
@@ -23,12 +24,6 @@ _ASCII = str.maketrans({"±": "+/-", "µ": "u", "×": "x"})
 def progress_line() -> Iterator[Progress]:
     """A line that renews itself on a terminal; in a log, a new line every few seconds."""
     console = Console(stderr=True, highlight=False)
-    if console.is_terminal:
-        columns = SpinnerColumn("line"), TextColumn("{task.description}"), TimeElapsedColumn()
-        with Display(*columns, console=console, transient=True) as display:
-            task = display.add_task("")
-            yield lambda text: display.update(task, description=text)
-        return
     start = last = time.monotonic()
 
     def log(text: str) -> None:
@@ -37,7 +32,14 @@ def progress_line() -> Iterator[Progress]:
             last = time.monotonic()
             console.print(f"{last - start:.0f} s: {text}")
 
-    yield log
+    with announcing(lambda: console.print("Compiling for this machine. Later runs start sooner.")):
+        if not console.is_terminal:
+            yield log
+            return
+        columns = SpinnerColumn("line"), TextColumn("{task.description}"), TimeElapsedColumn()
+        with Display(*columns, console=console, transient=True) as display:
+            task = display.add_task("")
+            yield lambda text: display.update(task, description=text)
 
 
 def print_result(analysis: Analysis, out: Path | None) -> None:

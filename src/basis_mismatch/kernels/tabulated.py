@@ -1,9 +1,9 @@
 """Measured responses, interpolated between the positions at which they were taken."""
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
-from scipy.interpolate import make_interp_spline
 
 from basis_mismatch import checks
 from basis_mismatch.kernels.curved import Curved
@@ -59,7 +59,7 @@ class Tabulated(Curved):
         self.domain = self.domain if self.period else self.limits
         ends = "periodic" if self.period else None
         # SciPy's periodic splines drop imaginary parts, so those are columns of their own.
-        self._spline = make_interp_spline(
+        self._spline = scipy.interpolate.make_interp_spline(
             knots, np.ascontiguousarray(values).view(float), k=5, bc_type=ends
         )
         self.precision = _roughness(knots, values)

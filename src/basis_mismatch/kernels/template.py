@@ -1,8 +1,8 @@
 """A measured pulse."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
-from scipy.interpolate import make_interp_spline
 
 from basis_mismatch.kernels.entry import KernelEntry, KernelOption
 from basis_mismatch.kernels.geometry import ARC_PER_CELL
@@ -67,7 +67,9 @@ class Template(Pulse):
         knots = np.r_[knots[0] - _PADDING[::-1], knots, knots[-1] + _PADDING]
         flat = [(1, 0.0), (2, 0.0)]
         values = np.pad(values, len(_PADDING))
-        self._spline = make_interp_spline(knots, values, k=5, bc_type=(flat, flat))
+        self._spline = scipy.interpolate.make_interp_spline(
+            knots, values, k=5, bc_type=(flat, flat)
+        )
         self._ends = (knots[0], knots[-1])
 
     def _evaluate(self, steps: NDArray, order: int) -> NDArray:

@@ -9,9 +9,8 @@ from copy import copy
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.interpolate import CubicSpline
-from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from scipy.special import kl_div
 
 from basis_mismatch.kernels.pulse import Pulse
@@ -40,7 +39,7 @@ def pursue_counts(problem: Problem, scale: float) -> Mixture:
     if problem.setup.can_be_coloured and counts.any():
         live[turns] = _live(counts[turns], isinstance(problem.model.kernel, Pulse))
         turns = turns[live[turns]]
-        mean[turns] = uniform_filter1d(counts[turns], _NEIGHBOURS) + 1 / _NEIGHBOURS
+        mean[turns] = scipy.ndimage.uniform_filter1d(counts[turns], _NEIGHBOURS) + 1 / _NEIGHBOURS
         mean += (counts - mean) * counts / (counts + _MANY)
     unit, continuum = float(np.sqrt(np.median(mean[live]))), np.ones(len(counts))
     if problem.setup.can_be_coloured and isinstance(problem.model.kernel, Pulse):
@@ -86,9 +85,13 @@ def _continuum(mean: NDArray) -> NDArray:
     """A smooth curve under the peaks: a low quantile of each stretch, blurred over a few."""
     stretches = np.array_split(mean, min(_STRETCHES, len(mean)))
     levels = np.log([np.quantile(each, 0.25) + 1 for each in stretches])
-    levels = gaussian_filter1d(np.pad(levels, 1, "edge"), _BLUR, mode="nearest")
+    levels = scipy.ndimage.gaussian_filter1d(np.pad(levels, 1, "edge"), _BLUR, mode="nearest")
     sizes = np.array([1, *map(len, stretches), 1])
-    return np.exp(CubicSpline(np.cumsum(sizes) - sizes / 2, levels)(np.arange(len(mean)) + 1.5))
+    return np.exp(
+        scipy.interpolate.CubicSpline(np.cumsum(sizes) - sizes / 2, levels)(
+            np.arange(len(mean)) + 1.5
+        )
+    )
 
 
 def _live(counts: NDArray, fades_in: bool) -> NDArray:

@@ -30,6 +30,8 @@ WEAK = 3
 _TANGLED = 4
 # A component that turns fewer times than this within the record may be part of a baseline.
 SMOOTH_CYCLES = 6
+# Fewer such complex components have fewer parameters than the narrowest baseline.
+SLOW_TONES = 4
 # A weak component within this many cells of a line may be part of its envelope.
 NEIGHBOUR_CELLS = 8
 # An error of the kernel with more than the first share of the signal's energy may be a neighbour.
@@ -150,8 +152,8 @@ def flatten(mixture: Mixture) -> Moves:
     """Leave the smoothest components to a baseline: all, or those up to a gap in smoothness."""
     setup, model = mixture.problem.setup, mixture.problem.model
     # Even in white noise, a drift is better than huge components that stand in for it.
-    wanted = setup.learns or mixture.held_back.any() or at_wall(mixture).any()
-    if not (wanted and setup.can_be_coloured):
+    strained = mixture.held_back.any() or at_wall(mixture).any()
+    if not ((setup.learns or strained) and setup.can_be_coloured):
         return
     cycles = np.empty(mixture.count)
     for k in range(mixture.count):
@@ -159,6 +161,9 @@ def flatten(mixture: Mixture) -> Moves:
         change = np.linalg.norm(np.diff(atom[mixture.noise.samples.turns])) / np.linalg.norm(atom)
         cycles[k] = change * model.size / (2 * np.pi)
     smooth = np.argsort(cycles)[: np.count_nonzero(cycles < SMOOTH_CYCLES)]
+    plain = mixture.noise.is_stated and not (strained or mixture.unresolved[smooth].any())
+    if plain and model.is_complex and len(smooth) < SLOW_TONES:
+        return
     gaps = 1 + np.argsort(-np.diff(np.log(cycles[smooth] + 1e-9)))[:2]
     if counts := {len(smooth), *gaps} - {0}:
         yield lowest(*(_on_a_baseline(mixture, smooth[:count]) for count in counts))

@@ -3,8 +3,8 @@
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.ndimage import correlate1d
 
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.whitening import Whitening
@@ -125,5 +125,5 @@ def _running_sum(values: NDArray, shape: tuple[int, ...], size: int) -> NDArray:
     """Summed afresh at each point: an updated sum would drown the small values after large ones."""
     values = values.reshape(shape)
     for axis in range(len(shape)):
-        values = correlate1d(values, np.ones(size), axis, mode="constant")
+        values = scipy.ndimage.correlate1d(values, np.ones(size), axis, mode="constant")
     return values.ravel()

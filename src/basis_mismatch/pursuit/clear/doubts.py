@@ -12,7 +12,7 @@ from basis_mismatch.observation.noise.prices import COEFFICIENT, PARAMETER, outl
 from basis_mismatch.observation.noise.smoothing import SUSPECT, stretch_gains
 from basis_mismatch.pursuit.clear.fits import Fits
 from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS
-from basis_mismatch.pursuit.moves import NEIGHBOUR_CELLS, SMOOTH_CYCLES, WEAK
+from basis_mismatch.pursuit.moves import NEIGHBOUR_CELLS, SLOW_TONES, SMOOTH_CYCLES, WEAK
 from basis_mismatch.pursuit.notes import CLEAR
 from basis_mismatch.pursuit.setup import Setup
 from basis_mismatch.pursuit.shared_errors import separate_gain
@@ -26,8 +26,6 @@ MARGIN = 2.0
 TANGLED = 2.0
 # White noise is taken for a crowd this rarely.
 _RARELY = 1e-3
-# Slow complex components have more parameters than the narrowest baseline from this many on.
-_SLOW_TONES = 4
 # An atom that explains this share of another, far from it, may be its alias.
 _ALIKE = 0.3
 
@@ -65,7 +63,7 @@ def _on_components(fits: Fits, counted: bool, limit: int) -> Iterator[NDArray]:
     if setup.learns and setup.can_be_coloured:
         turns = fits.points - region.periods * np.rint(fits.points / (region.periods + 1e-300))
         slow = used & (np.abs(turns) * model.kernel.span < SMOOTH_CYCLES)
-        yield slow.sum(1) >= (_SLOW_TONES if model.is_complex else 1)
+        yield slow.sum(1) >= (SLOW_TONES if model.is_complex else 1)
     if not is_regular(setup):
         yield used & _has_lookalike(fits)
 

@@ -1,0 +1,140 @@
+"""Records that are fitted many at a time, against the whole search on each."""
+
+from dataclasses import fields
+from unittest import mock
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from kernels.cases import K, axis, build, noise_like, signal, two_components
+from numpy.testing import assert_allclose, assert_array_equal, assert_array_less
+from scipy.signal import lfilter
+
+import basis_mismatch as bm
+from basis_mismatch.pursuit import records
+
+T = np.arange(128.0)
+ARRAY = K.LineArray(np.arange(12) / 2)
+ESTIMATES = {"positions": "position_std", "phases": "phase_std", "background": "background_std"}
+
+
+def searched(*arguments, **options):
+    with mock.patch.object(records, "clear_records", return_value=[]):
+        return bm.recover(*arguments, **options)
+
+
+def with_searches(*arguments, **options):
+    """The result, and the number of records that needed the whole search."""
+    with mock.patch.object(records, "pursue", wraps=records.pursue) as pursue:
+        return bm.recover(*arguments, **options), pursue.call_count
+
+
+def assert_same_fit(fit, other):
+    """Estimates agree to a fiftieth of their errors, and all else to 1%."""
+    for name in (field.name for field in fields(fit)):
+        ours, theirs = getattr(fit, name), getattr(other, name)
+        assert isinstance(theirs, type(ours)), name
+        if name in ESTIMATES:
+            assert_array_equal(np.isnan(ours), np.isnan(theirs))
+            assert not (np.abs(ours - theirs) > 0.02 * getattr(other, ESTIMATES[name])).any()
+        elif name == "spectrum" and ours:
+            for key, value in vars(theirs).items():
+                assert_allclose(vars(ours)[key], value, 0.01, 0.01 * np.max(value), err_msg=key)
+        elif isinstance(ours, np.ndarray | float) and np.asarray(ours).dtype.kind in "fc":
+            slack = 0.01 * np.sqrt(np.max(other.noise_variance)) * (name in ("residual", "fitted"))
+            assert_allclose(ours, theirs, 0.01, slack + 1e-12, err_msg=name, strict=True)
+        elif name == "notes":
+            assert str(ours) == str(theirs)
+        else:
+            assert np.array_equal(ours, theirs), name
+
+
+def noisy(y, seed, *columns):
+    return y[..., *[None] * len(columns)] + noise_like(
+        y, 0.01, np.random.default_rng(seed), columns
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"noise": "white", "mismatch": "none"}, {"sparsity": 2}])
+@pytest.mark.parametrize("name", ["tone", "sinusoid", "delay"])
+def test_a_batch_in_white_noise_has_the_results_of_the_search(name, options):
+    kernel = build(name, axis("regular"))
+    Y = noisy(signal(kernel, *two_components(kernel)), 0, 6)
+    fit, searches = with_searches(Y, kernel, **options)
+    other = searched(Y, kernel, **options)
+    assert searches <= 1
+    assert_array_less(np.abs(fit.positions - other.positions), 0.3 * other.position_std)
+    # The search also takes on a model of the noise that pays by a hair.
+    Y = Y[:, [not notes for notes in other.notes]]
+    assert_same_fit(bm.recover(Y, kernel, **options), searched(Y, kernel, **options))
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 2**16), st.booleans(), st.sampled_from(["none", "offset", "trend"]))
+def test_one_record_has_the_result_of_the_search(seed, real, background):
+    rng, kernel = np.random.default_rng(seed), (K.Sinusoid if real else K.Tone)(T)
+    places = rng.choice(np.arange(8, 60, 4), count := rng.integers(1, 7), replace=False)
+    amplitudes = rng.uniform(0.5, 2, count) * np.exp(2j * np.pi * rng.random(count))
+    y = noisy(signal(kernel, (places + rng.random(count)) / 128, amplitudes), seed)
+    y = 10 ** rng.uniform(-9, 9) * (y + (background != "none"))
+    options = {"background": background, "noise": "white", "mismatch": "none"}
+    assert_same_fit(bm.recover(y, kernel, **options), searched(y, kernel, **options))
+
+
+def test_a_sensing_matrix_and_a_prior_give_the_results_of_the_search():
+    rng, kernel = np.random.default_rng(1), K.Sinc(T)
+    sensing, grid = rng.normal(size=(80, 128)) / 9, T + rng.normal(0, 1e-2, 128)
+    Y = noisy(sensing @ kernel.atoms([9.0, 40, 41, 100]) @ [9, -7, 12, 8], 1, 8)
+    fit, searches = with_searches(Y, kernel, grid, sensing, 4, 1e-2)
+    assert_same_fit(fit, searched(Y, kernel, grid, sensing, 4, 1e-2))
+    assert searches <= 1
+
+
+@pytest.mark.parametrize("snapshots", [3, 50])
+def test_a_batch_of_records_with_snapshots_equals_the_search_on_each(snapshots):
+    rng = np.random.default_rng(2)
+    amplitudes = noise_like(np.zeros((5, 3, snapshots), complex), 1, rng)
+    Y = np.moveaxis(noisy(ARRAY.atoms([-30.0, 4, 41]) @ amplitudes, 2), 0, -1)
+    fit, searches = with_searches(Y, ARRAY, sparsity=3, snapshots=True)
+    assert_same_fit(fit, searched(Y, ARRAY, sparsity=3, snapshots=True))
+    assert (searches <= 1, fit.amplitudes.shape) == (True, (3, snapshots, 5))
+    assert_allclose(
+        fit.residual[..., 4], bm.recover(Y[..., 4], ARRAY, sparsity=3, snapshots=True).residual
+    )
+
+
+FAULTS = {
+    "outlier": lambda y, rng: y + 0.8 * (T == 70),
+    "colour": lambda y, rng: y + lfilter([1], [1, -0.8], noise_like(y, 0.01, rng)),
+    "drift": lambda y, rng: y + 0.3 * np.cos(T / 40) ** 3,
+    "gains": lambda y, rng: y * (1 + 0.2 * rng.normal(size=len(T))),
+    "fading": lambda y, rng: y * (1 + 0.2 * np.cumsum(rng.normal(size=len(T))) / 8),
+    "blend": lambda y, rng: y * np.cos(np.pi * 0.4 * (T / 128 - 0.3)),
+}
+
+
+@pytest.mark.parametrize("kind", [K.Tone, K.Sinusoid])
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_record_with_a_fault_gets_the_whole_search(fault, kind):
+    y = signal(kind(T), [0.11, 0.32], [2, 1j])
+    y = noisy(FAULTS[fault](y, np.random.default_rng(3)), 4)
+    assert with_searches(y, kind(T))[1] == 1
+
+
+def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
+    Y, fits = noisy(signal(K.Tone(T), [0.11, 0.32], [2, 1j]), 5, 200), []
+    for threads in "12":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        fits.append(bm.recover(Y, K.Tone(T), noise="white", mismatch="none"))
+    for name in "positions", "position_std", "amplitudes", "residual":
+        assert_array_equal(*(getattr(fit, name) for fit in fits))
+
+
+@pytest.mark.parametrize("false_alarm", [0.01, 0.1])
+def test_a_further_component_appears_at_the_false_alarm_rate(false_alarm):
+    Y = noisy(signal(K.Tone(T), [0.11, 0.32], [2, 1j]), 6, 2000)
+    fit = bm.recover(Y, K.Tone(T), noise="white", mismatch="none", false_alarm=false_alarm)
+    error = np.sqrt(false_alarm * (1 - false_alarm) / 2000)
+    assert abs(np.mean(fit.count > 2) - false_alarm) < 3 * error
+    assert fit.count.min() == 2
