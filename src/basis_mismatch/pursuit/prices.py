@@ -48,9 +48,11 @@ class Prices:
         self._false_alarm, self._own, self._signs = false_alarm, model.own, 1 + positive
         share = 1.0 if region.is_level else region.density(first.points).mean()
         self.width = np.ptp(region.ranges[0]) * share
-        forms, cells, widths = map(
-            np.array, zip(*(_probed(t, region.ranges) for t in scan.tracks), strict=True)
-        )
+        probes = [_probed(track, track.shape, region.ranges) for track in scan.tracks]
+        # Refinement reaches shapes below the first track's, and noise has the most chances there.
+        if model.kernel.shape_name and (least := model.kernel.shape_limits[0]) < first.shape:
+            probes.append(_probed(first, least, region.ranges))
+        forms, cells, widths = map(np.array, zip(*probes, strict=True))
         _check_geometry(scan, forms[0])
         self._usual = forms.diagonal(0, 2, 3).mean((0, 1))[: cells.shape[-1], None] / 2
         self._paths = [_measures(forms, widths / cells * share ** (1 / cells.shape[-1]))]
@@ -162,7 +164,7 @@ def _density(d: int, order: int) -> list[tuple[float, float, float]]:
     return terms
 
 
-def _probed(track: Track, ranges: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+def _probed(track: Track, shape: float, ranges: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """At some points of a track: the metric in cells, those cells, and the range's widths.
 
     The widths are those of a lattice with the same steps throughout as it has at the point.
@@ -176,7 +178,7 @@ def _probed(track: Track, ranges: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     for k, axis in enumerate(track.axes):
         points[k] = axis[places[k]]
         widths[k] = len(axis) * np.gradient(axis)[places[k]] if len(axis) > 1 else np.ptp(ranges[k])
-    parameters = kernel.parameters(points, track.shape)
+    parameters = kernel.parameters(points, shape)
     if model.sensing is None:
         forms = kernel.metric(parameters)
     else:
