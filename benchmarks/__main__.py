@@ -6,7 +6,7 @@ import os
 import platform
 from importlib.metadata import version
 
-PARTS = ("shared", "fresh", "refined", "subspace", "frames", "threaded", "matrix_free")
+PARTS = ("shared", "fresh", "refined", "subspace", "frames", "threaded", "matrix_free", "command")
 PACKAGES = ("numpy", "scipy", "numba", "spams-bin", "scikit-learn", "spgl1", "skglm", "pylops")
 
 

@@ -18,43 +18,47 @@ def run(referee: Referee) -> None:
         _run_level(referee, snr_db)
 
 
-def _run_level(referee: Referee, snr_db: float) -> None:
-    N, K, L = SIZES[0]
-    random = np.random.default_rng(0)
-    times = np.arange(K, dtype=float)
-    kernel, sensing = bm.kernels.Sinc(times), random.normal(size=(N, K)) / np.sqrt(N)
-    grid = times + GRID_STD * random.normal(size=K)
-    X, supports = signals(random, K, L, VECTORS)
-    variance = 10 ** (-snr_db / 10) / N
-    Y = sensing @ X + np.sqrt(variance) * random.normal(size=(N, VECTORS))
+class OffGrid:
+    """Sinc pulses at whole delays, seen through a sensing matrix, and a slightly wrong grid."""
 
-    def on_grid(fit: object) -> np.ndarray:
-        dense = np.zeros_like(X)
-        used = fit.support >= 0
+    def __init__(self, snr_db: float, vectors: int) -> None:
+        (N, K, self.sparsity), random = SIZES[0], np.random.default_rng(0)
+        self.times = np.arange(K, dtype=float)
+        self.kernel, self.sensing = bm.kernels.Sinc(self.times), random.normal(size=(N, K)) / N**0.5
+        self.grid = self.times + GRID_STD * random.normal(size=K)
+        self.X, self.supports = signals(random, K, self.sparsity, vectors)
+        self.variance = 10 ** (-snr_db / 10) / N
+        self.Y = self.sensing @ self.X + np.sqrt(self.variance) * random.normal(size=(N, vectors))
+
+    def recover(self) -> bm.Recovery:
+        return bm.recover(self.Y, self.kernel, self.grid, self.sensing, self.sparsity, GRID_STD)
+
+    def on_grid(self, fit: bm.Recovery) -> np.ndarray:
+        dense, used = np.zeros_like(self.X), fit.support >= 0
         np.add.at(dense, (fit.support[used], np.nonzero(used)[1]), fit.amplitudes[used])
         return dense
 
-    def polished() -> list[np.ndarray]:
-        H = sensing @ kernel.atoms(grid)
-        norms = np.linalg.norm(H, axis=0)
-        starts = orthogonal_mp(H / norms, Y, n_nonzero_coefs=L, precompute=True).T / norms
-        weight = np.sqrt(variance) / GRID_STD
+    def polished(self) -> list[np.ndarray]:
+        H = self.sensing @ self.kernel.atoms(self.grid)
+        norms, weight = np.linalg.norm(H, axis=0), np.sqrt(self.variance) / GRID_STD
+        starts = orthogonal_mp(H / norms, self.Y, n_nonzero_coefs=self.sparsity, precompute=True)
         return [
-            _polish(x, y, times, sensing, grid, weight) for x, y in zip(starts, Y.T, strict=True)
+            _polish(x, y, self.times, self.sensing, self.grid, weight)
+            for x, y in zip(starts.T / norms, self.Y.T, strict=True)
         ]
 
-    task, column = "`recover`", f"{SIZES[0]}, {snr_db} dB"
+
+def _run_level(referee: Referee, snr_db: float) -> None:
+    p, task, column = OffGrid(snr_db, VECTORS), "`recover`", f"{SIZES[0]}, {snr_db} dB"
     contenders = [
-        Contender(
-            OURS, VECTORS, lambda: bm.recover(Y, kernel, grid, sensing, L, GRID_STD), on_grid
-        ),
-        Contender("scikit-learn's OMP, then SciPy", VECTORS, polished),
+        Contender(OURS, VECTORS, p.recover, p.on_grid),
+        Contender("scikit-learn's OMP, then SciPy", VECTORS, p.polished),
     ]
-    referee.race(task, column, contenders, X)
+    referee.race(task, column, contenders, p.X)
     if referee.wants(task, column):
         bounds = [
-            bm.bounds.joint_crb(kernel, times[S], x[S], variance, sensing, GRID_STD)
-            for x, S in zip(X.T, supports.T, strict=True)
+            bm.bounds.joint_crb(p.kernel, p.times[S], x[S], p.variance, p.sensing, GRID_STD)
+            for x, S in zip(p.X.T, p.supports.T, strict=True)
         ]
         level = 10 * np.log10(np.mean([bound.amplitude_variance.sum() for bound in bounds]))
         referee.note(task, "joint Cramér-Rao bound", column, f"−{-level:.1f} dB")

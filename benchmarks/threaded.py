@@ -3,12 +3,14 @@
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 from unittest import mock
 
 import basis_mismatch as bm
 from benchmarks.problems import SIZES, draw
 from benchmarks.race import Contender, Referee
+from benchmarks.refined import OffGrid
 
 TITLE = "Two threads"
 
@@ -25,6 +27,13 @@ def run(referee: Referee) -> None:
         ):
             contenders = [_on_threads(threads, vectors, *call) for threads in (2, 1)]
             referee.race(task, f"{size}, {vectors:,} vectors", contenders, p.X, time.perf_counter)
+    p, vectors = OffGrid(40, 20_000), 20_000
+    contenders = [
+        replace(_on_threads(threads, vectors, p.recover), dense=p.on_grid) for threads in (2, 1)
+    ]
+    referee.race(
+        "`recover`", f"{SIZES[0]}, {vectors:,} vectors", contenders, p.X, time.perf_counter
+    )
 
 
 def _on_threads(count: int, vectors: int, solve: Callable[..., Any], *arguments: Any) -> Contender:

@@ -37,7 +37,7 @@ def pursue_counts(problem: Problem, scale: float) -> Mixture:
     counts, turns = problem.snapshots[0] * scale, problem.noise.samples.turns
     live, mean = np.ones(len(counts), bool), counts + 1
     if problem.setup.can_be_coloured and counts.any():
-        live[turns] = _live(counts[turns], isinstance(problem.model.kernel, Pulse))
+        live[turns] = live_channels(counts[turns], isinstance(problem.model.kernel, Pulse))
         turns = turns[live[turns]]
         mean[turns] = scipy.ndimage.uniform_filter1d(counts[turns], _NEIGHBOURS) + 1 / _NEIGHBOURS
         mean += (counts - mean) * counts / (counts + _MANY)
@@ -94,7 +94,7 @@ def _continuum(mean: NDArray) -> NDArray:
     )
 
 
-def _live(counts: NDArray, fades_in: bool) -> NDArray:
+def live_channels(counts: NDArray, fades_in: bool) -> NDArray:
     """Which counts, in order, lie between the dead channels that a detector has at either end.
 
     A spectrum `fades_in` over some channels above the detector's threshold, and those go too.

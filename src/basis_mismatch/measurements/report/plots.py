@@ -26,7 +26,7 @@ from basis_mismatch.measurements.report.drawing import (
     tiled,
 )
 from basis_mismatch.measurements.report.windows import close_ups, extent, overview
-from basis_mismatch.pursuit.counts import _live
+from basis_mismatch.pursuit.counts import live_channels
 
 _DETAIL_SAMPLES = 50
 
@@ -127,7 +127,7 @@ def _live_rows(analysis: Analysis) -> np.ndarray:
     data, live = analysis.data, np.ones(len(analysis.data.y), bool)
     if any(note.kind == "dead" for note in analysis.fit.notes):
         order = np.argsort(data.x)
-        live[order] = _live(first(data.y)[order], isinstance(analysis.model.kernel, Pulse))
+        live[order] = live_channels(first(data.y)[order], isinstance(analysis.model.kernel, Pulse))
     return live
 
 
