@@ -40,3 +40,11 @@ def test_nothing_needs_to_be_writable(package):
     blocked = package / "__pycache__"
     blocked.touch()  # Not even root can make a folder of it.
     assert answer(package, 1, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == "1 0"
+
+
+def test_a_callee_is_not_compiled_again_for_each_constant(package):
+    source = "@compiled()\ndef g(n): return n\n@compiled()\ndef f(n): return g(0) + g(1) + g(n)"
+    (package / "caller.py").write_text(HEAD + source)
+    program = "from basis_mismatch.caller import f, g; print(f(2), len(g.signatures))"
+    command = [sys.executable, "-B", "-c", program]
+    assert subprocess.check_output(command, cwd=package.parent, text=True).strip() == "3 1"

@@ -21,9 +21,11 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
         function.__qualname__ += f"_{fingerprint(function.__module__)}"
         try:
-            return numba.njit(cache=True, nogil=True, **options)(function)
+            dispatcher = numba.njit(cache=True, nogil=True, **options)(function)
         except RuntimeError:  # No folder for the cache can be written: compile in each process.
-            return numba.njit(nogil=True, **options)(function)
+            dispatcher = numba.njit(nogil=True, **options)(function)
+        _ignore_constants(dispatcher)
+        return dispatcher
 
     return decorate
 
@@ -43,3 +45,14 @@ class _Notice(event.Listener):
 def announcing(say: Callable[[], object]) -> AbstractContextManager:
     """A context that calls `say` once, if a function is not in the cache and must be compiled."""
     return event.install_listener("numba:compile", _Notice(say))
+
+
+def _ignore_constants(dispatcher: Any) -> None:
+    """Compile the function once for each type of argument, and not again for each constant.
+
+    To Numba, the 0 that a caller's counter starts from is a type of its own.
+    """
+    if template := getattr(dispatcher, "get_call_template", None):
+        dispatcher.get_call_template = lambda arguments, keywords: template(
+            tuple(map(numba.types.unliteral, arguments)), keywords
+        )
