@@ -151,6 +151,13 @@ def test_the_comparison_evaluates_only_the_atoms_that_it_chooses(tmp_path, monke
     assert 0 < sum(counts) < 50
 
 
+def test_the_comparison_takes_pulses_whose_scan_is_approximate(tmp_path):
+    x = np.sort(np.random.default_rng(0).uniform(0, 100, 200))
+    y = np.sinc(x - 40.1) + noise(200) / 20
+    comparison = compare(analysed(saved(tmp_path, x=x, y=y), "sinc", width=1, sparsity=1))
+    assert comparison.estimates["grid OMP"].positions == pytest.approx([40.1], abs=0.5)
+
+
 @pytest.mark.parametrize("kernel", ["tone", "sinusoid"])
 def test_omp_and_bice_beside_the_fit_are_those_of_theory(tmp_path, kernel):
     """A tone δ bins off the grid keeps sinc(δ) of its amplitude; BiCE finds δ to first order."""

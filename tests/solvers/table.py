@@ -24,6 +24,10 @@ def _size(support):
     return (np.asarray(support) >= 0).sum(axis=0)
 
 
+def _orthogonal_least_squares(H, y, support, sigma):
+    return bm.omp(H, y, _size(support), selection="least_squares")
+
+
 def _bice(H, y, support, sigma):
     dH = np.random.default_rng(99).normal(size=np.shape(H))
     return bm.bice(H, dH, y, support)
@@ -49,6 +53,7 @@ def _message_passing(H, y, support, sigma):
 # fills: can use as many atoms as rows.    exact: is exact to rounding without noise.
 _ROWS = [
     ("omp", lambda H, y, S, sigma: bm.omp(H, y, _size(S)), "counts operators fills exact"),
+    ("ols", _orthogonal_least_squares, "counts operators fills exact"),
     ("cosamp", lambda H, y, S, sigma: bm.cosamp(H, y, _size(S)), "counts operators fills exact"),
     ("basis_pursuit", _basis_pursuit, "operators fills exact"),
     ("lasso", _lasso, "operators fills exact"),

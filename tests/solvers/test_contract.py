@@ -24,12 +24,13 @@ def tolerance(solver):
 
 
 def by_every_route(solver, H, y, support, sigma=0.0):
-    """One vector's coefficients: alone, in a batch, as complex data and through an operator."""
+    """One vector's coefficients: alone and in a batch, real and complex, and by an operator."""
     H, y, support = np.array(H, float), np.array(y, float), np.array(support)
-    yield solver.solve(H, y, support, sigma).coefficients
     supports = np.column_stack([-np.ones_like(support), *[support] * 40])
-    yield solver.solve(H, np.column_stack([0 * y, *[y] * 40]), supports, sigma).coefficients[:, 1]
-    yield solver.solve(H, y + 0j, support, sigma).coefficients
+    for data in y, y + 0j:
+        yield solver.solve(H, data, support, sigma).coefficients
+        batch = np.column_stack([0 * data, *[data] * 40])
+        yield solver.solve(H, batch, supports, sigma).coefficients[:, 1]
     if "operators" in solver.traits:
         yield solver.solve(aslinearoperator(H), y, support, sigma).coefficients
 
@@ -268,8 +269,9 @@ def test_operators_and_sparse_matrices_equal_arrays(solver, field, wrap):
 
 
 @every_solver
-def test_results_do_not_depend_on_the_thread_count(solver, monkeypatch):
-    case = draw(B=300)
+@both_fields
+def test_results_do_not_depend_on_the_thread_count(solver, field, monkeypatch):
+    case = draw(B=300, field=field)
     fits = []
     for threads in 1, 3:
         monkeypatch.setattr("basis_mismatch.threads.thread_count", lambda n=threads: n)

@@ -42,6 +42,7 @@ def test_solutions_meet_their_definitions(kind, seeds):
             "lasso": bm.lasso(given, y, 2 * sigma),
             "pursuit": bm.basis_pursuit(given, y, target),
             "omp": bm.omp(given, y, L),
+            "ols": bm.omp(given, y, L, selection="least_squares"),
             "cosamp": bm.cosamp(given, y, L),
         }
         for name, fit in fits.items():

@@ -12,7 +12,7 @@ from sklearn.linear_model import Lasso
 from solvers.helpers import assert_lasso_optimal, draw, normal, pulses, tones
 
 import basis_mismatch as bm
-from basis_mismatch.solvers.convex import homotopy, l1, newton
+from basis_mismatch.solvers.convex import gram_newton, homotopy, l1, newton
 
 _random = np.random.default_rng(1)
 DICTIONARIES = {
@@ -41,6 +41,23 @@ def test_optimality_conditions(name, sigma):
         assert_lasso_optimal(H, y, x, sigma)
         assert_lasso_optimal(H, y, z)
         assert_allclose(np.linalg.norm(y - H @ z), target, 1e-8, 1e-13 * np.linalg.norm(y))
+
+
+def _leave_pending(*_):
+    """In place of a compiled method, this sends every vector to the method by QR."""
+
+
+@pytest.mark.parametrize("name", ["complex", "tones"])
+@pytest.mark.parametrize("sigma", [1e-1, 1e-7, 0])
+@pytest.mark.parametrize("solve", [bm.lasso, bm.basis_pursuit])
+def test_newton_on_gram_rows_needs_no_help_and_equals_newton_by_qr(name, sigma, solve, monkeypatch):
+    case = draw(H=DICTIONARIES[name], L=2, B=2, sigma=sigma, field=complex)
+    with monkeypatch.context() as patch:
+        patch.delattr(newton, "minimise")
+        compiled = solve(case.H, case.Y, 3 * sigma)
+    monkeypatch.setattr(gram_newton, "minimise_chunk", _leave_pending)
+    by_qr = solve(case.H, case.Y, 3 * sigma)
+    assert_allclose(compiled.coefficients, by_qr.coefficients, rtol=0, atol=1e-6 * sigma + 1e-10)
 
 
 @pytest.mark.parametrize("name", ["complex", "tones"])
@@ -142,8 +159,9 @@ def test_settings_follow_the_scale_of_the_data(scale):
         assert_allclose(solve(H, Y, 0.01 * scale**power).coefficients, expected, atol=1e-12)
 
 
-def test_one_large_vector_equals_the_same_vector_in_a_batch():
-    case = draw(N=300, K=2000, L=30, B=20, sigma=1e-3)
+@pytest.mark.parametrize(("field", "size"), [(float, (300, 2000)), (complex, (600, 900))])
+def test_one_large_vector_equals_the_same_vector_in_a_batch(field, size):
+    case = draw(*size, L=30, B=20, sigma=1e-3 * np.sqrt(300 / size[0]), field=field)
     for solve, level in (bm.lasso, 3e-3), (bm.basis_pursuit, 0.017):
         expected = solve(case.H, case.Y, level).coefficients[:, 0]
         assert_allclose(solve(case.H, case.Y[:, 0], level).coefficients, expected, atol=1e-10)
@@ -179,6 +197,7 @@ def test_running_out_of_iterations_is_flagged(method, monkeypatch):
     case = draw(B=1, field=complex)
     monkeypatch.setattr(method, "_ITERATIONS", 1)
     monkeypatch.setattr(l1, "_WORKING_ATOMS", 0)
+    monkeypatch.setattr(gram_newton, "minimise_chunk", _leave_pending)
     with pytest.warns(RuntimeWarning, match="did not converge"):
         fit = bm.lasso(case.H if method is newton else aslinearoperator(case.H), case.Y[:, 0], 1e-3)
     assert (fit.solved, fit.stop_reason) == (False, "no convergence")

@@ -1,5 +1,6 @@
 """Linear operators too large to form."""
 
+import copy
 import tracemalloc
 from unittest import mock
 
@@ -66,6 +67,44 @@ def test_faulty_operators(products, error, message):
         bm.omp(LinearOperator((3, 3), *products, dtype=float), np.ones(3), 1)
 
 
+_A = draw(N=9, K=16, field=complex).H
+_FAULTS = {
+    "not linear over the complex": pylops.signalprocessing.FFT(16, real=True),
+    "is the transpose": LinearOperator(_A.shape, _A.dot, _A.T.dot, dtype=complex),
+    "not the adjoint": LinearOperator(_A.shape, _A.real.dot, (1.1 * _A.real.T).dot, dtype=float),
+}
+
+
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
+@pytest.mark.parametrize("cause", _FAULTS)
+def test_an_operator_without_a_true_adjoint_is_refused(cause):
+    operator, y = _FAULTS[cause], np.ones(9)
+    with_norms = copy.copy(operator)
+    with_norms.column_norms = np.ones(16)
+    for H in operator, with_norms, 1e-200 * operator:
+        for solver in having("operators"):
+            with pytest.raises(ValueError, match=f"^H fails the dot-product test: .*{cause}"):
+                solver.solve(H, y, [1], 0.1)
+        with pytest.raises(ValueError, match=rf"^dH\[1\] fails the dot-product test: .*{cause}"):
+            bm.bice(_A, [_A, H], y, [1])
+
+
+def test_an_operator_may_say_that_its_adjoint_is_approximate():
+    H = copy.copy(_FAULTS["not the adjoint"])
+    H.approximate_adjoint = True
+    assert_allclose(bm.omp(H, 2 * _A.real[:, 5], 1).coefficients, 2 * np.eye(16)[5])
+
+
+@pytest.mark.parametrize("single", [np.float32, np.complex64])
+@pytest.mark.parametrize("declared", [True, False])
+def test_an_operator_may_work_in_single_precision(single, declared):
+    case = draw(N=300, K=2000, B=1, field=complex if single is np.complex64 else float)
+    H = case.H.astype(single)
+    products = (lambda v, M=M: M @ v.astype(single) for M in (H, H.conj().T))
+    operator = LinearOperator(H.shape, *products, dtype=single if declared else case.H.dtype)
+    assert_allclose(bm.omp(operator, case.Y, 4).coefficients, case.X, atol=0.01)
+
+
 @pytest.mark.parametrize("field", [float, complex])
 @pytest.mark.parametrize("short_try", [l1._SHORT_TRY, 2])
 def test_l1_solutions_on_a_large_operator_are_optimal(field, short_try, monkeypatch):
@@ -86,8 +125,9 @@ def test_an_operator_may_offer_its_column_norms():
     operator = LinearOperator(H.shape, forward, adjoint, dtype=float)
     operator.column_norms = np.linalg.norm(H, axis=0)
     assert_array_equal(bm.omp(operator, H[:, 2] + H[:, 3], 2).support, [2, 3])
-    assert adjoint.call_count == 2
-    assert [np.count_nonzero(call.args[0]) for call in forward.call_args_list] == [1, 1]
+    # The first product each way is the dot-product test.
+    assert adjoint.call_count == 3
+    assert [np.count_nonzero(call.args[0]) for call in forward.call_args_list] == [8, 1, 1]
     operator.column_norms = [1, 2]
     with pytest.raises(ValueError, match="column_norms has 2 entries, not 70"):
         bm.omp(operator, H[:, 2], 1)

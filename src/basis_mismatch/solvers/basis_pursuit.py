@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from basis_mismatch.solvers.convex import l1
+from basis_mismatch.solvers.convex.grading import Grading
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear.problem import LinearProblem
 
@@ -27,6 +28,7 @@ def basis_pursuit(H: Any, y: ArrayLike, residual_norm: ArrayLike) -> Fit:
         A fit whose `stop_reason` is "optimal". If no x comes within `residual_norm` of y, a
         least-squares fit comes back unsolved, as "infeasible"; "no convergence" is unsolved too.
     """
-    problem = LinearProblem(H, y)
+    grading = Grading()
+    problem = LinearProblem(H, y, grading)
     targets = problem.level("residual_norm", residual_norm)
-    return l1.solve(problem, np.zeros(problem.B), targets).fit()
+    return l1.solve(problem, np.zeros(problem.B), targets).distrust(grading.lengthened).fit()

@@ -14,6 +14,7 @@ from basis_mismatch.solvers.linear.given_support import GivenSupport
 from basis_mismatch.solvers.linear.problem import LinearProblem
 from basis_mismatch.solvers.linear.products import Array
 from basis_mismatch.solvers.linear.qr import DEPENDENT, unit_columns
+from basis_mismatch.solvers.linear.scaling import separately, times_ratio
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +59,12 @@ def bice(
             "flag" that vector as unsolved, with NaN coefficients and the cause in `stop_reason`.
     """
     checks.choice("on_failure", on_failure, ("raise", "flag"))
-    problem = LinearProblem(H, y)
+    problem = LinearProblem(H, y, separately)
     several = _is_stack(dH)
     given = {f"dH[{d}]": each for d, each in enumerate(dH)} if several else {"dH": dH}
     parts = [problem.H]
     for name, each in given.items():
-        parts.append(as_dictionary(name, each))
+        parts.append(as_dictionary(name, each, separately))
         if (shape := parts[-1].shape) != problem.H.shape:
             raise ValueError(f"{name} has shape {shape}, but H has shape {problem.H.shape}")
     indices = checks.support(support, problem.B, problem.K)
@@ -77,15 +78,22 @@ def bice(
     system.solve(lambda *group: _solve_by_qr(system, *group))
     system.refuse(on_failure)
 
-    gain = problem.H.gain or 1.0
+    gains = problem.H.gains(indices)
     amplitudes, slopes = system.values[0], system.values[1:]
     ratios = np.divide(slopes, amplitudes, out=np.zeros_like(slopes), where=amplitudes != 0)
-    corrected, plain = system.traces
+    gain, variances = 1.0, system.variances
+    if problem.H.gain is not None:
+        # Gains count relative to the largest in each support, so that the inflation stays finite.
+        in_use = np.where(indices >= 0, gains, 0)
+        gain = in_use.max(axis=0, initial=np.finfo(float).tiny)
+        variances = variances * (in_use / gain) ** 2
+    corrected, plain = variances.sum(axis=1)
     inflation = np.divide(corrected, plain, out=np.ones(problem.B), where=plain > 0)
     unsolved = np.where(system.failures == "", 0, np.nan)
     with np.errstate(over="ignore"):
         noise_gain = corrected * gain * gain
-    offsets = ratios.real * np.reshape([(p.gain or 1.0) / gain for p in parts[1:]], (-1, 1, 1))
+    pairs = zip(ratios.real, parts[1:], strict=True)
+    offsets = np.array([times_ratio(ratio, part.gains(indices), gains) for ratio, part in pairs])
     fit: BiceFit = system.fit(
         BiceFit,
         noise_gain=noise_gain + unsolved,
@@ -130,4 +138,5 @@ def _solve_by_qr(system: GivenSupport, atoms: Array, A: Array, vectors: Array) -
     x = inverse @ YQ.conj().T
     system.values[:, :size, vectors] = x.reshape(len(system.parts), size, -1)
     energies = abs(inverse[:size]) ** 2
-    system.traces[:, vectors] = [[energies.sum()], [energies[:, :size].sum()]]
+    variances = np.array([energies.sum(axis=1), energies[:, :size].sum(axis=1)])
+    system.variances[:, :size, vectors] = variances[..., None]

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from basis_mismatch import checks
 from basis_mismatch.compiled import compiled
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.linear import gram
-from basis_mismatch.solvers.linear.dictionary import Dictionary, strongest
+from basis_mismatch.solvers.linear import gram, scaling
+from basis_mismatch.solvers.linear.dictionary import Dictionary, Matrix, strongest
 from basis_mismatch.solvers.linear.factor import GIVE_UP, REFINE, absorb, append, new_factor, refine
 from basis_mismatch.solvers.linear.problem import (
     CONVERGED,
@@ -22,6 +22,7 @@ from basis_mismatch.solvers.linear.problem import (
 )
 from basis_mismatch.solvers.linear.products import Array, clear, combine, largest, record, residual
 from basis_mismatch.solvers.linear.qr import independent_fit
+from basis_mismatch.solvers.linear.simd import squared
 
 # The residual need not fall at every iteration; this many without a new best end the search.
 _PATIENCE = 4
@@ -46,18 +47,14 @@ def cosamp(H: Any, y: ArrayLike, sparsity: ArrayLike) -> Fit:
     Returns:
         A fit whose `stop_reason` is "converged", or "no convergence" if it is unsolved.
     """
-    problem = LinearProblem(H, y)
+    problem = LinearProblem(H, y, scaling.separately)
     counts = checks.sparsity(sparsity, problem.B, problem.N, problem.K)
     solutions = Solutions(problem, counts.max(initial=0))
     # Without the Gram matrix, a solve costs about as much as 16·L of its rows.
-    if problem.matrix is not None and gram.pays(problem.K, 16 * counts.sum()):
-        data = problem.matrix, problem.H.energies, problem.Y, problem.energies
-        gram.solve_chunks(
-            problem.matrix,
-            problem.Y,
-            True,
-            lambda start, C, G, _: _pursue_chunk(start, C, G, *data, counts, solutions.arrays),
-        )
+    if isinstance(problem.H, Matrix) and gram.pays(problem.K, 16 * counts.sum()):
+        A, Y = problem.arrays()
+        data = A, problem.H.energies, Y, problem.energies, counts, solutions.arrays
+        gram.solve_chunks(A, Y, True, lambda start, C, G, _: _pursue_chunk(start, C, G, *data))
     return solutions.complete(lambda b: _pursue(problem.H, problem.vector(b), counts[b])).fit()
 
 
@@ -102,10 +99,10 @@ def _pursue_chunk(
 ) -> None:
     """CoSaMP on the Gram matrix. The atoms in hand lead the factor, and fresh ones follow."""
     N, K = H.shape
-    factor = new_factor(min(3 * len(solutions[0]), N, K), N)
+    factor = new_factor(min(3 * len(solutions[0]), N, K), H)
     support, room = factor.support, len(factor.w)
-    x, z, picks = np.zeros(room), np.zeros(room), np.zeros(room, np.int64)
-    c, keys = np.zeros(G.shape[1]), np.zeros(G.shape[1])
+    x, z, picks = np.zeros(room, H.dtype), np.zeros(room, H.dtype), np.zeros(room, np.int64)
+    c, keys = np.zeros(G.shape[1], H.dtype), np.zeros(G.shape[1], np.float64)
     for b in range(start, start + len(C)):
         c0, count = C[b - start], counts[b]
         least, rounding = data_energies[b], ROUNDING**2 * data_energies[b]
@@ -115,7 +112,7 @@ def _pursue_chunk(
             combine(G, support, x, size, c)
             for j in range(K):
                 c[j] = c0[j] - c[j]
-                keys[j] = c[j] ** 2 / energies[j] if energies[j] > 0 else 0.0
+                keys[j] = squared(c[j]) / energies[j] if energies[j] > 0 else 0.0
             for i in range(size):
                 keys[support[i]] = 0.0
             fresh = largest(keys, K, min(2 * count, N - size), picks)
@@ -134,7 +131,7 @@ def _pursue_chunk(
             if growth > GIVE_UP:
                 break
             for i in range(size + fresh):
-                share = x[i] ** 2 * factor.energies[i]
+                share = squared(x[i]) * factor.energies[i]
                 keys[i] = share if share > rounding else 0.0
             kept = largest(keys, size + fresh, count, picks)
             changed = kept != size

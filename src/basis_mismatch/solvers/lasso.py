@@ -4,7 +4,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from basis_mismatch import checks
 from basis_mismatch.solvers.convex import l1
+from basis_mismatch.solvers.convex.grading import Grading
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear.problem import LinearProblem
 
@@ -25,8 +27,7 @@ def lasso(H: Any, y: ArrayLike, penalty: ArrayLike) -> Fit:
     Returns:
         A fit whose `stop_reason` is "optimal", or "no convergence" if it is unsolved.
     """
-    problem = LinearProblem(H, y)
-    penalties = problem.level("penalty", penalty)
-    if problem.H.gain is not None:
-        penalties *= problem.H.gain
-    return l1.solve(problem, penalties, problem.unset()).fit()
+    grading = Grading()
+    problem = LinearProblem(H, y, grading)
+    penalties = grading.penalties(problem, checks.per_vector("penalty", penalty, problem.B))
+    return l1.solve(problem, penalties, problem.unset()).distrust(grading.lengthened).fit()

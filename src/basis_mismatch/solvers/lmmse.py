@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 from numpy.typing import ArrayLike
 
 from basis_mismatch import checks
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.linear import qr
+from basis_mismatch.solvers.linear import qr, scaling
 from basis_mismatch.solvers.linear.given_support import GivenSupport
 from basis_mismatch.solvers.linear.problem import LinearProblem
 from basis_mismatch.solvers.linear.products import Array
@@ -31,12 +32,12 @@ def lmmse(
         amplitude_variance: v. One number, or one for each vector.
         noise_variance: σ², of each measurement. One number, or one for each vector.
     """
-    problem = LinearProblem(H, y)
+    problem = LinearProblem(H, y, scaling.separately)
     indices = checks.support(support, problem.B, problem.K)
     prior = checks.per_vector("amplitude_variance", amplitude_variance, problem.B)
     noise = checks.per_vector("noise_variance", noise_variance, problem.B)
     with np.errstate(all="ignore"):
-        ridges = (np.sqrt(noise) / np.sqrt(prior) * (problem.H.gain or 1)) ** 2
+        ridges = np.sqrt(noise) / np.sqrt(prior)
     # Amplitudes without variance, or with none to speak of, are known to be zero.
     known = ~np.isfinite(ridges)
     ridges[known] = 0
@@ -45,14 +46,36 @@ def lmmse(
 
     def by_qr(atoms: Array, A: Array, vectors: Array) -> None:
         size, ridge, Y = len(atoms), ridges[vectors[0]], problem.Y[:, vectors]
+        gains = problem.H.gains(atoms)
         if size > problem.N:
-            # The shortest (x, u) with Ax + √ridge·u = y, which holds without noise too.
-            x = np.linalg.lstsq(np.hstack([A, np.sqrt(ridge) * np.eye(problem.N)]), Y)[0][:size]
+            x, more = _shortest(A / gains, ridge, Y), 1.0
         else:
-            x = qr.solve(
-                np.vstack([A, np.sqrt(ridge) * np.eye(size)]), np.pad(Y, ((0, size), (0, 0)))
-            )
-        system.values[0][:size, vectors] = x
+            stacked, more = _scaled(np.vstack([A / gains, ridge * np.eye(size)]))
+            x = qr.solve(stacked, np.pad(Y, ((0, size), (0, 0))))
+        system.values[0][:size, vectors] = scaling.times_ratio(x.T, more, gains).T
 
     system.solve(by_qr)
+    system.refuse("raise")
     return system.fit()
+
+
+def _scaled(A: Array) -> tuple[Array, Any]:
+    scaled, _, gains = scaling.in_safe_range("H", A, scaling.separately)
+    return scaled, 1.0 if gains is None else gains
+
+
+def _shortest(A: Array, ridge: float, Y: Array) -> Array:
+    """The x of the shortest (x, u) with Ax + ridge·u = y, which holds without noise too.
+
+    An SVD errs in each column by the rounding of the longest. Where that would matter, the rank is
+    taken from the unit columns, and Aᴴ is factorised with pivoting, the longest columns first.
+    """
+    size, A = A.shape[1], np.hstack([A, ridge * np.eye(len(A))])
+    sizes = abs(A).max(axis=0)
+    if sizes.max() / 1e3 <= sizes[:size].min():
+        return np.linalg.lstsq(A, Y)[0][:size]
+    span = scipy.linalg.orth(qr.unit_columns(_scaled(A)[0])[0], qr.DEPENDENT)
+    order = np.argsort(-sizes, kind="stable")
+    Q, R, pivots = scipy.linalg.qr(A[:, order].conj().T @ span, mode="economic", pivoting=True)
+    X = Q @ scipy.linalg.solve_triangular(R, span[:, pivots].conj().T @ Y, "C")
+    return X[np.argsort(order)[:size]]

@@ -1,6 +1,6 @@
 """Orthogonal matching pursuit."""
 
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from basis_mismatch import checks
 from basis_mismatch.compiled import compiled
 from basis_mismatch.solvers.fit import Fit
-from basis_mismatch.solvers.linear import gram
-from basis_mismatch.solvers.linear.dictionary import Dictionary, strongest
+from basis_mismatch.solvers.linear import gram, scaling
+from basis_mismatch.solvers.linear.dictionary import Dictionary, Matrix, strongest
+from basis_mismatch.solvers.linear.distances import Distances
 from basis_mismatch.solvers.linear.factor import GIVE_UP, REFINE, Factor, extend, new_factor, refine
 from basis_mismatch.solvers.linear.gram import fetch
 from basis_mismatch.solvers.linear.problem import (
@@ -33,34 +34,54 @@ from basis_mismatch.solvers.linear.simd import (
     position,
     prefetch,
     spread,
+    squared,
     store,
     tagged,
+    workspace,
 )
+
+Selection = Literal["correlation", "least_squares"]
+SELECTIONS = get_args(Selection)
 
 # Where an operator's column norms are estimates, this many leading atoms are compared exactly.
 _SHORTLIST = 4
 
 
 def omp(
-    H: Any, y: ArrayLike, sparsity: ArrayLike | None = None, residual_norm: ArrayLike | None = None
+    H: Any,
+    y: ArrayLike,
+    sparsity: ArrayLike | None = None,
+    residual_norm: ArrayLike | None = None,
+    *,
+    selection: Selection = "correlation",
 ) -> Fit:
     """Orthogonal matching pursuit (Pati, Rezaiifar and Krishnaprasad, 1993).
 
     Each step adds the atom with the largest |hₖᴴr|/‖hₖ‖ and refits y on all atoms so far.
+    Orthogonal least squares (Chen, Billings and Luo, 1989) divides instead by the distance of hₖ
+    from the span of those atoms, and so adds the one whose refit leaves the least residual.
 
     Args:
         H: The dictionary, (N, K): an array, a sparse matrix or a linear operator.
         y: The data, (N,), or (N, B) for B independent problems.
         sparsity: Stop at this many atoms. One number, or one for each vector.
         residual_norm: Stop once ‖y − Hx‖₂ is at most this. One number, or one for each vector.
+        selection: "correlation", or "least_squares" for orthogonal least squares. That needs
+            exact column norms, so a large operator must offer `column_norms`.
 
     Returns:
         A fit whose `stop_reason` is "residual_norm" or "sparsity", whichever was met first, or
         "exhausted" if no further atom could lower the residual. If `residual_norm` alone was
         given and cannot be met, the least-squares fit comes back unsolved, as "infeasible".
     """
-    problem = LinearProblem(H, y)
+    by_distance = checks.choice("selection", selection, SELECTIONS) == "least_squares"
+    problem = LinearProblem(H, y, scaling.separately)
     N, K, B = problem.N, problem.K, problem.B
+    if by_distance and not problem.H.exact_norms:
+        raise ValueError(
+            "selection='least_squares' needs the exact norms of the columns, which take too long "
+            f"to measure in an operator of shape {(N, K)}; set them as H.column_norms"
+        )
     if sparsity is not None:
         counts = checks.sparsity(sparsity, B, N, K)
         capacity = sparsity if type(sparsity) is int else int(counts.max(initial=0))
@@ -73,23 +94,26 @@ def omp(
     else:
         targets = problem.level("residual_norm", residual_norm)
     solutions = Solutions(problem, capacity)
-    if problem.matrix is not None:
-        data = problem.matrix, problem.H.energies, problem.Y, problem.energies
+    if isinstance(problem.H, Matrix):
+        A, Y = problem.arrays()
+        data = A, problem.H.energies, Y, problem.energies, counts, targets, by_distance
         gram.solve_chunks(
-            problem.matrix,
-            problem.Y,
+            A,
+            Y,
             gram.pays(K, B * (capacity if sparsity is not None else N // 8 + 1)),
-            lambda *chunk: _pursue_chunk(*chunk, *data, counts, targets, solutions.arrays),
+            lambda *chunk: _pursue_chunk(*chunk, *data, solutions.arrays),
         )
-    solutions.complete(lambda b: _pursue(problem.H, problem.vector(b), counts[b], targets[b]))
-    return solutions.fit()
+    return solutions.complete(
+        lambda b: _pursue(problem.H, problem.vector(b), counts[b], targets[b], by_distance)
+    ).fit()
 
 
-def _pursue(H: Dictionary, y: Array, count: int, target: float) -> Solution:
+def _pursue(H: Dictionary, y: Array, count: int, target: float, by_distance: bool) -> Solution:
     """OMP for one vector, by QR. A negative count or target is one that was not given."""
     basis, r = Basis(len(y), y.dtype), y
     support: list[int] = []
-    weights = H.weights.copy()
+    weights, grown = H.weights.copy(), False
+    distances = Distances(H, basis) if by_distance else None
     formed: dict[int, Array] = {}
     rounding = ROUNDING * np.linalg.norm(y)
     while True:
@@ -100,21 +124,24 @@ def _pursue(H: Dictionary, y: Array, count: int, target: float) -> Solution:
         if norm <= rounding:
             reason = EXHAUSTED
             break
+        if distances and grown:
+            weights = distances.inverses_after(support[-1])
         correlations = abs(H.correlate(r))
         shortlist = strongest(correlations * weights, 1 if H.exact_norms else _SHORTLIST)
         for k in shortlist:
             if k not in formed:
                 formed[k] = H.columns(k[None])
-                weights[k] = unit_columns(formed[k])[1][0]
+                if not H.exact_norms:
+                    weights[k] = unit_columns(formed[k])[1][0]
         keys = correlations[shortlist] * weights[shortlist]
         if keys.max(initial=0) <= np.finfo(float).eps * norm:
             reason = INFEASIBLE if count < 0 else EXHAUSTED
             break
         atom = shortlist[np.argmax(keys)]
         weights[atom] = 0
-        if basis.add(formed.pop(atom)[:, 0]):
+        if grown := basis.add(formed.pop(atom)[:, 0]):
             support.append(atom)
-            r = basis.split(r)[1]
+            r = basis.split(basis.split(r)[1] if by_distance else r)[1]
     return np.array(support, np.int64), basis.coefficients(y), reason
 
 
@@ -130,29 +157,37 @@ def _pursue_chunk(
     data_energies: Array,
     counts: Array,
     targets: Array,
+    by_distance: bool,
     solutions: Any,
 ) -> None:
-    """OMP on Gram rows. For the k-th basis vector q, z[k] = yᵀq and U[k]·scales[k] = Hᵀq.
+    """OMP on Gram rows. For the k-th basis vector q, z[k] = qᴴy and U[k]·scales[k] = Hᴴq.
 
-    W[k] holds the k-th atom's coordinates and 1/scales[k] the length left of it; c = Hᵀr.
+    W[k] holds the k-th atom's coordinates and 1/scales[k] the length left of it; c = Hᴴr.
+    `outside` holds the energy of each atom outside the span, if atoms are chosen `by_distance`.
     """
-    (N, K), width, capacity = H.shape, G.shape[1], len(solutions[0])
-    factor = new_factor(capacity, N)
+    K, width, capacity = H.shape[1], G.shape[1], len(solutions[0])
+    factor = new_factor(capacity, H)
     support, room = factor.support, len(factor.w)
-    U, W = np.empty((capacity, width)), np.empty((capacity, room))
-    x, z, scales, picks = np.zeros(room), np.zeros(room), np.zeros(room), np.zeros(LANES, np.int64)
-    c, weights, keys = np.zeros(width), np.zeros(width), np.zeros(width)
+    U, W = workspace(capacity + 1, K, H.dtype), np.empty((capacity, room), H.dtype)
+    x, z, c = np.zeros(room, H.dtype), np.zeros(room, H.dtype), U[capacity]
+    scales, picks = np.zeros(room, np.float64), np.zeros(LANES, np.int64)
+    real = workspace(4, K, energies.dtype)
+    weights, keys, whole, outside = real[0], real[1], real[2], real[3]
+    for j in range(K, width):
+        c[j] = weights[j] = whole[j] = 0.0
     for j in range(K):
-        weights[j] = 1 / np.sqrt(energies[j]) if energies[j] > 0 else 0.0
+        whole[j], weights[j] = energies[j], 1 / energies[j] if energies[j] > 0 else 0.0
     for b in range(start, start + len(C)):
         for j in range(K):
             c[j] = C[np.uint64(b - start), j]
+        for j in range(0, K if by_distance else 0, LANES):
+            store(outside, j, load(whole, j))
         energy = anchor = data_energies[b]
         count, target = counts[b], targets[b] * abs(targets[b])
-        noise = 10 * ROUNDING * np.sqrt(energy)
+        noise = (10 * ROUNDING) ** 2 * energy
         size, reason, atom = 0, PENDING, _best(c, weights)
         while True:
-            spent = size == capacity or abs(c[atom]) * weights[atom] <= noise
+            spent = size == capacity or squared(c[atom]) * weights[atom] <= noise
             # Subtraction has eaten the digits of the residual's energy: measure it afresh.
             stale = target >= 0 and max(energy, target) < 1e-6 * anchor
             if stale or (spent and size != count):
@@ -172,20 +207,23 @@ def _pursue_chunk(
             for j in range(0, size, LANES):
                 store(W, (size, j), 0.0)
             for i in range(size):
-                W[size, i] = coordinate = U[i, np.uint64(atom)] * scales[i]
-                factor.w[i] = coordinate * scales[i]
-                distance -= coordinate**2
+                W[size, i] = coordinate = U[i, np.uint64(atom)].conjugate() * scales[i]
+                factor.w[i] = coordinate * -scales[i]
+                distance -= squared(coordinate)
             if distance * GIVE_UP < energies[atom]:
                 break
             scales[size] = scale = 1 / np.sqrt(distance)
             z[size], support[size], factor.energies[size] = c[atom] * scale, atom, energies[atom]
-            energy -= z[size] ** 2
+            energy -= squared(z[size])
             if size + 1 != count:
                 if slots[atom] < 0:
                     for j in range(K):
-                        keys[j] = c[j] * weights[j]
+                        keys[j] = squared(c[j]) * weights[j]
                     fetch(H, G, slots, atom, keys, capacity - size, picks)
-                atom = _deflate(U, size, G[slots[atom]], factor.w, z[size] * scale, c, weights)
+                atom = _deflate(U, size, G[slots[atom]], factor.w, z[size] * -scale, c, weights)
+                if by_distance:
+                    outside[support[size]] = np.inf
+                    atom = _most_useful(U[size], scale**2, c, outside, whole, noise)
             size += 1
         if reason == PENDING:
             continue
@@ -213,8 +251,8 @@ def _substitute(W: Array, scales: Array, z: Array, size: int, x: Array, factor: 
     clear(x)
     clear(v)
     for k in range(size - 1, -1, -1):
-        value, probe = (z[k] + x[k]) * scales[k], (v[k] + np.copysign(1.0, v[k])) * scales[k]
-        growth = max(growth, probe**2 * factor.energies[k])
+        value, probe = (z[k] + x[k]) * scales[k], (v[k] + np.copysign(1.0, v[k].real)) * scales[k]
+        growth = max(growth, squared(probe) * factor.energies[k])
         for j in range(0, k, LANES):
             store(x, j, load(x, j) - value * load(W, (k, j)))
             store(v, j, load(v, j) - probe * load(W, (k, j)))
@@ -226,21 +264,40 @@ def _substitute(W: Array, scales: Array, z: Array, size: int, x: Array, factor: 
 def _best(c: Array, weights: Array) -> int:
     best = spread(0.0)
     for j in range(0, len(c), LANES):
-        best = larger(best, tagged(load(c, j) * load(weights, j), j, len(c)))
+        best = larger(best, tagged(squared(load(c, j)) * load(weights, j), j, len(c)))
     return position(best, len(c))
 
 
 @kernel
-def _deflate(U: Array, k: int, row: Array, w: Array, step: float, c: Array, weights: Array) -> int:
-    """U[k] = row − Σ wᵢ·U[i] and c −= step·U[k]. Returns the next atom."""
+def _deflate(U: Array, k: int, row: Array, w: Array, step: Any, c: Array, weights: Array) -> int:
+    """U[k] = row + Σ wᵢ·U[i] and c += step·U[k]. Returns the next atom."""
     best = spread(0.0)
     for j in range(0, len(c), LANES):
         prefetch(row, j + 4 * LANES)
         u = load(row, j)
         for i in range(k):
-            u = u - w[i] * load(U, (i, j))
+            u = u + w[i] * load(U, (i, j))
         store(U, (k, j), u)
-        left = load(c, j) - step * u
+        left = load(c, j) + step * u
         store(c, j, left)
-        best = larger(best, tagged(left * load(weights, j), j, len(c)))
+        best = larger(best, tagged(squared(left) * load(weights, j), j, len(c)))
+    return position(best, len(c))
+
+
+@kernel
+def _most_useful(
+    u: Array, weight: float, c: Array, outside: Array, whole: Array, noise: float
+) -> int:
+    """outside −= weight·|u|². Returns the atom with the largest |c|²/outside.
+
+    Rounding is taken off |c|², or atoms that lie in the span would win by a ratio of two errors.
+    It is taken off `outside` too, so that an atom too close to judge wins, and QR takes over.
+    """
+    best = spread(0.0)
+    for j in range(0, len(c), LANES):
+        left = load(outside, j) - weight * squared(load(u, j))
+        store(outside, j, left)
+        excess = larger(squared(load(c, j)) - noise * load(whole, j), 0.0)
+        keys = excess / larger(left - 1e-14 * load(whole, j), 1e-30 * load(whole, j) + 1e-300)
+        best = larger(best, tagged(keys, j, len(c)))
     return position(best, len(c))

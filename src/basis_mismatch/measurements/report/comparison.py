@@ -136,6 +136,7 @@ def _dictionary(stated: Whitening, grid: np.ndarray, cell: float, shape: float) 
 
     dtype = complex if kernel.is_complex or model.is_complex else float
     operator = LinearOperator((model.size, size * each), synthesise, correlate, dtype=dtype)
+    operator.approximate_adjoint = True  # A scan is only accurate enough to find a peak.
     track = Track(model, shape, [grid])
     energies = track.energy
     if model.sensing is None:

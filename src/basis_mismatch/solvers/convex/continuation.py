@@ -16,8 +16,13 @@ from basis_mismatch.solvers.linear.products import Array
 # (penalty, tolerance) to the coefficients, their residual's norm, and whether they converged.
 Stage = Callable[[float, float], tuple[Array, float, bool]]
 
-_FALL = 0.15
-_LOOSE = 0.2
+# The penalty falls by at most this factor, from a solution that is optimal to this share of it.
+FALL = 0.15
+LOOSE = 0.2
+# Below this share of the first penalty, rounding begins to hide the correlations, so the support
+# must be right by then: solutions are optimal to the final tolerance.
+RESOLVED = 1e-7
+TOLERANCE = 1e-10
 _STAGES = 200
 
 
@@ -52,10 +57,9 @@ def descend(
     level, low, high, last = top, 0.0, top, (top, norm)
     proposal, reason = top * target / norm, NO_CONVERGENCE
     for _ in range(_STAGES):
-        # Further down, rounding hides the correlations, so the support must be right by then.
-        loose = max(proposal, bottom, 1e-7 * top) < _FALL * level
-        level = max(proposal, _FALL * level, bottom)
-        x, norm, converged = stage(level, _LOOSE if loose else tolerance)
+        loose = max(proposal, bottom, RESOLVED * top) < FALL * level
+        level = max(proposal, FALL * level, bottom)
+        x, norm, converged = stage(level, LOOSE if loose else tolerance)
         if loose:
             proposal, last = min(level * target / max(norm, rounding), level), (level, norm)
             continue
@@ -75,6 +79,6 @@ def descend(
             square = level**2 + (target**2 - norm**2) / slope if slope > 0 else 0
             proposal, last = np.sqrt(max(square, 0)), (level, norm)
             if not low < proposal < high:
-                proposal = np.sqrt(low * high) if low else _FALL * level
+                proposal = np.sqrt(low * high) if low else FALL * level
     support = np.flatnonzero(x)
     return support, x[support], reason

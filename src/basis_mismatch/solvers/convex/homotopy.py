@@ -37,6 +37,7 @@ from basis_mismatch.solvers.linear.products import (
     add_multiple,
     clear,
     combine,
+    drop_negligible,
     record,
     residual,
 )
@@ -121,8 +122,8 @@ def follow_chunk(
     solutions: Any,
 ) -> None:
     """The path on Gram rows. A step adds or takes away one basis vector, and updates by it."""
-    (N, K), width, capacity = H.shape, G.shape[1], len(solutions[0])
-    factor = new_factor(capacity, N)
+    K, width, capacity = H.shape[1], G.shape[1], len(solutions[0])
+    factor = new_factor(capacity, H)
     T, support, room = factor.T, factor.support, len(factor.w)
     x, d, signs, lost = np.zeros(room), np.zeros(room), np.zeros(room), np.zeros(room)
     rows, picks = np.zeros(room, np.int64), np.zeros(LANES, np.int64)
@@ -202,11 +203,7 @@ def follow_chunk(
             target = target if level > penalty else -1.0
             if not _is_optimal(factor, size, H, Y, b, x, signs, level, target, norms, rounding, u):
                 continue
-        kept = 0
-        for i in range(size):
-            if abs(x[i]) * norms[support[i]] > rounding:
-                support[kept], x[kept] = support[i], x[i]
-                kept += 1
+        kept = drop_negligible(support, x, size, norms, rounding)
         record(solutions, b, support, x, kept, OPTIMAL)
 
 

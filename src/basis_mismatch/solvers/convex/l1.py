@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from basis_mismatch.solvers.convex import homotopy, proximal
+from basis_mismatch.solvers.convex import gram_newton, homotopy, proximal
 from basis_mismatch.solvers.convex.continuation import least_penalty
 from basis_mismatch.solvers.linear import gram
 from basis_mismatch.solvers.linear.dictionary import Dictionary, Matrix, strongest
@@ -40,18 +40,30 @@ def solve(problem: LinearProblem, penalties: Array, targets: Array) -> Solutions
     """Solve for every vector of the problem."""
     H, N, K, B = problem.H, problem.N, problem.K, problem.B
     small = isinstance(H, Matrix) and N * K < gram.CACHED_SIZE
-    on_gram = problem.matrix is not None and K <= gram.MAX_ATOMS and (small or K <= 300 * B)
-    solutions = Solutions(problem, min(N, K) if on_gram else 0)
+    on_gram = isinstance(H, Matrix) and K <= gram.MAX_ATOMS and (small or K <= 300 * B)
+    solve_chunk, capacity = _compiled(N, K, problem.is_complex)
+    solutions = Solutions(problem, capacity if on_gram else 0)
     if on_gram:
-        data = problem.matrix, H.energies, problem.Y, problem.energies, penalties, targets
+        A, Y = problem.arrays()
+        data = A, H.energies, Y, problem.energies, penalties, targets
         gram.solve_chunks(
-            problem.matrix,
-            problem.Y,
+            A,
+            Y,
             gram.pays(K, B * (K // 16 + 1)),
-            lambda *chunk: homotopy.follow_chunk(*chunk, *data, solutions.arrays),
+            lambda *chunk: solve_chunk(*chunk, *data, solutions.arrays),
         )
     method = _directly if small else _on_working_set if isinstance(H, Matrix) else _on_operator
     return solutions.complete(lambda b: method(H, problem.vector(b), penalties[b], targets[b]))
+
+
+def _compiled(N: int, K: int, is_complex: bool) -> tuple[Any, int]:
+    """The method on Gram rows, and the most atoms that it holds.
+
+    A complex solution has up to 2N atoms, and a Newton step tries half as many again.
+    """
+    if is_complex:
+        return gram_newton.minimise_chunk, min(3 * N + 8, K)
+    return homotopy.follow_chunk, min(N, K)
 
 
 def _directly(H: Any, y: Array, penalty: float, target: float) -> Solution:
@@ -66,13 +78,19 @@ def _directly(H: Any, y: Array, penalty: float, target: float) -> Solution:
 def _on_operator(H: Dictionary, y: Array, penalty: float, target: float) -> Solution:
     """Each atom of a working set costs a product, so a first-order method has a short try first."""
     if min(H.shape) > _SMALL_OPERATOR:
-        equal = np.broadcast_to(1.0, H.shape[1])
-        solution = proximal.minimise(H, y, penalty, target, equal, 1e-9, _SHORT_TRY)
+        energies = np.broadcast_to(1.0, H.shape[1]) if _are_alike(H.rough_norms) else H.energies
+        solution = proximal.minimise(H, y, penalty, target, energies, 1e-9, _SHORT_TRY)
         if solution[2] == OPTIMAL:
             return solution
         if len(solution[0]) > _working_limit(y):
             return _from_products(H, y, penalty, target)
     return _on_working_set(H, y, penalty, target)
+
+
+def _are_alike(rough_norms: Array) -> bool:
+    """Whether equal norms could have given these, apart from atoms that are zero."""
+    sizes = rough_norms[rough_norms > 0]
+    return not len(sizes) or 1e-2 * sizes.max() < np.median(sizes) < 1e10 * sizes.min()
 
 
 def _from_products(H: Dictionary, y: Array, penalty: float, target: float) -> Solution:
@@ -84,7 +102,7 @@ def _working_limit(y: Array) -> int:
 
 
 class _WorkingSet:
-    """Some atoms, their columns A, and for real data their Gram matrix."""
+    """Some atoms, their columns A, and their Gram matrix."""
 
     def __init__(self, H: Dictionary, y: Array) -> None:
         self.H, self.y = H, y
@@ -92,33 +110,31 @@ class _WorkingSet:
         self.A, self.G = np.zeros((len(y), 0)), np.zeros((0, 0))
 
     def add(self, fresh: Array) -> None:
-        old, columns = len(self.atoms), self.H.columns(fresh)
+        old, columns = len(self.atoms), self.H.columns(fresh).astype(self.y.dtype, copy=False)
         column_energies = np.einsum("ij,ij->j", columns.conj(), columns).real
         self.atoms = np.concatenate([self.atoms, fresh])
         self.energies = np.concatenate([self.energies, column_energies])
         self.A = np.concatenate(
             [self.A, columns], axis=1, out=np.empty((len(self.y), len(self.atoms)), columns.dtype)
         )
-        if self.y.dtype.kind != "c":
-            size = len(self.atoms)
-            G = np.zeros((size, padded(size)))
-            G[:old, :old] = self.G[:, :old]
-            G[old:, :old] = columns.T @ self.A[:, :old]
-            G[:old, old:size] = G[old:, :old].T
-            G[old:, old:size] = columns.T @ columns
-            self.G = G
+        size = len(self.atoms)
+        G = np.zeros((size, padded(size)), self.y.dtype)
+        G[:old, :old] = self.G[:, :old]
+        G[:size, old:size] = self.A.T @ columns.conj()
+        G[old:, :old] = G[:old, old:size].T.conj()
+        self.G = G
 
     def solve(self, penalty: float, target: float) -> Solution:
         """The solution on these atoms alone, with its support as places among them."""
         A, y = self.A, self.y
-        if y.dtype.kind != "c":
-            arrays = solution_arrays(min(A.shape), 1, float)
-            rows = y[None] @ A, self.G, np.arange(len(self.G) + 1)
-            settings = np.array([[y @ y], [penalty], [target]])
-            homotopy.follow_chunk(0, *rows, A, self.energies, y[:, None], *settings, arrays)
-            support, values, (size,), (reason,) = arrays
-            if reason != PENDING:
-                return support[:size, 0], values[:size, 0], reason
+        solve_chunk, capacity = _compiled(len(y), len(self.atoms), y.dtype.kind == "c")
+        arrays = solution_arrays(capacity, 1, y.dtype)
+        rows = (y.conj()[None] @ A).conj(), self.G, np.arange(len(self.G) + 1)
+        settings = np.array([[np.vdot(y, y).real], [penalty], [target]])
+        solve_chunk(0, *rows, A, self.energies, y[:, None], *settings, arrays)
+        support, values, (size,), (reason,) = arrays
+        if reason != PENDING:
+            return support[:size, 0], values[:size, 0], reason
         return _directly(Matrix(A, self.energies), y, penalty, target)
 
 
@@ -137,8 +153,7 @@ def _on_working_set(H: Dictionary, y: Array, penalty: float, target: float) -> S
     rounding, c = ROUNDING * float(np.linalg.norm(y)), abs(H.correlate(y))
     working = _WorkingSet(H, y)
     working.add(strongest(c + np.finfo(float).tiny, H.batch))
-    # An exact fit leaves no residual to judge the other atoms by, so a near one comes first.
-    floor, lowest = 0.03 * c.max(), max(penalty, 1e-9 * c.max())
+    floor, least = 0.03 * c.max(), least_penalty(rounding, H.rough_norms)
     for _ in range(_ROUNDS):
         floor = max(floor, penalty)
         support, x, reason = working.solve(floor, target)
@@ -148,11 +163,13 @@ def _on_working_set(H: Dictionary, y: Array, penalty: float, target: float) -> S
         dense = np.zeros(len(working.atoms), y.dtype)
         dense[support] = x
         r = y - working.A @ dense
-        c = abs(H.correlate(r))
-        level = max(floor, c[working.atoms].max())
+        # What is within rounding of the level, for an atom of its length, does not count.
+        c, norm = abs(H.correlate(r)), np.linalg.norm(r)
+        level = max(floor, np.max(c[working.atoms] - rounding * np.sqrt(working.energies)))
+        c = np.maximum(c - rounding * H.rough_norms, 0)
         c[working.atoms] = 0
-        level += 1e-10 * level + 100 * least_penalty(rounding, np.sqrt(working.energies))
-        broken = int(np.count_nonzero(c > level)) if np.linalg.norm(r) > 10 * rounding else 0
+        level += 1e-10 * level
+        broken = int(np.count_nonzero(c > level)) if norm > 10 * rounding else 0
         if broken:
             # Atoms that come close are likely to be next, and would cost a round of their own.
             count = min(broken + H.batch // 4, max(H.batch, len(support) // 2))
@@ -163,9 +180,10 @@ def _on_working_set(H: Dictionary, y: Array, penalty: float, target: float) -> S
                 if len(fresh) > 0.8 * _working_limit(y):
                     break
             working.add(fresh)
-            floor = min(floor, max(0.05 * c.max(), lowest))
-        elif floor == penalty or np.linalg.norm(r) <= target * (1 + 1e-9):
+            floor = min(floor, 0.05 * c.max())
+        elif floor == penalty or norm <= target * (1 + 1e-9):
             return solution
         else:
-            floor = max(1e-3 * floor, lowest) if floor > lowest else penalty
+            # An exact fit leaves no residual to judge other atoms by, so a near one comes first.
+            floor = 1e-3 * floor if norm > 1e6 * rounding and floor > least else penalty
     return _from_products(H, y, penalty, target)

@@ -15,7 +15,7 @@ import numpy as np
 import scipy.linalg
 from scipy.optimize import nnls
 
-from basis_mismatch.solvers.convex.continuation import descend, least_penalty
+from basis_mismatch.solvers.convex.continuation import TOLERANCE, descend, least_penalty
 from basis_mismatch.solvers.linear import qr
 from basis_mismatch.solvers.linear.dictionary import Matrix, strongest
 from basis_mismatch.solvers.linear.problem import (
@@ -27,7 +27,6 @@ from basis_mismatch.solvers.linear.problem import (
 )
 from basis_mismatch.solvers.linear.products import Array
 
-TOLERANCE = 1e-10
 _ITERATIONS = 200
 
 

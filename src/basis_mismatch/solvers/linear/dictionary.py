@@ -7,51 +7,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch import checks
-from basis_mismatch.solvers.linear.products import column_energies
+from basis_mismatch.solvers.linear import adjoint
+from basis_mismatch.solvers.linear.scaling import Scaling, gain_for, in_safe_range
 
-# Sums of squares in this range can be multiplied together without overflow or underflow.
-_SAFE_ENERGY = 1e-60, 1e60
 # An operator's column norms are exact if that takes no more products than this.
 _EXACT_NORM_PRODUCTS = 1024
 _NORM_PROBES = 64
-
-
-def in_safe_range(
-    name: str, array: NDArray[Any], *, together: bool
-) -> tuple[NDArray[Any], NDArray[np.float64], Any]:
-    """A finite C-ordered matrix, its columns' energies, and the gain applied to it, if any.
-
-    Columns too large or small to square are scaled by a power of two, which rounds nothing:
-    all by the same gain if `together`, or else each by its own.
-    """
-    if not array.flags.carray:
-        array = np.array(array, order="C")
-    energies, least, most = _energies(array)
-    if _SAFE_ENERGY[0] < (most if together else least) and most < _SAFE_ENERGY[1]:
-        return array, energies, None
-    size = abs(checks.finite(name, array)).max(axis=None if together else 0)
-    gain = np.ldexp(1.0, np.clip(-np.frexp(size)[1], -1022, 1022))
-    array = array * gain
-    return array, _energies(array)[0], gain
-
-
-def _energies(array: NDArray[Any]) -> tuple[NDArray[np.float64], float, float]:
-    parts = array.view(np.float64) if array.dtype.kind == "c" else array
-    energies = np.empty(parts.shape[1])
-    least, most = column_energies(parts, energies)
-    if parts is not array:
-        energies = energies[::2] + energies[1::2]
-        least = energies.min(initial=np.inf)
-    return energies, least, most
+# The atoms in the dot-product test of an operator that offers its column norms.
+_TESTED_ATOMS = 8
 
 
 class Dictionary:
-    """The N × K matrix H, times `gain` if its entries are extreme."""
+    """The N × K matrix H, times `gain` if its entries are extreme: one number, or one a column."""
 
     shape: tuple[int, int]
     is_complex: bool
     energies: NDArray[np.float64]  # the squared norm of each atom
-    gain: float | None = None
+    gain: Any = None
     exact_norms = True
     batch: int  # how many columns are worth forming on a guess
 
@@ -66,6 +38,17 @@ class Dictionary:
     def synthesise(self, x: NDArray[Any]) -> NDArray[Any]:
         """H·x."""
         raise NotImplementedError
+
+    def gains(self, atoms: Any) -> Any:
+        """The gains of these atoms, or one number that holds for all."""
+        if self.gain is None:
+            return 1.0
+        return self.gain[atoms] if np.ndim(self.gain) else self.gain
+
+    @cached_property
+    def rough_norms(self) -> NDArray[np.float64]:
+        """Each atom's norm, or for an operator that norm times the size of a Gaussian number."""
+        return np.sqrt(self.energies)
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:
@@ -84,7 +67,7 @@ class Matrix(Dictionary):
     batch = 64
 
     def __init__(
-        self, array: NDArray[Any], energies: NDArray[np.float64], gain: float | None = None
+        self, array: NDArray[Any], energies: NDArray[np.float64], gain: Any = None
     ) -> None:
         self.array, self.energies, self.gain = array, energies, gain
         self.shape, self.is_complex = array.shape, array.dtype.kind == "c"
@@ -106,26 +89,36 @@ class Matrix(Dictionary):
 class Operator(Dictionary):
     """H as products with vectors. Only the columns that a solver asks for are ever formed.
 
-    An operator that knows the norms of its columns may offer them as `column_norms`. It is then
-    never probed, and OMP and CoSaMP multiply it only by unit vectors.
+    An operator that knows the norms of its columns may offer them as `column_norms`. OMP and CoSaMP
+    then multiply it only by vectors with a few entries that are not zero. One that sets
+    `approximate_adjoint` is spared the dot-product test.
     """
 
     batch = 24
 
-    def __init__(self, name: str, H: Any) -> None:
+    def __init__(self, name: str, H: Any, scaling: Scaling) -> None:
         self.name, self.operator = name, H
         self.shape = _shape(name, H)
         self.is_complex = np.dtype(H.dtype).kind == "c"
         self.exact_norms = min(self.shape) <= _EXACT_NORM_PRODUCTS
+        N, K = self.shape
+        random = np.random.default_rng(0)
+        v, u = (adjoint.probe(random, length, self.is_complex) for length in (N, K))
+        back = self.correlate(v)
         if (norms := getattr(H, "column_norms", None)) is None:
-            probe = self.synthesise(np.random.default_rng(0).uniform(-1, 1, self.shape[1]))
-            self.gain = in_safe_range(name, probe[:, None], together=True)[2]
-            return
-        norms = checks.non_negative(f"{name}.column_norms", norms, (1,))
-        if len(norms) != self.shape[1]:
-            raise ValueError(f"{name}.column_norms has {len(norms)} entries, not {self.shape[1]}")
-        _, self.energies, self.gain = in_safe_range(name, norms[None], together=True)
-        self.exact_norms = True
+            self.gain = gain_for(abs(back), scaling)
+            self.rough_norms = abs(back) * self.gains(...) * np.sqrt(N)
+        else:
+            norms = checks.non_negative(f"{name}.column_norms", norms, (1,))
+            if len(norms) != K:
+                raise ValueError(f"{name}.column_norms has {len(norms)} entries, not {K}")
+            _, self.energies, self.gain = in_safe_range(name, norms[None], scaling)
+            self.exact_norms = True
+            usable = np.flatnonzero(norms)
+            tested = random.choice(usable, min(_TESTED_ATOMS, len(usable)), replace=False)
+            u *= np.bincount(tested, minlength=K)
+        if not getattr(H, "approximate_adjoint", False):
+            adjoint.check(name, self.synthesise, u, v, back * self.gains(...))
 
     def _product(self, method: str, vector: NDArray[Any]) -> NDArray[Any]:
         if self.is_complex:
@@ -141,7 +134,7 @@ class Operator(Dictionary):
         result = checks.finite(f"{self.name}.{method}(…)", result).ravel()
         if result.dtype.kind == "c" and not self.is_complex:
             raise TypeError(f"{self.name} has a real dtype, but its {method} is complex")
-        return result if self.gain is None else result * self.gain
+        return result
 
     def columns(self, indices: NDArray[np.int64]) -> NDArray[Any]:
         atoms = np.empty((len(indices), self.shape[0]), complex if self.is_complex else float)
@@ -150,10 +143,11 @@ class Operator(Dictionary):
         return atoms.T
 
     def correlate(self, residual: NDArray[Any]) -> NDArray[Any]:
-        return self._product("rmatvec", residual)
+        result = self._product("rmatvec", residual)
+        return result if self.gain is None else result * self.gain
 
     def synthesise(self, x: NDArray[Any]) -> NDArray[Any]:
-        return self._product("matvec", x)
+        return self._product("matvec", x if self.gain is None else x * self.gain)
 
     @cached_property
     def energies(self) -> NDArray[np.float64]:  # type: ignore[override]
@@ -172,21 +166,22 @@ class Operator(Dictionary):
         return energies
 
 
-def as_dictionary(name: str, H: Any) -> Dictionary:
+def as_dictionary(name: str, H: Any, scaling: Scaling) -> Dictionary:
     """Wrap an array, a SciPy sparse matrix, or anything with `matvec` and `rmatvec`."""
     if hasattr(H, "matvec"):
-        return Operator(name, H)
+        return Operator(name, H, scaling)
     if hasattr(H, "tocsc"):
         from scipy.sparse.linalg import aslinearoperator, norm
 
         H = H.tocsc().astype(np.result_type(H.dtype, np.float64))
         checks.finite(f"{name}.data", H.data)
-        sparse = Operator(name, aslinearoperator(H))
-        sparse.energies, sparse.exact_norms = norm(H * (sparse.gain or 1), axis=0) ** 2, True
+        sparse = Operator(name, aslinearoperator(H), scaling)
+        scaled = H if sparse.gain is None else H.multiply(sparse.gain)
+        sparse.energies, sparse.exact_norms = norm(scaled, axis=0) ** 2, True
         return sparse
     array = checks.numbers(name, H, (2,))
     _shape(name, array)
-    return Matrix(*in_safe_range(name, array, together=True))
+    return Matrix(*in_safe_range(name, array, scaling))
 
 
 def _shape(name: str, H: Any) -> tuple[int, int]:

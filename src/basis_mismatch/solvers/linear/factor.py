@@ -1,4 +1,4 @@
-"""The inverse Cholesky factor T of the Gram matrix of a changing support: TᵀT = (H_SᵀH_S)⁻¹.
+"""The inverse Cholesky factor T of the Gram matrix of a changing support: TᵀT̄ = (H_SᴴH_S)⁻¹.
 
 Row k of T holds the coefficients that turn the first k + 1 atoms into the k-th vector of an
 orthonormal basis. Unlike the Cholesky factor itself it needs no triangular solves, whose steps
@@ -8,7 +8,7 @@ accuracy. Above `REFINE` a solution is refined once against the data, which rest
 of QR, and above `GIVE_UP` the vector is left to the QR path.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,18 @@ from basis_mismatch.solvers.linear.products import (
     dot,
     residual,
 )
-from basis_mismatch.solvers.linear.simd import LANES, kernel, load, padded, spread, store, total
+from basis_mismatch.solvers.linear.simd import (
+    LANES,
+    conjugate,
+    kernel,
+    load,
+    padded,
+    spread,
+    squared,
+    store,
+    total,
+    zeros,
+)
 
 REFINE = 1e3
 GIVE_UP = 1e9
@@ -34,31 +45,31 @@ class Factor(NamedTuple):
     support: Array
     energies: Array
     g: Array  # inner products of the atoms with some vector
-    w: Array  # T·g, the coordinates of that vector in the basis
+    w: Array  # T̄·g, the coordinates of that vector in the basis
     r: Array  # a residual
 
 
 @compiled()
-def new_factor(capacity: int, N: int) -> Factor:
-    """A factor with room for this many atoms of length N."""
+def new_factor(capacity: int, H: Array) -> Factor:
+    """A factor with room for this many columns of H."""
     width = padded(capacity) + LANES
     return Factor(
-        np.empty((capacity + 1, width)),
+        np.empty((capacity + 1, width), H.dtype),
         np.zeros(width, np.int64),
-        np.zeros(width),
-        np.zeros(width),
-        np.zeros(width),
-        np.zeros(N),
+        np.zeros(width, np.float64),
+        np.zeros(width, H.dtype),
+        np.zeros(width, H.dtype),
+        np.zeros(len(H), H.dtype),
     )
 
 
 @kernel
 def coordinates(T: Array, size: int, g: Array, w: Array) -> None:
-    """w = T·g."""
+    """w = T̄·g."""
     for i in range(size):
-        sums = load(T, (i, 0)) * load(g, 0)
+        sums = conjugate(load(T, (i, 0))) * load(g, 0)
         for j in range(LANES, i + 1, LANES):
-            sums = sums + load(T, (i, j)) * load(g, j)
+            sums = sums + conjugate(load(T, (i, j))) * load(g, j)
         w[i] = total(sums)
 
 
@@ -66,7 +77,7 @@ def coordinates(T: Array, size: int, g: Array, w: Array) -> None:
 def expand(T: Array, size: int, w: Array, scale: float, out: Array) -> None:
     """out = scale·Tᵀw."""
     for j in range(0, len(out), LANES):
-        sums = spread(0.0)
+        sums = zeros(T)
         for i in range(np.uint64(j), np.uint64(size)):
             sums = sums + w[i] * load(T, (i, j))
         store(out, j, sums * scale)
@@ -77,15 +88,14 @@ def extend(factor: Factor, size: int, atom: int, energy: float) -> float:
     """Append an atom whose coordinates are in `factor.w`. Returns the new row's growth."""
     T, w = factor.T, factor.w
     store(w, size, 0.0)
-    distance = energy - dot(w, w, size)
+    distance = energy - dot(w, w, size).real
     if not distance * GIVE_UP > 1e-3 * energy:
         return np.inf
     inverse = 1 / np.sqrt(distance)
     expand(T, size, w, -inverse, T[size])
     sums = spread(0.0)
     for j in range(0, size, LANES):
-        row = load(T, (size, j))
-        sums = sums + row * row * load(factor.energies, j)
+        sums = sums + squared(load(T, (size, j))) * load(factor.energies, j)
     T[size, size], factor.support[size], factor.energies[size] = inverse, atom, energy
     return total(sums) + energy * inverse * inverse
 
@@ -101,7 +111,7 @@ def append(factor: Factor, size: int, atom: int, row: Array, energy: float) -> f
 
 
 @kernel
-def absorb(factor: Factor, k: int, correlation: float, z: Array, x: Array) -> float:
+def absorb(factor: Factor, k: int, correlation: Any, z: Array, x: Array) -> float:
     """Bring the atom just appended at place k into a least-squares fit.
 
     `correlation` is its inner product with the data, z holds the data's coordinates and x its
@@ -109,14 +119,14 @@ def absorb(factor: Factor, k: int, correlation: float, z: Array, x: Array) -> fl
     """
     z[k] = coordinate = (correlation - dot(factor.w, z, k)) * factor.T[k, k]
     add_multiple(x, coordinate, factor.T[k], k + 1)
-    return coordinate * coordinate
+    return squared(coordinate)
 
 
 @kernel
 def remove(factor: Factor, size: int, place: int, lost: Array) -> None:
     """Take out the atom at `place`. `lost` = the basis vector that goes, over the old atoms.
 
-    Givens rotations gather the atom's column of T in one row, which is then dropped.
+    Givens rotations gather the atom's column of T in one row, which is then dropped. T is real.
     """
     T, carry = factor.T, factor.g
     for j in range(0, len(carry), LANES):
@@ -150,7 +160,7 @@ def close_gap(x: Array, place: int, size: int) -> None:
 def refine(
     factor: Factor, size: int, H: Array, Y: Array, b: int, x: Array, pull: Array, weight: float
 ) -> None:
-    """One step of iterative refinement towards H_Sᵀ(y − H_S·x) = weight·pull."""
+    """One step of iterative refinement towards H_Sᴴ(y − H_S·x) = weight·pull."""
     T, support, _, g, w, r = factor
     residual(H, Y, b, support, x, size, r)
     correlate_support(H, r, support, size, g)

@@ -10,18 +10,21 @@ from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear import gram
 from basis_mismatch.solvers.linear.dictionary import Dictionary, Matrix
 from basis_mismatch.solvers.linear.factor import GIVE_UP, REFINE, absorb, append, new_factor, refine
-from basis_mismatch.solvers.linear.problem import LinearProblem
+from basis_mismatch.solvers.linear.problem import BEYOND_RANGE, LinearProblem
 from basis_mismatch.solvers.linear.products import Array, clear
-from basis_mismatch.solvers.linear.simd import LANES, load, store
+from basis_mismatch.solvers.linear.scaling import is_lost
+from basis_mismatch.solvers.linear.simd import LANES, load, squared, store
 
 
 class GivenSupport:
-    """Solves min ‖y − Ax‖² + ridge·‖x‖², where A holds the support's atoms from each of `parts`.
+    """Solves min ‖y − Ax‖² + ‖ridge·x‖², where A holds the support's atoms from each of `parts`.
+
+    The ridges, one for each vector, are in the units of the caller's H.
 
     Attributes:
         values: The coefficients, (parts, S, B), at the scale of `problem`.
-        traces: (2, B). The trace of (AᴴA)⁻¹ over the first part's atoms, with the other parts
-            in A and without them.
+        variances: (2, S, B). The diagonal of (AᴴA)⁻¹ at the first part's atoms, with the other
+            parts in A and without them, at the scale of `problem`.
         failures: For each vector, why it could not be solved, or "".
     """
 
@@ -32,7 +35,7 @@ class GivenSupport:
         self.sizes = (support >= 0).sum(axis=0)
         is_complex = problem.is_complex or any(part.is_complex for part in parts)
         self.values = np.zeros((len(parts), *support.shape), complex if is_complex else float)
-        self.traces = np.zeros((2, problem.B))
+        self.variances = np.zeros((2, *support.shape))
         self.failures = np.full(problem.B, "", object)
 
     def solve(self, by_qr: Callable[[Array, Array, Array], None]) -> None:
@@ -54,9 +57,13 @@ class GivenSupport:
             by_qr(atoms, np.hstack([part.columns(atoms) for part in self.parts]), vectors)
 
         self.problem.each(np.arange(len(groups)), solve_group, self.parts)
+        scaled = self.values[0]
+        self._unscaled = self.problem.unscaled(scaled, self.support)
+        if self._unscaled is not scaled:
+            self.failures[is_lost(scaled, self._unscaled)] = f"out of range: {BEYOND_RANGE}"
 
     def _solve_on_gram(self, pending: Array) -> None:
-        if self.values.dtype != float or not all(isinstance(p, Matrix) for p in self.parts):
+        if not all(isinstance(p, Matrix) for p in self.parts):
             return
         if (self.support == self.support[:, :1]).all() and len(set(self.ridges)) <= 1:
             return
@@ -66,12 +73,13 @@ class GivenSupport:
         affordable = min(100 * np.sum(self.sizes**2), (gram.MAX_ATOMS // len(self.parts)) ** 2)
         if not 0 < len(used) ** 2 <= affordable:
             return
-        A = np.ascontiguousarray(np.hstack([part.columns(used) for part in self.parts]))
+        dtype = self.values.dtype
+        A = np.ascontiguousarray(np.hstack([part.columns(used) for part in self.parts]), dtype)
+        Y = self.problem.Y.astype(dtype, copy=False)
+        gains = np.concatenate([np.full(len(used), part.gains(used)) for part in self.parts])
         places = (np.cumsum(occurs) - 1)[self.support]
-        data = A, self.problem.Y, places, self.sizes, self.ridges, pending, self.values, self.traces
-        gram.solve_chunks(
-            A, self.problem.Y, True, lambda start, C, G, _: _solve_chunk(start, C, G, *data)
-        )
+        data = A, gains, Y, places, self.sizes, self.ridges, pending, self.values, self.variances
+        gram.solve_chunks(A, Y, True, lambda start, C, G, _: _solve_chunk(start, C, G, *data))
 
     def refuse(self, on_failure: str) -> None:
         """Raise the first failure, unless failures are to be flagged."""
@@ -83,7 +91,7 @@ class GivenSupport:
     def fit(self, kind: type[Fit] = Fit, **more: Array) -> Any:
         """The first part's coefficients as a fit. Unsolved vectors have NaN on their support."""
         solved = self.failures == ""
-        values = self.problem.unscaled(self.values[0])
+        values = self._unscaled
         values[(self.support >= 0) & ~solved] = np.nan
         reasons = np.where(solved, "given support", self.failures).astype(str)
         if not self.problem.single:
@@ -99,43 +107,45 @@ def _solve_chunk(
     C: Array,
     G: Array,
     A: Array,
+    gains: Array,
     Y: Array,
     places: Array,
     sizes: Array,
     ridges: Array,
     pending: Array,
     values: Array,
-    traces: Array,
+    variances: Array,
 ) -> None:
     parts = len(values)
-    factor = new_factor(parts * len(places), len(A))
+    factor = new_factor(parts * len(places), A)
     T, room = factor.T, len(factor.w)
-    x, z, variances = np.zeros(room), np.zeros(room), np.zeros(room)
+    x, z, sums = np.zeros(room, A.dtype), np.zeros(room, A.dtype), np.zeros(room, np.float64)
     for b in range(start, start + len(C)):
         if not pending[b]:
             continue
         size, growth = sizes[b], 0.0
         clear(x)
-        clear(variances)
+        clear(sums)
         for k in range(parts * size):
             atom = places[k % size, b] + k // size * (len(G) // parts)
-            growth = max(growth, append(factor, k, atom, G[atom], G[atom, atom] + ridges[b]))
+            energy = G[atom, atom].real + (ridges[b] * gains[atom]) ** 2
+            growth = max(growth, append(factor, k, atom, G[atom], energy))
             if growth > GIVE_UP:
                 break
             absorb(factor, k, C[b - start, atom], z, x)
             for j in range(0, min(k + 1, size), LANES):
-                store(variances, j, load(variances, j) + load(T, (k, j)) * load(T, (k, j)))
-            if (k + 1) % size == 0:
-                trace = 0.0
+                store(sums, j, load(sums, j) + squared(load(T, (k, j))))
+            if k == size - 1:
                 for i in range(size):
-                    trace += variances[i]
-                traces[0, b] = trace
-                if k < size:
-                    traces[1, b] = trace
+                    variances[1, i, b] = sums[i]
         if growth > GIVE_UP:
             continue
         if growth > REFINE:
-            refine(factor, parts * size, A, Y, b, x, x, ridges[b])
+            for k in range(parts * size):
+                z[k] = x[k] * (ridges[b] * gains[factor.support[k]]) ** 2
+            refine(factor, parts * size, A, Y, b, x, z, 1.0)
+        for i in range(size):
+            variances[0, i, b] = sums[i]
         for part in range(parts):
             for i in range(size):
                 values[part, i, b] = x[part * size + i]

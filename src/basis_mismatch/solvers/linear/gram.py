@@ -1,4 +1,7 @@
-"""Rows of the Gram matrix HᵀH: all at once for a batch, or as they are needed for a few vectors."""
+"""Rows of the Gram matrix: all at once for a batch, or as they are needed for a few vectors.
+
+Row j is Hᴴhⱼ, so a sum of rows gives the correlations of the same sum of atoms.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,10 +10,18 @@ import numpy as np
 
 from basis_mismatch.compiled import compiled
 from basis_mismatch.solvers.linear.products import Array, clear, combine, largest
-from basis_mismatch.solvers.linear.simd import LANES, kernel, load, padded, store, workspace
+from basis_mismatch.solvers.linear.simd import (
+    LANES,
+    conjugate,
+    kernel,
+    load,
+    padded,
+    store,
+    workspace,
+)
 from basis_mismatch.threads import map_chunks
 
-# No Gram matrix has more atoms than this, which is 290 MB.
+# No Gram matrix has more atoms than this, which is 290 MB, or twice that if it is complex.
 MAX_ATOMS = 6000
 _BLOCK = 512
 _PANEL = 8
@@ -20,20 +31,21 @@ _LAZY_CHUNK = 8
 CACHED_SIZE = 2**19
 
 
-def gram(H: Array) -> Array:
-    """HᵀH, with rows padded by zeros."""
+def gram(H: Array, conjugated: Array) -> Array:
+    """HᵀH̄, with rows padded by zeros."""
     K = H.shape[1]
-    G = workspace(K, K)
+    G = workspace(K, K, H.dtype)
     G[:, K:] = 0
 
     def fill(start: int, stop: int) -> None:
-        block = H[:, start:stop]
-        np.matmul(block.T, block, out=G[start:stop, start:stop])
+        block = H[:, start:stop].T
+        np.matmul(block, conjugated[:, start:stop], out=G[start:stop, start:stop])
         if stop < K:
-            np.matmul(block.T, H[:, stop:], out=G[start:stop, stop:K])
-            G[stop:, start:stop] = G[start:stop, stop:K].T
+            np.matmul(block, conjugated[:, stop:], out=G[start:stop, stop:K])
+            G[stop:, start:stop] = G[start:stop, stop:K].T.conj()
 
-    map_chunks(fill, K, _BLOCK)
+    # NumPy halves the work on the diagonal only for real blocks, so complex ones are small.
+    map_chunks(fill, K, _BLOCK if conjugated is H else _BLOCK // 8)
     return G
 
 
@@ -45,14 +57,15 @@ def pays(K: int, rows: int) -> bool:
 def solve_chunks(H: Array, Y: Array, whole: bool, solve: Callable[..., Any]) -> None:
     """Call `solve(start, C, G, slots)` for chunks of the batch, on the threads that there are.
 
-    C holds YᵀH from vector `start` on. G[slots[j]] is row j of HᵀH; unless the matrix is `whole`,
-    it is there only after `fetch`.
+    C holds Hᴴy for each vector from `start` on. G[slots[j]] is row j of the Gram matrix; unless
+    that is `whole`, the row is there only after `fetch`. H and Y have the same type.
     """
     (N, K), B = H.shape, Y.shape[1]
     if whole:
-        shared = gram(H), np.arange(K + 1)
+        conjugated = H.conj()
+        shared = gram(H, conjugated), np.arange(K + 1)
         size = 256 if N * K < CACHED_SIZE else 32
-        map_chunks(lambda start, stop: solve(start, Y[:, start:stop].T @ H, *shared), B, size)
+        map_chunks(lambda a, b: solve(a, Y[:, a:b].T @ conjugated, *shared), B, size)
         return
     room = min(K, MAX_ATOMS**2 // K) + _AHEAD
     if B <= _LAZY_CHUNK:
@@ -65,14 +78,16 @@ def solve_chunks(H: Array, Y: Array, whole: bool, solve: Callable[..., Any]) -> 
 def _without_rows(H: Array, Y: Array, start: int, stop: int, room: int) -> tuple[Array, ...]:
     """C, and a G with `room` for rows but none in it. The last slot counts the rows in use."""
     N, K = H.shape
-    C, G = np.empty((stop - start, padded(K))), np.empty((room, padded(K)))
-    slots, rows, y = np.zeros(K + 1, np.int64), np.zeros(N, np.int64), np.zeros(N)
+    C, G = np.empty((stop - start, padded(K)), H.dtype), np.empty((room, padded(K)), H.dtype)
+    slots, rows, y = np.zeros(K + 1, np.int64), np.zeros(N, np.int64), np.zeros(N, H.dtype)
     for j in range(K):
         slots[j] = -1
     for b in range(start, stop):
         for i in range(N):
-            rows[i], y[i] = i, Y[i, b]
+            rows[i], y[i] = i, Y[i, b].conjugate()
         combine(H, rows, y, N, C[b - start])
+        for j in range(0, K, LANES):
+            store(C, (b - start, j), conjugate(load(C, (b - start, j))))
     return C, G, slots
 
 
@@ -121,7 +136,7 @@ def _add_panel(H: Array, top: int, p: int, q: int, G: Array, row: int) -> None:
         source = min(j, K - LANES)
         a, b = load(G, (row, j)), load(G, (row + 1, j))
         for i in range(np.uint64(top), np.uint64(min(top + _PANEL, N))):
-            h = load(H, (i, source))
+            h = conjugate(load(H, (i, source)))
             a = a + H[i, np.uint64(p)] * h
             b = b + H[i, np.uint64(q)] * h
         store(G, (row, j), a)

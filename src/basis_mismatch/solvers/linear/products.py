@@ -5,7 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.solvers.linear.simd import LANES, kernel, load, spread, store, total
+from basis_mismatch.solvers.linear.simd import (
+    LANES,
+    conjugate,
+    kernel,
+    load,
+    squared,
+    store,
+    total,
+    zeros,
+)
 
 Array = NDArray[Any]
 
@@ -38,16 +47,16 @@ def clear(x: Array) -> None:
 
 
 @kernel
-def dot(a: Array, b: Array, length: int) -> float:
-    """aᵀb over the blocks that hold the first `length` entries."""
-    sums = spread(0.0)
+def dot(a: Array, b: Array, length: int) -> Any:
+    """aᴴb over the blocks that hold the first `length` entries."""
+    sums = zeros(a)
     for j in range(0, length, LANES):
-        sums = sums + load(a, j) * load(b, j)
+        sums = sums + conjugate(load(a, j)) * load(b, j)
     return total(sums)
 
 
 @kernel
-def add_multiple(x: Array, factor: float, a: Array, length: int) -> None:
+def add_multiple(x: Array, factor: Any, a: Array, length: int) -> None:
     """x += factor·a over the blocks that hold the first `length` entries."""
     for j in range(0, length, LANES):
         store(x, j, load(x, j) + factor * load(a, j))
@@ -85,18 +94,18 @@ def residual(H: Array, Y: Array, b: int, support: Array, x: Array, size: int, ou
         for s in range(size):
             value -= H[i, np.uint64(support[s])] * x[s]
         out[i] = value
-        energy += value * value
+        energy += squared(value)
     return energy
 
 
 @kernel
 def correlate_support(H: Array, r: Array, support: Array, size: int, out: Array) -> None:
-    """out = H[:, support]ᵀr."""
+    """out = H[:, support]ᴴr."""
     clear(out)
     for i in range(H.shape[0]):
         value = r[i]
         for s in range(size):
-            out[s] += H[i, np.uint64(support[s])] * value
+            out[s] += H[i, np.uint64(support[s])].conjugate() * value
 
 
 @kernel
@@ -109,6 +118,17 @@ def record(solutions: Any, b: int, support: Array, x: Array, size: int, reason: 
             rank += support[t] < atom
         supports[rank, b], values[rank, b] = atom, x[s]
     sizes[b], reasons[b] = size, reason
+
+
+@kernel
+def drop_negligible(support: Array, x: Array, size: int, norms: Array, rounding: float) -> int:
+    """Close up the atoms whose share of the data is above `rounding`. Returns how many."""
+    kept = 0
+    for i in range(size):
+        if abs(x[i]) * norms[support[i]] > rounding:
+            support[kept], x[kept] = support[i], x[i]
+            kept += 1
+    return kept
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Least squares on a few atoms by QR: the general path, for complex data and coherent atoms."""
+"""Least squares on a few atoms by QR: the general path, for operators and coherent atoms."""
 
 from typing import Any
 
@@ -47,6 +47,11 @@ class Basis:
         self.size = 0
         self._Q = np.zeros((8, measurements), dtype)  # one basis vector a row
         self._R = np.zeros((8, 8), dtype)
+
+    @property
+    def newest(self) -> NDArray[Any]:
+        """The last vector of the basis."""
+        return self._Q[self.size - 1]
 
     def split(self, v: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """The coordinates of v in the basis, and the part of v outside its span."""
