@@ -62,6 +62,19 @@ def test_joint_omp_takes_any_norms():
     assert_allclose(fit.coefficients * scales[:, None] / 1e200, expected, atol=1e-11)
 
 
+@pytest.mark.parametrize(("moderate", "extreme"), [(1e20, 1e165), (1e20, 1e300), (1e-20, 1e-300)])
+def test_calibration_learns_beside_a_column_of_any_norm(moderate, extreme):
+    case = draw(B=300)
+    H = case.H + 0.01 * normal(np.random.default_rng(1), (40, 70))
+    results = []
+    for scale in moderate, extreme:
+        scales = _scales(0, scale)
+        fit = bm.calibrate(H * scales, case.Y, 4, 1e-4)
+        assert fit.solved.all() and fit.held_out[-1] < 0.5
+        results.append(np.vstack([fit.coefficients.T * scales, fit.dictionary / scales]))
+    assert_allclose(*results, atol=1e-9)
+
+
 @every_form
 def test_offsets_and_noise_gains_follow_the_norms(wrap):
     case = draw(B=3)
@@ -138,6 +151,7 @@ def test_coefficients_that_cannot_be_stored_are_unsolved(scale):
         with pytest.warns(RuntimeWarning, match="double precision"):
             assert_array_equal(solve(H, Y, setting).solved, [False, True])
     assert_array_equal(bm.least_squares(H, Y, [0], on_failure="flag").solved, [False, True])
+    assert_array_equal(bm.calibrate(H, Y, 1, 1e-4).solved, [False, True])
     assert not joint_omp(H, Y[:, :1], 1).solved.any()
     for solve, arguments in (bm.lmmse, (H, Y, [0], 1, 0)), (bm.bice, (H, H[::-1], Y, [0])):
         with pytest.raises(ValueError, match=r"out of range.*vector 0"):

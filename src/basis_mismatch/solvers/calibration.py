@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 
 from basis_mismatch import checks
 from basis_mismatch.solvers.fit import Fit
+from basis_mismatch.solvers.linear import scaling
 from basis_mismatch.solvers.linear.dictionary import Matrix
 from basis_mismatch.solvers.linear.problem import LinearProblem
 from basis_mismatch.solvers.omp import omp
@@ -26,6 +27,9 @@ _LEAST_NOISE = 1e-10
 # The share of the residual that is put down to noise, even if mismatch could explain it all: the
 # coefficients have errors too.
 _LEAST_SHARE = 0.2
+# In bits. An error this far below a column is lost in its rounding, and one this far above it says
+# nothing, so a wider gap between a column's size and σe changes no result.
+_SPAN = 80
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +145,13 @@ def _restraint(H: NDArray[Any], D: NDArray[Any], Y: NDArray[Any], fit: Fit) -> N
         )
 
 
+def _gains(sizes: NDArray[np.float64], unit: int) -> NDArray[np.float64]:
+    """Measure columns in 2^unit, which is about σe, and bring each to within `_SPAN` of that."""
+    exponents = scaling.exponent(sizes)
+    shifts = np.clip(exponents - unit, -_SPAN, _SPAN) - exponents
+    return np.ldexp(1.0, np.clip(shifts, -scaling.MAX_EXPONENT, scaling.MAX_EXPONENT))
+
+
 def calibrate(
     H: ArrayLike,
     Y: ArrayLike,
@@ -169,14 +180,15 @@ def calibrate(
         mismatch_variance: σe², in the units of the entries of `H`.
         max_rounds: The most updates of the dictionary.
     """
-    problem = LinearProblem(H, checks.finite("Y", Y, (1, 2)))
+    mismatch = float(checks.non_negative("mismatch_variance", mismatch_variance, (0,)))
+    unit = int(scaling.exponent(np.sqrt(mismatch)))
+    problem = LinearProblem(H, checks.finite("Y", Y, (1, 2)), lambda sizes: _gains(sizes, unit))
     if not isinstance(problem.H, Matrix):
         raise TypeError("H must be an array: calibration corrects each of its entries")
     counts = checks.sparsity(sparsity, problem.B, problem.N, problem.K)
     rounds = int(checks.whole("max_rounds", checks.non_negative("max_rounds", max_rounds, (0,))))
-    gain = problem.H.gain or 1.0
-    mismatch = float(checks.non_negative("mismatch_variance", mismatch_variance, (0,)))
-    mismatch = mismatch * gain * gain
+    if problem.H.gain is not None:
+        mismatch = np.ldexp(mismatch, -2 * unit)
     given = problem.H.array
 
     # A vector that is zero, or that any dictionary fits exactly, says nothing.
@@ -191,16 +203,18 @@ def calibrate(
         values = fit.values
         if len(held_out) > 1:
             values = values * _restraint(given, dictionary, problem.Y, fit)
+    unscaled = problem.unscaled(values, fit.support)
+    lost = scaling.is_lost(values, unscaled)
 
     def shaped(array: NDArray[Any]) -> Any:
         return array[..., 0][()] if problem.single else array
 
     return Calibration(
         shaped(fit.support),
-        shaped(problem.unscaled(values)),
+        shaped(unscaled),
         problem.K,
-        shaped(fit.stop_reason),
-        shaped(fit.solved),
-        dictionary / gain,
+        shaped(np.where(lost, "out of range", fit.stop_reason)),
+        shaped(fit.solved & ~lost),
+        dictionary / problem.H.gains(...),
         np.array(held_out),
     )
