@@ -29,6 +29,7 @@ UNSTRUCTURED = {"model": "unstructured", "variance": 1e-4}
         ({"estimators": ["bice-cosmap"]}, "did you mean 'bice-cosamp'"),
         ({"estimators": [{"name": "omp", "option": {}}]}, "did you mean 'options'"),
         ({"estimators": [{"name": "lasso", "options": {"penality": 1}}]}, "mean 'penalty'"),
+        ({"estimators": {"name": "omp", "options": {"selection": "ols"}}}, "or 'least_squares'"),
         ({"estimators": ["omp", "omp"]}, "appears twice"),
         ({"estimators": ["bice-refined-pursuit"]}, "leaves the grid"),
         ({"estimators": ["calibrated-omp"]}, "needs unstructured mismatch"),

@@ -70,6 +70,12 @@ def test_bice_meets_its_corrected_formula_and_not_the_printed_one():
     assert rows(summary, bounds[1])["value"][1] > 8 * rows(summary, "bice-oracle")["value"][1]
 
 
+def test_omp_takes_its_selection_rule_from_the_options():
+    ols = {"name": "omp", "label": "ols", "options": {"selection": "least_squares"}}
+    summary, _ = run(small(**PLAIN, sparsity=14, estimators=["omp", ols], trials=20))
+    assert (rows(summary, "ols")["value"] != rows(summary, "omp")["value"]).all()
+
+
 def ricker(samples, position):
     return (1 - (samples - position) ** 2) * np.exp(-((samples - position) ** 2) / 2)
 

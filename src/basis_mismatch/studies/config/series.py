@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 from basis_mismatch.studies.config.catalogue import (
     OFFERED,
@@ -203,7 +203,11 @@ def _options(
             raise ValueError(f"options: {name} must be one number, not negative, but is {value!r}")
         if scene and name == OVERSAMPLING and not (type(value) is int and 1 <= value <= 10**6):
             raise ValueError(f"{name} must be a whole number from 1 to 1,000,000, not {value!r}")
-        default = getattr(signature.parameters.get(name), "default", None)
+        parameter = signature.parameters.get(name)
+        kind, default = getattr(parameter, "annotation", None), getattr(parameter, "default", None)
+        if get_origin(kind) is Literal and value not in get_args(kind):
+            allowed = " or ".join(map(repr, get_args(kind)))
+            raise ValueError(f"options: {name} must be {allowed}, not {value!r}")
         counts = name == "sparsity" or type(default) is int
         options[name] = int(value) if counts and is_number and value % 1 == 0 else value
     return options
