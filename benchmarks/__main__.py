@@ -6,7 +6,17 @@ import os
 import platform
 from importlib.metadata import version
 
-PARTS = ("shared", "fresh", "refined", "subspace", "frames", "threaded", "matrix_free", "command")
+PARTS = (
+    "shared",
+    "fresh",
+    "fields",
+    "refined",
+    "subspace",
+    "frames",
+    "threaded",
+    "matrix_free",
+    "command",
+)
 PACKAGES = ("numpy", "scipy", "numba", "spams-bin", "scikit-learn", "spgl1", "skglm", "pylops")
 
 

@@ -1,6 +1,8 @@
 """Many vectors on one dictionary."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,7 @@ def _run_size(referee: Referee, size: tuple[int, int, int]) -> None:
     # Peers that solve one vector at a time gain nothing from more of them.
     B, few = (100, 3) if size == SIZES[-1] else (1000, 20)
     p, L = draw(size, B), size[2]
-    dH = draw(size, 1, seed=1)
+    dH, ols = draw(size, 1, seed=1), partial(bm.omp, selection="least_squares")
 
     def ours(solve: Callable[..., bm.Fit], *arguments: Any) -> Contender:
         return Contender(OURS, B, lambda: solve(*arguments), lambda fit: fit.coefficients)
@@ -36,6 +38,7 @@ def _run_size(referee: Referee, size: tuple[int, int, int]) -> None:
     races = {
         "OMP": [
             ours(bm.omp, p.H, p.Y, L),
+            replace(ours(ols, p.H, p.Y, L), name=f"{OURS}, OLS"),
             spams(peers.spams_omp),
             Contender("scikit-learn", B // 5, lambda: peers.sklearn_omp(p, B // 5), np.asarray),
         ],
