@@ -2,10 +2,11 @@ from itertools import product
 
 import numpy as np
 import pytest
-from bounds.sampling import both_fields, mismatched, normal, sparse_vectors, squares
+from bounds.sampling import both_fields, mismatched, normal, sparse_vectors, squares, z_score
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse.linalg import aslinearoperator
+from scipy.special import comb, softmax
 from solvers.helpers import pulses, tones
 
 import basis_mismatch as bm
@@ -50,6 +51,16 @@ def test_probabilities_are_calibrated_at_other_sizes_given_the_sparsity(field, N
     assert worst_miscalibration(fit.probabilities, X != 0) <= 0.05
 
 
+@both_fields
+@pytest.mark.parametrize(
+    ("N", "K", "L", "snr_db"), [(200, 300, 10, 0), (200, 300, 10, 10), (80, 200, 10, 3)]
+)
+def test_probabilities_are_calibrated_when_the_sparsity_is_learnt(field, N, K, L, snr_db):
+    _, H, Y, X, _, _ = mismatched(N, K, L, 800, snr_db, 1e-4, 101, field)
+    fit = bm.message_passing(H, Y, mismatch_variance=1e-4)
+    assert worst_miscalibration(fit.probabilities, X != 0) <= 0.07
+
+
 def test_it_is_close_to_the_posterior_mean_by_enumeration():
     N, K, rate, v, noise = 9, 11, 0.2, 1.0, 0.03
     rng = np.random.default_rng(2)
@@ -65,6 +76,46 @@ def test_it_is_close_to_the_posterior_mean_by_enumeration():
     exact = np.einsum("sb,sk,skb->kb", weights / weights.sum(0), v * masks, H.T @ whitened)
     fit = bm.message_passing(H, Y, rate * K, noise, amplitude_variance=v)
     assert squares(fit.coefficients - exact).mean() < 0.2 * squares(exact - X).mean()
+
+
+def enumerated(H, Y, log_prior, v, noise):
+    """The exact means, variances and probabilities, given the log prior of a support by size."""
+    N, K = H.shape
+    half = 1 if np.iscomplexobj(H) else 0.5
+    masks = np.array(list(product([0, 1], repeat=K)))
+    inverses = np.linalg.inv(v * (H * masks[:, None]) @ H.conj().T + noise * np.eye(N))
+    whitened = inverses @ Y
+    logs = (log_prior[masks.sum(1)] + half * np.linalg.slogdet(inverses)[1])[:, None]
+    weights = softmax(logs - half * np.sum(Y.conj() * whitened, axis=1).real, axis=0)
+    means = v * masks[:, :, None] * (H.conj().T @ whitened)
+    spreads = masks * (v - v**2 * np.sum(H.conj() * (inverses @ H), axis=1).real)
+    mean = np.einsum("sb,skb->kb", weights, means)
+    second = np.einsum("sb,skb->kb", weights, abs(means) ** 2) + spreads.T @ weights
+    return mean, second - abs(mean) ** 2, masks.T @ weights
+
+
+@both_fields
+@pytest.mark.parametrize("sparsity", [2, None])
+def test_on_coherent_atoms_the_posterior_is_that_by_enumeration(field, sparsity):
+    N, K, v, noise, rng = 8, 11, 1.5, 0.03, np.random.default_rng(9)
+    H = pulses(N, K, 1.0) if field == "real" else tones(N, 3 * K)[:, :K]
+    H = H * rng.uniform(0.5, 2, K)
+    Y = H @ sparse_vectors(rng, K, 2, 40, field)[1] + normal(rng, (N, 40), noise, field)
+    sizes = np.arange(K + 1)
+    counts = np.maximum(sizes, 1)
+    learnt = np.log(np.exp(-3 * counts / N) / counts / comb(K, sizes))
+    log_prior = learnt if sparsity is None else sizes * np.log(sparsity / (K - sparsity))
+    mean, variances, probabilities = enumerated(H, Y, log_prior, v, noise)
+
+    fit = bm.message_passing(H, Y, sparsity, noise, amplitude_variance=v, max_iterations=1000)
+    # 3,000 sweeps are averaged. Allow the standard error of one independent draw in ten.
+    share = 1 / 300
+    assert set(fit.stop_reason) == {"averaged"}
+    assert squares(fit.coefficients - mean).sum() < share * variances.sum()
+    assert squares(fit.probabilities - probabilities).sum() < share * np.sum(
+        probabilities * (1 - probabilities)
+    )
+    assert fit.variances.sum() == pytest.approx(variances.sum(), rel=np.sqrt(2 * share))
 
 
 @both_fields
@@ -103,18 +154,80 @@ def hard_dictionaries():
     }
 
 
+def three_atoms(H, vectors, snr_db):
+    """Y, the coefficients of the unit atoms, and the atoms' norms."""
+    (N, K), rng = H.shape, np.random.default_rng(6)
+    field, norms = "complex" if np.iscomplexobj(H) else "real", np.linalg.norm(H, axis=0)[:, None]
+    X = sparse_vectors(rng, K, 3, vectors, field)[1]
+    return H @ (X / norms) + normal(rng, (N, vectors), 10 ** (-snr_db / 10) / N, field), X, norms
+
+
 @pytest.mark.parametrize("name", hard_dictionaries())
 @pytest.mark.parametrize("snr_db", [25, pytest.param(80, marks=pytest.mark.slow)])
 def test_it_does_not_diverge(name, snr_db):
-    H, rng = hard_dictionaries()[name], np.random.default_rng(6)
-    field, norms = "complex" if np.iscomplexobj(H) else "real", np.linalg.norm(H, axis=0)[:, None]
-    X = sparse_vectors(rng, 60, 3, 25, field)[1]
-    Y = H @ (X / norms) + normal(rng, (30, 25), 10 ** (-snr_db / 10) / 30, field)
+    H = hard_dictionaries()[name]
+    Y, X, norms = three_atoms(H, 25, snr_db)
     error, greedy = (
         squares(fit.coefficients * norms - X).mean()
         for fit in (bm.message_passing(H, Y), bm.omp(H, Y, 3))
     )
     assert error < min(1.3 * greedy, squares(X).mean())
+
+
+@pytest.mark.parametrize("name", ["correlated", "ill conditioned", "near twins", "pulses", "tones"])
+def test_the_variances_are_honest_on_coherent_atoms(name):
+    H = hard_dictionaries()[name]
+    Y, X, norms = three_atoms(H, 200, 15)
+    fit = bm.message_passing(H, Y)
+    errors, stated = squares(fit.coefficients * norms - X), np.sum(fit.variances * norms**2, axis=0)
+    assert z_score(errors - 1.5 * stated, 0) < 1
+    assert z_score(stated - 1.5 * errors, 0) < 1
+
+
+@pytest.mark.parametrize("noise_variance", [None, 0])
+def test_wide_pulses_are_resolved_without_noise(noise_variance):
+    H = pulses(40, 80, 3.0)
+    Y, X, norms = three_atoms(H, 60, 400)
+    errors = squares(bm.message_passing(H, Y, 3, noise_variance).coefficients * norms - X)
+    assert np.median(errors) < 1e-22
+    assert errors.mean() < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("H", "reason"),
+    [
+        (tones(30, 45), "averaged"),
+        (tones(12, 24), "averaged"),
+        (tones(30, 30), "converged"),
+        (tones(128, 128)[np.random.default_rng(0).permutation(128)[:40]], "converged"),
+        (normal(np.random.default_rng(0), (30, 60)), "converged"),
+    ],
+    ids=["fine grid", "few rows", "orthogonal", "random rows", "Gaussian"],
+)
+def test_only_coherent_atoms_are_sampled(H, reason):
+    assert bm.message_passing(H, three_atoms(H, 1, 30)[0][:, 0]).stop_reason == reason
+
+
+def test_a_vector_that_does_not_settle_is_sampled():
+    _, H, Y, X, _, _ = mismatched(60, 100, 5, 20, 30, 0, 8)
+    settled, hurried = (bm.message_passing(H, Y, max_iterations=n) for n in (150, 8))
+    assert (set(settled.stop_reason), set(hurried.stop_reason)) == ({"converged"}, {"averaged"})
+    difference = squares(hurried.coefficients - settled.coefficients).sum()
+    assert difference < 0.5 * squares(settled.coefficients - X).sum()
+
+
+@pytest.mark.parametrize("name", ["pulses", "tones"])
+def test_sampling_depends_on_neither_the_batch_nor_the_threads(name, monkeypatch):
+    H = hard_dictionaries()[name]
+    Y, fits = three_atoms(H, 70, 15)[0], []
+    for threads in 1, 2:
+        monkeypatch.setattr("basis_mismatch.threads.thread_count", lambda n=threads: n)
+        fits.append(bm.message_passing(H, Y, max_iterations=30))
+    few = bm.message_passing(H, Y[:, [69, 3]], max_iterations=30)
+    for part in "coefficients", "variances", "probabilities":
+        one, two = (getattr(fit, part) for fit in fits)
+        np.testing.assert_array_equal(one, two)
+        np.testing.assert_allclose(getattr(few, part), one[:, [69, 3]], atol=1e-9)
 
 
 @pytest.mark.parametrize("sparsity", [None, 1])

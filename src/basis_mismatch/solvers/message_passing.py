@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from basis_mismatch import checks
 from basis_mismatch.solvers.bayesian.atoms import Atoms
 from basis_mismatch.solvers.bayesian.iteration import SignalModel, State, iterate, start
+from basis_mismatch.solvers.bayesian.sampling import sample
+from basis_mismatch.solvers.bayesian.sparsity import averaged_probability
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear.dictionary import Matrix
 from basis_mismatch.solvers.linear.problem import LinearProblem
@@ -20,6 +22,9 @@ _FIRST_NOISE = 0.1
 # With so few measurements the learnt noise can stay high although a few atoms fit y exactly. A
 # second start without noise finds such a fit, which leaves less than this variance.
 _FEW_MEASUREMENTS, _EXACT = 16, 1e-20
+# The rounds that give the sampler its start. An iteration that does not settle amplifies rounding
+# errors, which depend on the batch, so its last state would not do.
+_FIRST_ROUNDS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +33,8 @@ class Posterior(Fit):
 
     Attributes:
         variances: The posterior variance of each coefficient, (K,) or (K, B).
-        probabilities: The posterior probability that each coefficient is not zero.
+        probabilities: The posterior probability that each coefficient is not zero, averaged over
+            the sparsity unless that was given.
         sparsity: The prior's mean number of active atoms, given or learnt: a number, or (B,).
         amplitude_variance: The prior variance of an active coefficient, given or learnt. If
             learnt, it is that of an atom of root-mean-square norm.
@@ -66,6 +72,9 @@ def message_passing(
     where ρₖ is the share of column k's power that is not error. This is eq. 10 of Bernhardt et
     al. (2016), with the shrinkage that conditioning on the corrupted dictionary brings.
 
+    If the atoms are coherent, or a vector does not settle, its posterior is averaged over the
+    supports that a Gibbs sampler visits, and its stop reason is "averaged".
+
     Args:
         H: The dictionary, (N, K), as an array.
         y: One vector, (N,), or B independent problems, (N, B).
@@ -74,8 +83,8 @@ def message_passing(
         mismatch_variance: σe², in the units of the entries of `H`.
         amplitude_variance: The variance of an active coefficient. If it is not given, every
             atom is taken to bring the same energy to y, so column norms do not matter.
-        max_iterations: The most rounds of each of the two stages. A vector that is still moving
-            then gets the mixture of its later rounds, and the stop reason "averaged".
+        max_iterations: The most rounds of message passing. The sampler makes four times as many
+            sweeps.
 
     `sparsity`, `noise_variance` and `amplitude_variance` are one number or one for each vector.
     Those left out are learnt from each vector alone.
@@ -152,20 +161,23 @@ def message_passing(
         Y = (problem.Y[:, b] / lengths[b]).T.astype(problem.dtype)
         prior = np.minimum(count[b, None] / distinct, 1), amplitude[b, None]
         state = start(model, Y, *prior, noise[b, None])
-        converged[b] = iterate(model, state, rounds)
-        record(b, state)
-        again = atoms.coherent | ~converged[b]
-        if again.any():
-            state = state.rows(again).untie()
-            converged[b[again]] = iterate(model, state, rounds)
-            record(b[again], state)
+        settled = np.zeros(len(b), bool) if atoms.coherent else iterate(model, state, rounds)
+        if model.learn_rate:
+            state.probability[settled] = averaged_probability(model, state.rows(settled))
         if model.learn_noise and N <= _FEW_MEASUREMENTS:
-            state = start(model, Y, *prior, np.zeros((len(b), 1)))
-            settled = iterate(replace(model, learn_noise=False), state, rounds)
-            exact = settled & (state.probability.sum(axis=1) < len(singular) - 0.5)
-            exact &= state.variance.sum(axis=1) < _EXACT
-            converged[b[exact]] = True
-            record(b[exact], state.rows(exact))
+            quiet = start(model, Y, state.rate, state.amplitude, np.zeros((len(b), 1)))
+            exact = iterate(replace(model, learn_noise=False), quiet, rounds)
+            exact &= quiet.probability.sum(axis=1) < len(singular) - 0.5
+            exact &= quiet.variance.sum(axis=1) < _EXACT
+            state.store(exact, quiet.rows(exact))
+            settled |= exact
+        if not settled.all():
+            rest = start(model, Y, *prior, noise[b, None]).rows(~settled)
+            iterate(model, rest, min(rounds, _FIRST_ROUNDS))
+            sample(model, atoms.matrix, Y[~settled], rest, rounds)
+            state.store(~settled, rest)
+        converged[b] = settled
+        record(b, state)
 
     map_chunks(solve, len(vectors), _CHUNK)
 

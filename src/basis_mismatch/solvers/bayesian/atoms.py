@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betainccinv
+from scipy.special import betainc, gammainc
 
 from basis_mismatch.shrinkage import shrinkage
 from basis_mismatch.solvers.linear.dictionary import Matrix
@@ -12,6 +12,11 @@ from basis_mismatch.solvers.linear.dictionary import Matrix
 # Unit atoms this close, up to a phase, are one atom.
 _SAME = 1e-12
 _BLOCK = 256
+# Message passing settles on wrong supports if two atoms have the first of these inner products, or
+# if most atoms have the second with a neighbour, as tones do on a grid oversampled 1.4 times.
+_CLOSE_PAIR, _CLOSE_NEIGHBOURS = 0.5, 0.35
+# With so few rows it does so even if the atoms are close only by chance.
+_FEW_ROWS = 20
 
 
 def _nearest_earlier(unit: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
@@ -26,11 +31,19 @@ def _nearest_earlier(unit: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]
     return nearest, products
 
 
-def _chance_coherence(unit: NDArray[Any]) -> float:
-    """An inner product that a random dictionary of this size is unlikely to hold."""
-    N, K = unit.shape
-    half = 1.0 if np.iscomplexobj(unit) else 0.5
-    return float(np.sqrt(betainccinv(half, half * (N - 1), 0.01 / K**2))) if min(N, K) > 1 else 1.0
+def _coherent(products: NDArray[Any], N: int) -> bool:
+    """Whether atoms are close, and more of them than chance allows, given `_nearest_earlier`.
+
+    The squared inner product of random atoms has a beta distribution, and the number of pairs
+    beyond a level is nearly Poisson. At most one random dictionary in a hundred has too many.
+    """
+    K, half = len(products), 1.0 if np.iscomplexobj(products) else 0.5
+    levels, pairs = np.sort(np.minimum(abs(products), 1))[::-1], np.arange(1, K + 1)
+    if N <= _FEW_ROWS and np.any(levels > _CLOSE_PAIR):
+        return True
+    close = levels > np.where(pairs > K / 2, _CLOSE_NEIGHBOURS, _CLOSE_PAIR)
+    expected = K * (K - 1) / 2 * betainc(half * (N - 1), half, 1 - levels[close] ** 2)
+    return bool(np.any(gammainc(pairs[close], expected) < 0.005 / pairs[close] ** 2))
 
 
 class Atoms:
@@ -41,7 +54,7 @@ class Atoms:
         typical: Their root mean square.
         matrix: The mean of each true atom given H̃, ρh̃, over that norm.
         leak: The variance of each entry about that mean.
-        coherent: Whether two atoms are close, and closer than chance would put them.
+        coherent: Whether the atoms resemble each other too much for message passing.
     """
 
     def __init__(self, H: Matrix, mismatch_variance: float) -> None:
@@ -63,7 +76,7 @@ class Atoms:
         self.typical = float(np.sqrt(np.mean(self.norms**2))) if kept.size else 1.0
         self.matrix = unit[:, kept] * np.sqrt(rho[kept])
         self.leak = mismatch_variance / lengths[kept] ** 2
-        self.coherent = abs(products[kept]).max(initial=0) > max(0.5, _chance_coherence(unit))
+        self.coherent = _coherent(products[kept], len(unit))
         phases = np.where(copy, np.vecdot(unit.T, unit.T[kept[self._source]]), 1)
         self._scale = (phases * self.typical / norms)[:, None]
 
