@@ -55,6 +55,18 @@ def test_solvers_that_are_blind_to_norms_take_any_norms(solver, field, wrap):
     assert_allclose(fit.coefficients * scales[:, None], expected.coefficients, atol=1e-11)
 
 
+@pytest.mark.parametrize("scale", [1e90, 1e-90, 1e165, 1e-165])
+def test_message_passing_is_blind_to_norms_or_refuses_them(scale):
+    case = draw(B=2)
+    scales = _scales(np.flatnonzero(~case.X.any(axis=1))[0], scale)
+    if abs(np.log10(scale)) > 100:
+        with pytest.raises(ValueError, match="differ in norm by more than 1e.100"):
+            bm.message_passing(case.H * scales, case.Y)
+    else:
+        found = bm.message_passing(case.H * scales, case.Y).coefficients * scales[:, None]
+        assert_allclose(found, bm.message_passing(case.H, case.Y).coefficients, atol=1e-7)
+
+
 def test_joint_omp_takes_any_norms():
     case, scales = draw(B=3), np.geomspace(1e-100, 1e290, 70)
     expected = joint_omp(case.H, case.Y, residual_norm=0.02).coefficients

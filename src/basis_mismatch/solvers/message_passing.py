@@ -17,6 +17,8 @@ from basis_mismatch.solvers.linear.problem import LinearProblem
 from basis_mismatch.threads import map_chunks, single_threaded_blas
 
 _CHUNK = 64
+# The prior relates all columns' energies, so their norms may differ by at most this factor.
+_WIDEST = 1e100
 # The share of y that is taken for noise until the iteration knows better.
 _FIRST_NOISE = 0.1
 # With so few measurements the learnt noise can stay high although a few atoms fit y exactly. A
@@ -92,6 +94,11 @@ def message_passing(
     problem = LinearProblem(H, y)
     if not isinstance(problem.H, Matrix):
         raise TypeError("H must be an array: message passing needs its singular values")
+    energies = problem.H.energies[np.asarray(H).any(axis=0)]
+    if energies.min(initial=np.inf) < energies.max(initial=0) / _WIDEST**2:
+        raise ValueError(
+            f"the columns of H differ in norm by more than {_WIDEST:g} times; rescale them"
+        )
     N, K, B = problem.N, problem.K, problem.B
     rounds = int(checks.whole("max_iterations", checks.positive("max_iterations", max_iterations)))
     mismatch = float(checks.non_negative("mismatch_variance", mismatch_variance, (0,)))
