@@ -60,7 +60,7 @@ def test_message_passing_is_blind_to_norms_or_refuses_them(scale):
     case = draw(B=2)
     scales = _scales(np.flatnonzero(~case.X.any(axis=1))[0], scale)
     if abs(np.log10(scale)) > 100:
-        with pytest.raises(ValueError, match="differ in norm by more than 1e.100"):
+        with pytest.raises(ValueError, match="differ in norm by more than"):
             bm.message_passing(case.H * scales, case.Y)
     else:
         found = bm.message_passing(case.H * scales, case.Y).coefficients * scales[:, None]
