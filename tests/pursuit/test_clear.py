@@ -123,7 +123,7 @@ def test_a_record_with_a_fault_gets_the_whole_search(fault, kind):
 
 
 def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
-    Y, fits = noisy(signal(K.Tone(T), [0.11, 0.32], [2, 1j]), 5, 200), []
+    Y, fits = noisy(signal(K.Tone(T), [0.11, 0.32], [2, 1j]), 5, 600), []
     for threads in "12":
         monkeypatch.setenv("OMP_NUM_THREADS", threads)
         fits.append(bm.recover(Y, K.Tone(T), noise="white", mismatch="none"))

@@ -13,8 +13,8 @@ from basis_mismatch.threads import map_chunks
 
 # In longer records it is the arithmetic that takes the time, and not Python.
 _LONGEST = 4096
-# The samples in one stack, whose atoms should stay in the processor's cache.
-_STACK = 2**13
+# The samples in one stack. Fewer leave more of the time to Python, and more outgrow the cache.
+_STACK = 2**15
 
 
 def clear_records(
