@@ -1,7 +1,5 @@
 """The `basis-mismatch` command."""
 
-import atexit
-import gc
 import sys
 
 import typer
@@ -9,6 +7,7 @@ import typer
 from basis_mismatch.cli.init import init
 from basis_mismatch.cli.measure import example, recover
 from basis_mismatch.cli.run import run
+from basis_mismatch.startup import spare_the_collector
 
 app = typer.Typer(
     help="Sparse recovery when the dictionary is slightly wrong.",
@@ -24,9 +23,7 @@ app.command()(example)
 
 def main() -> None:
     """Run the command; bad input ends in one line and exit code 1."""
-    # Imports make a million objects that never die, and collecting them takes a fifth of a run.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    spare_the_collector()
     try:
         app()
     except (ValueError, OSError) as error:

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from basis_mismatch.fingerprint import fingerprint
+from basis_mismatch.startup import spare_the_collector
 from basis_mismatch.studies.trials.watching import LateImports, content_hash, watching
 from basis_mismatch.workflow.spec import Spec
 
@@ -41,6 +42,7 @@ def execute(spec: Spec, **paths: Path) -> None:
 
 def main() -> None:
     """Run the job of a spec; a fault ends in one line that names the job."""
+    spare_the_collector()
     parser = argparse.ArgumentParser(description=main.__doc__)
     parser.add_argument("spec", type=Path)
     parser.add_argument("paths", nargs="*", metavar="NAME=PATH", help="its inputs and outputs")
