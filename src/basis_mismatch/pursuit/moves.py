@@ -69,10 +69,10 @@ def climb(
         if mismatch and (clear or last.noise.has_mismatch):
             last = refine(judged.under(last.noise.with_mismatch_of(errors)), 1, 2)
             path = grow(last, most, least)
-    return lowest(settle(best), settle(last)) if _may_win(last, best) else settle(best)
+    return lowest(settle(best), settle(last)) if may_win(last, best) else settle(best)
 
 
-def _may_win(mixture: Mixture, rival: Mixture) -> bool:
+def may_win(mixture: Mixture, rival: Mixture) -> bool:
     """Whether dropping or adding components could make a mixture the better."""
     if mixture is rival or not mixture.valid:
         return False
@@ -191,7 +191,7 @@ def merge(mixture: Mixture) -> Moves:
             other = refine(_centred(mixture, line, near).minus(near), 1, 5)
             other = _enveloped(other, line - np.less(near, line).sum())
             other = learn(other) if mixture.unresolved[near].any() else other
-            if _may_win(other, mixture):
+            if may_win(other, mixture):
                 yield settle(other)
                 yield settle(learn(other))
 
@@ -289,7 +289,7 @@ def restart(mixture: Mixture) -> Moves:
             yield lowest(*others)
     for parameters in other_starts(mixture, problem):
         start = refine(Mixture(problem, parameters), 1, steps=3)
-        if _may_win(start, mixture):
+        if may_win(start, mixture):
             yield climb(settle(start), mismatch=False)
 
 

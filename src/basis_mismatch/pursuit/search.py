@@ -52,11 +52,14 @@ def pursue(start: Mixture) -> Mixture:
 
 def explored(start: Mixture) -> Mixture:
     """The same to the digits that the score needs."""
-    best, problem = _searched(start), start.problem
+    best, problem = improved(_climbed(start)), start.problem
     # An error of the kernel can hold the place of components, so a small problem is done twice.
     if best.noise.has_mismatch and problem.effort.spent < _BUDGET / 100:
         plain = Problem(problem.setup.exact(), problem.snapshots, problem.sparsity, problem.limit)
-        other = _searched(Mixture.empty(plain))
+        other = _climbed(Mixture.empty(plain))
+        # Further components that explain far less than the error does are not worth improving.
+        if other.count <= best.count + 1 or moves.may_win(other, best):
+            other = improved(other)
         best = lowest(best, Mixture(problem.under(other.noise), other.parameters))
     return best
 
@@ -75,12 +78,12 @@ def polished(best: Mixture) -> Mixture:
     return under_typical_envelopes(best if final.forbidden.sum() > best.forbidden.sum() else final)
 
 
-def _searched(start: Mixture) -> Mixture:
+def _climbed(start: Mixture) -> Mixture:
     problem = start.problem
     climbs = [moves.climb(start, baseline=True)] if problem.setup.has_peaks else []
     if not climbs or problem.effort.spent < _BUDGET / 10:
         climbs.append(moves.climb(start))
-    return improved(_after(moves.restart, lowest(*climbs), np.inf))
+    return _after(moves.restart, lowest(*climbs), np.inf)
 
 
 def improved(first: Mixture) -> Mixture:
