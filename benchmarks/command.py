@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.race import Referee
+from benchmarks.race import Referee, peak_megabytes
 
 TITLE = "The command"
 # Each run's name, samples and tones, and whether it writes a report. The first one compiles.
@@ -20,6 +20,7 @@ RUNS = [
     ("with a report", 100_000, 20, True),
     ("with a report", 1_000_000, 3, True),
 ]
+_AT_EXIT = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read())); "
 
 
 def run(referee: Referee) -> None:
@@ -47,9 +48,6 @@ def _write(path: Path, samples: int, tones: int) -> None:
 def _timed(code: str, arguments: list[str], folder: str) -> tuple[float, float]:
     """The seconds by the wall clock, and the peak memory in megabytes."""
     start, cache = time.perf_counter(), {**os.environ, "NUMBA_CACHE_DIR": folder}
-    command = [sys.executable, "-c", code, *arguments]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=folder, env=cache)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return time.perf_counter() - start, usage.ru_maxrss * 1.024e-3
+    command = [sys.executable, "-c", _AT_EXIT + code, *arguments]
+    done = subprocess.run(command, stdout=subprocess.PIPE, cwd=folder, env=cache, check=True)
+    return time.perf_counter() - start, peak_megabytes(done.stdout.decode())

@@ -94,9 +94,10 @@ class Referee:
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def peak_megabytes() -> float:
-    """The most memory that this process has held, as Linux counts it."""
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1.024e-3
+def peak_megabytes(status: str = "") -> float:
+    """The most memory that this process has held, or another with this `status` from Linux."""
+    status = status or Path("/proc/self/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1.024e-3
 
 
 def _figure(value: float) -> str:

@@ -73,7 +73,7 @@ def test_a_refused_or_failed_job_keeps_the_results_and_says_why(tmp_path):
     configure("old")
     project.run()
     before = results()
-    assert len(before) == 11
+    assert len(before) == 13
 
     configure("new")
     said = submit("--set-resources", "aggregate:mem_mb=900000000")

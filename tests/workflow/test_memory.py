@@ -44,7 +44,7 @@ def test_neither_the_login_node_nor_a_small_node_refuses_a_clusters_plan(tmp_pat
     assert code == 0, log
 
     plan = (tmp_path / "results/.work/plan").iterdir()
-    spec = min(path for path in plan if '"shape": 2.0}]' in path.read_text())
+    spec = min(path for path in plan if '"draws": [{"seed": 2, "model"' in path.read_text())
     as_on_a_node = ("--mode", "remote", "--allowed-rules", "mismatch", "--cores", "1")
     project.run(*as_on_a_node, "--target-jobs", f"mismatch:hash={spec.stem}")
     assert (tmp_path / f"results/.work/mismatch/{spec.stem}.npz").exists()

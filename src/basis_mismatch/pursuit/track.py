@@ -92,6 +92,8 @@ class Track:
 
     def nearest(self, points: NDArray) -> NDArray:
         """The index of the point nearest to each of (D, P) others."""
+        if self._grid is not None and len(points) == 1:
+            return np.searchsorted((self._grid[0, 1:] + self._grid[0, :-1]) / 2, points[0])
         if self._grid is not None:
             gaps = (self._grid[:, None] - points[..., None]).T / self.model.kernel.resolution
             return (gaps**2).sum(2).argmin(0)

@@ -50,9 +50,10 @@ def _on_components(fits: Fits, counted: bool, limit: int) -> Iterator[NDArray]:
     yield ~(fits.fall < 1e-2 * fits.level)
     yield fits.inflation > TANGLED
     yield used & (np.minimum(fits.points - low, high - fits.points) < 1e-3 * fits.cells)
-    if region.grid_std is not None:
-        yield used & (fits.nearest(fits.points + fits.free_step) != fits.nearest(fits.points))
     strengths = np.where(used, fits.held_loss / (ratios * fits.rss)[:, None], np.inf)
+    if region.grid_std is not None:  # Noise alone sets the step of one that is not significant.
+        moved = fits.nearest(fits.points + fits.free_step) != fits.nearest(fits.points)
+        yield used & moved & (strengths > 1)
     if counted:  # Each weak one may hold the place of one that the others of its kind hide.
         yield (strengths < 2).sum(1) * ratios > 0.25
     else:

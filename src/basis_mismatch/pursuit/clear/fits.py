@@ -61,8 +61,12 @@ class Fits:
 
     def rows(self, kernel: Kernel, order: int) -> NDArray:
         """A kernel's measured atoms at the points, and their derivatives: (order + 1, B, ·, N)."""
-        model = self.setup.model
-        values = model.measure(kernel.jacobian(self.points.reshape(1, -1), order))
+        model, points, which = self.setup.model, self.points.ravel(), None
+        # Records start from the same few grid points, and a sensing matrix makes each atom dear.
+        if model.sensing is not None:
+            points, which = np.unique(points, return_inverse=True)
+        values = model.measure(kernel.jacobian(points[None], order))
+        values = values if which is None else values.take(which, 1)
         if kernel.real_part:
             values = model.to_rows(values, 2)
         return values.reshape(order + 1, len(self.points), -1, model.size)
