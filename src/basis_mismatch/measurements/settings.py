@@ -28,6 +28,7 @@ else:
     KernelName = Literal[*named_kernels()]
 Background = Literal["none", "offset", "trend"]
 Noise = Literal["local", "white"]
+OUTPUTS = ("components.csv", "components.parquet", "report.html")
 # What a frame has no use for: its values stand in no rows or columns.
 _FOR_TABLES = ("phase", "x_range", "missing", "background_column", "background_period", "sensing")
 _SIGMF_HALVES = {".sigmf-meta": ".sigmf-data", ".sigmf-data": ".sigmf-meta"}

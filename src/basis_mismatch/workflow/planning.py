@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from basis_mismatch.measurements.job import OUTPUTS
-from basis_mismatch.measurements.settings import Record
+from basis_mismatch.measurements.settings import OUTPUTS, Record
 from basis_mismatch.studies.config.catalogue import REFERENCE_BOUNDS
 from basis_mismatch.studies.config.model import Study
 from basis_mismatch.studies.config.outline import outline_of
