@@ -49,8 +49,8 @@ class Prices:
         share = 1.0 if region.is_level else region.density(first.points).mean()
         self.width = np.ptp(region.ranges[0]) * share
         probes = [_probed(track, track.shape, region.ranges) for track in scan.tracks]
-        # Refinement reaches shapes below the first track's, and noise has the most chances there.
-        if model.kernel.shape_name and (least := model.kernel.shape_limits[0]) < first.shape:
+        # Refinement reaches widths below the first track's, and noise has the most chances there.
+        if 0 < (least := model.kernel.shape_limits[0]) < first.shape:
             probes.append(_probed(first, least, region.ranges))
         forms, cells, widths = map(np.array, zip(*probes, strict=True))
         _check_geometry(scan, forms[0])
