@@ -7,7 +7,8 @@ no more threads run than were given.
 
 import os
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
@@ -39,20 +40,47 @@ def map_chunks(
     Only code that releases the GIL gains from the threads: `@compiled` functions and BLAS do.
     A call from inside another's `work` stays on its thread.
     """
-    starts = range(0, count, size)
-
-    def run(start: int) -> T:
-        return work(start, min(start + size, count))
-
-    threaded = threaded and len(starts) > 1 and not hasattr(_worker, "busy")
-    threads = min(thread_count(), len(starts)) if threaded else 1
+    bounds, threads = _shared_out(count, size, threaded)
     with single_threaded_blas:
         if threads == 1:
-            return [run(start) for start in starts]
-        with ThreadPoolExecutor(
-            threads, initializer=setattr, initargs=(_worker, "busy", True)
-        ) as pool:
-            return list(pool.map(run, starts))
+            return [work(*chunk) for chunk in bounds]
+        with _pool(threads) as pool:
+            return list(pool.map(work, *zip(*bounds, strict=True)))
+
+
+def each_chunk(
+    work: Callable[[int, int], T], count: int, size: int, threaded: bool = True
+) -> Generator[T, None, None]:
+    """The results of `map_chunks` as they come, for a caller that has more to do with each.
+
+    The caller is one of the threads: whenever no result is ready, it takes a chunk from the end.
+    It must hold `single_threaded_blas`, and close the iterator if it stops early.
+    """
+    bounds, threads = _shared_out(count, size, threaded)
+    if threads == 1:
+        yield from (work(*chunk) for chunk in bounds)
+        return
+    pool = _pool(threads - 1)
+    try:
+        waiting = deque((pool.submit(work, *chunk), chunk) for chunk in bounds)
+        while waiting:
+            if not waiting[0][0].done() and waiting[-1][0].cancel():
+                yield work(*waiting.pop()[1])
+            else:
+                yield waiting.popleft()[0].result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _shared_out(count: int, size: int, threaded: bool) -> tuple[list[tuple[int, int]], int]:
+    """The bounds of the chunks, and the number of threads for them."""
+    bounds = [(start, min(start + size, count)) for start in range(0, count, size)]
+    threaded = threaded and len(bounds) > 1 and not hasattr(_worker, "busy")
+    return bounds, min(thread_count(), len(bounds)) if threaded else 1
+
+
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True))
 
 
 @cache

@@ -1,6 +1,8 @@
 """Records that are fitted many at a time, against the whole search on each."""
 
 from dataclasses import fields
+from functools import cache
+from threading import get_ident
 from unittest import mock
 
 import numpy as np
@@ -8,11 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kernels.cases import K, axis, build, noise_like, signal, two_components
-from numpy.testing import assert_allclose, assert_array_equal, assert_array_less
+from numpy.testing import assert_allclose, assert_array_equal, assert_array_less, assert_equal
 from scipy.signal import lfilter
 
 import basis_mismatch as bm
+from basis_mismatch import threads
 from basis_mismatch.pursuit import records
+from basis_mismatch.pursuit.gathering import Gathering
 
 T = np.arange(128.0)
 ARRAY = K.LineArray(np.arange(12) / 2)
@@ -20,7 +24,7 @@ ESTIMATES = {"positions": "position_std", "phases": "phase_std", "background": "
 
 
 def searched(*arguments, **options):
-    with mock.patch.object(records, "clear_records", return_value=[]):
+    with mock.patch.object(records, "is_simple", return_value=False):
         return bm.recover(*arguments, **options)
 
 
@@ -123,12 +127,69 @@ def test_a_record_with_a_fault_gets_the_whole_search(fault, kind):
 
 
 def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
-    Y, fits = noisy(signal(K.Tone(T), [0.11, 0.32], [2, 1j]), 5, 600), []
-    for threads in "12":
-        monkeypatch.setenv("OMP_NUM_THREADS", threads)
-        fits.append(bm.recover(Y, K.Tone(T), noise="white", mismatch="none"))
-    for name in "positions", "position_std", "amplitudes", "residual":
-        assert_array_equal(*(getattr(fit, name) for fit in fits))
+    Y, fits, callers = noisy(signal(K.Tone(T), [0.11, 0.32], [2, 1j]), 5, 600), [], set()
+    Y[70, [3, 299, 598]] += 1
+    for count in 1, 2, 5:
+        monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
+        fit, searches = with_searches(Y, K.Tone(T), progress=lambda *_: callers.add(get_ident()))
+        fits.append({name: str(v) if name == "mismatch" else v for name, v in vars(fit).items()})
+        assert searches >= 3
+    for other in fits[1:]:
+        assert_equal(other, fits[0])
+    assert callers == {get_ident()}
+
+
+@settings(max_examples=10)
+@given(st.permutations(range(5)))
+def test_a_batch_holds_each_record_in_whatever_order_they_come(order):
+    fits, batch = _of_different_sizes(), Gathering(5)
+    for index in order:
+        batch.add(index, fits[index])
+    batch = batch.result()
+    for index, fit in enumerate(fits):
+        assert_array_equal(batch.positions[:, index], [*fit.positions, *[np.nan] * 4][:4])
+        assert_array_equal(batch.outliers[:, index], [*fit.outliers, -1][:1])
+        assert_array_equal(batch.residual[:, index], fit.residual)
+        assert (batch.stop_reason[index], batch.notes[index]) == (fit.stop_reason, fit.notes)
+
+
+@cache
+def _of_different_sizes():
+    y = noisy(signal(K.Tone(T), [0.11, 0.32, 0.2, -0.3], [2, 1j, 1, 1]), 7)
+    return [
+        bm.recover(y + (count is None) * (T == 9), K.Tone(T), sparsity=count)
+        for count in (None, 0, 1, 2, 4)
+    ]
+
+
+def test_a_weak_component_beyond_the_count_gets_its_note_without_a_search():
+    Y = noisy(signal(K.Tone(T), [0.11, 0.32, -0.2], [2, 1j, 0.042]), 8, 12)
+    fit, searches = with_searches(Y, K.Tone(T), sparsity=2)
+    places = [note.position for notes in fit.notes for note in notes if note.kind == "incomplete"]
+    assert searches <= 3 and len(places) >= 8
+    assert_allclose(places, -0.2, atol=0.3 / 128)
+    assert_allclose(fit.positions, searched(Y, K.Tone(T), sparsity=2).positions, atol=0.005 / 128)
+
+
+def test_a_wrong_start_is_exchanged_without_a_search():
+    rng, kernel = np.random.default_rng(9), K.Sinc(T)
+    sensing, true = rng.normal(size=(100, 128)) / 10, [9.0, 40, 70, 100]
+    Y = noisy(sensing @ kernel.atoms(true) @ [9, -7, 12, 0.6], 9, 6)
+    wrong = np.tile([9.0, 40, 70, 20], (1, 6, 1))
+    with mock.patch.object(records, "on_the_grid", return_value=wrong):
+        fit, searches = with_searches(Y, kernel, T, sensing, 4, 1e-3)
+    assert searches <= 2
+    assert_array_equal(np.sort(fit.support, axis=0).T, [true] * 6)
+
+
+def test_one_weak_component_needs_no_search_unless_it_stands_in_for_a_fault():
+    y = signal(K.Tone(T), [0.11, 0.32], [2, 1j])
+    Y = noisy(y + signal(K.Tone(T), [-0.2], [0.04]), 10, 12)
+    fit, searches = with_searches(Y, K.Tone(T))
+    assert searches <= 2
+    assert_array_equal(fit.count, searched(Y, K.Tone(T)).count)
+    noise = lfilter([1], [1, 0.4], noisy(0 * y, 11, 30), axis=0)
+    assert np.sum(bm.recover(y[:, None] + noise, K.Tone(T)).count > 2) <= 2
 
 
 @pytest.mark.parametrize("false_alarm", [0.01, 0.1])

@@ -48,3 +48,31 @@ def test_blas_has_one_thread_meanwhile_and_is_restored_after_an_error():
         with pytest.raises(ZeroDivisionError):
             threads.map_chunks(lambda start, _: 1 / start, 2, 1)
         assert _blas_threads() == {2}
+
+
+def test_the_caller_of_each_chunk_is_one_of_the_threads(monkeypatch):
+    monkeypatch.setattr(threads, "thread_count", lambda: 2)
+    meeting = threading.Barrier(2, timeout=30)
+
+    def work(start, stop):
+        meeting.wait()
+        return (start, stop), threading.get_ident()
+
+    bounds, workers = zip(*threads.each_chunk(work, 4, 2), strict=True)
+    assert sorted(bounds) == [(0, 2), (2, 4)]
+    assert len(set(workers)) == 2 and threading.get_ident() in workers
+
+
+def test_chunks_that_have_not_begun_are_dropped_when_the_caller_stops(monkeypatch):
+    monkeypatch.setattr(threads, "thread_count", lambda: 2)
+    begun, before = [], threading.active_count()
+
+    def work(start, _):
+        begun.append(start)
+        if threading.current_thread() is not threading.main_thread():
+            threading.Event().wait(0.2)
+
+    chunks = threads.each_chunk(work, 1000, 1)
+    next(chunks)
+    chunks.close()
+    assert len(begun) < 1000 and threading.active_count() == before

@@ -312,7 +312,7 @@ class Kernel(ABC):
         Whatever `rows` keeps of the samples must be a `cached_property`, to be worked out anew.
         """
         other, kind = object.__new__(type(self)), type(self)
-        for name, value in vars(self).items():
+        for name, value in vars(self).copy().items():  # Another thread may add to it.
             if not isinstance(getattr(kind, name, None), cached_property):
                 setattr(other, name, value)
         other.samples = self.samples + shifts

@@ -75,6 +75,12 @@ def on_weak(point: NDArray, rank: int) -> Note:
     return Note("weak", f"The component at {_spelled(point)} {text}.", rank)
 
 
+def on_further(place: NDArray, option: str) -> Note:
+    """The note on a component for which an option left no room."""
+    text = f"The residual holds a further significant component, near {_spelled(place)}"
+    return Note("incomplete", f"{text}; raise {option}.", None, plain(place))
+
+
 def on_count(mixture: Mixture, stop_reason: str) -> Iterator[Note]:
     """Notes on components that the result leaves out."""
     problem = mixture.problem
@@ -96,12 +102,11 @@ def on_count(mixture: Mixture, stop_reason: str) -> Iterator[Note]:
                     :, other.cells_to(mixture.points).min(1, initial=np.inf).argmax()
                 ]
                 break
-    advice = "raise " + ("sparsity" if problem.sparsity is not None else "max_components")
+    option = "sparsity" if problem.sparsity is not None else "max_components"
     if place is not None:
-        text = f"The residual holds a further significant component, near {_spelled(place)}"
-        yield Note("incomplete", f"{text}; {advice}.", None, plain(place))
+        yield on_further(place, option)
     elif stop_reason == "limit":
-        reason = f"; {advice}" if room else ", all that so few measurements can determine"
+        reason = f"; raise {option}" if room else ", all that so few measurements can determine"
         yield Note("limit", f"The search stopped at {mixture.count} components{reason}.")
 
 

@@ -1,6 +1,7 @@
 """The records of one call, each taken to the search that it needs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -9,16 +10,19 @@ from numpy.typing import NDArray
 
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.clock import Clock
-from basis_mismatch.pursuit.clear.batch import clear_records
+from basis_mismatch.pursuit.clear.batch import clear_records, is_simple
 from basis_mismatch.pursuit.counts import pursue_counts
+from basis_mismatch.pursuit.gathering import Gathering, only
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.onset import from_its_onset
 from basis_mismatch.pursuit.problem import Problem
-from basis_mismatch.pursuit.result import Recovery, gathered, only
+from basis_mismatch.pursuit.result import Recovery
 from basis_mismatch.pursuit.search import pursue, pursue_either, with_families
 from basis_mismatch.pursuit.setup import Setup
 from basis_mismatch.pursuit.starts import on_the_grid
 from basis_mismatch.pursuit.summary import residual_spectrum, summarise
+
+Results = Generator[tuple[NDArray | int, Recovery], None, None]
 
 
 class Records:
@@ -58,29 +62,38 @@ class Records:
 
     def solved(self, snapshots: bool, batch: bool) -> Recovery:
         """The result, with an axis for `snapshots` and one for a `batch`."""
+        found = Gathering(len(self._rows))
+        with closing(self._results(snapshots, not batch)) as results:
+            for indices, result in results:
+                for count in np.ravel(result.count).tolist():
+                    self._finished += 1
+                    self._report(count)
+                if not batch:
+                    return self._with_spectrum(only(result)) if np.ndim(indices) else result
+                found.add(indices, result)
+        return found.result()
+
+    def _results(self, snapshots: bool, alone: bool) -> Results:
+        """Batches of clear records with their indices, and the others one by one."""
         setup, rows, starts = self.setup, self._rows, None
         counts = None if self._counts[0] is None else np.array(self._counts)
         if counts is not None and rows.shape[1] == 1 and not setup.positive:
             starts = on_the_grid(setup.scan, setup.model.from_rows(rows[:, 0]), counts)
-        parts: list[tuple[NDArray | int, Recovery]] = []
-        if not (self._poisson or self._clock):
-            parts += clear_records(
-                setup, rows, self._scales, starts, counts, self._limit, snapshots
-            )
-        left = np.ones(len(rows), bool)
-        for indices, part in parts:
-            for index, count in zip(np.ravel(indices).tolist(), part.count.tolist(), strict=True):
-                left[index] = False
-                self._finished += 1
-                self._report(count)
-        if not (batch or left[0]):
-            return self._with_spectrum(only(parts[0][1]))
-        for index in np.flatnonzero(left).tolist():
-            start = None if starts is None else starts[:, index, np.isfinite(starts[0, index])]
-            parts.append((index, self._searched(index, start, snapshots, not batch)))
-            self._finished += 1
-            self._report(parts[-1][1].count)
-        return gathered(parts) if batch else parts[0][1]
+
+        def searched(indices: Iterable[int]) -> Results:
+            for index in indices:
+                own = None if starts is None else starts[:, index, np.isfinite(starts[0, index])]
+                yield index, self._searched(index, own, snapshots, alone)
+
+        if self._poisson or self._clock or 0 in self._counts or not is_simple(setup):
+            yield from searched(range(len(rows)))
+            return
+        given = rows, self._scales, starts, counts, self._limit, snapshots
+        # While this thread searches, the others go on with the stacks.
+        with closing(clear_records(setup, *given)) as stacks:
+            for parts, left in stacks:
+                yield from parts
+                yield from searched(left)
 
     def _with_spectrum(self, result: Recovery) -> Recovery:
         problem = Problem(self.setup, self._rows[0], None, self._limit)

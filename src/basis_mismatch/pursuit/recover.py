@@ -12,9 +12,10 @@ from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.clock import regular_clock
 from basis_mismatch.observation.mismatch.sensors import tolerances
 from basis_mismatch.observation.observation import Background, Observation
+from basis_mismatch.pursuit.gathering import Gathering
 from basis_mismatch.pursuit.records import Records
 from basis_mismatch.pursuit.region import Region
-from basis_mismatch.pursuit.result import Recovery, gathered
+from basis_mismatch.pursuit.result import Recovery
 from basis_mismatch.pursuit.setup import Assumptions, Setup
 from basis_mismatch.pursuit.uncorrelated import recover_powers
 from basis_mismatch.threads import single_threaded_blas
@@ -130,9 +131,10 @@ def recover(
                 f"a column for each snapshot; its shape is {np.shape(y)}"
             )
         if uncorrelated:
-            first, each = prepared(kernel), zip(values, counts, strict=True)
-            found = [recover_powers(own.T, *first, count, limit) for own, count in each]
-            return _framed(gathered(list(enumerate(found))) if batch else found[0], shape)
+            first, found = prepared(kernel), Gathering(len(values))
+            for index, (own, count) in enumerate(zip(values, counts, strict=True)):
+                found.add(index, last := recover_powers(own.T, *first, count, limit))
+            return _framed(found.result() if batch else last, shape)
         clock = regular_clock(kernel) if sensing is None and grid is None else None
         records = Records(set_up, kernel, clock, values, counts, limit, poisson, progress)
         _check_room(records.setup, counts)

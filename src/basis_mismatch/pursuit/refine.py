@@ -11,6 +11,8 @@ from basis_mismatch.pursuit.projection import solve
 
 # The longest step, in cells. Within it an atom is still nearly linear in its position.
 STEP = 0.35
+# A prior's weight is itself an estimate, so a fit under one may leave this many noise variances.
+ROUGH = 1e-2
 # The multiplications for one refinement. A large mixture takes few steps, and more at each move.
 _RATION = 1.5e9
 

@@ -1,7 +1,6 @@
 """What `recover` returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -164,63 +163,3 @@ class Recovery:
             lines.append(line)
         lines += [f"  {n} {v:.6g} ± {self.shared_std[n]:.2g}" for n, v in self.shared.items()]
         return "\n".join(lines + [f"  {note.text}" for note in self.notes])
-
-
-# The fields that a batch has once, and those that it has once unless they differ.
-_COMMON = "coordinates", "shape_name", "background_names", "noise"
-_USUALLY_COMMON = "origin", "search", "samples"
-
-
-def gathered(parts: Sequence[tuple[NDArray | int, Recovery]]) -> Recovery:
-    """One batch from single results with their index, and from batches with their indices."""
-    merged: dict[str, Any] = {}
-    places = [indices for indices, _ in parts]
-    size = sum(map(np.size, places))
-    for name in (field.name for field in fields(Recovery)):
-        values = [getattr(result, name) for _, result in parts]
-        if name in ("notes", "mismatch"):
-            each = np.empty(size, object)
-            for indices, value in zip(places, values, strict=True):
-                each[indices] = np.fromiter(value, object) if np.ndim(indices) else value
-            merged[name] = tuple(each)
-        elif name in ("shared", "shared_std"):
-            merged[name] = {
-                key: _padded(places, [v.get(key, np.nan) for v in values], size, np.nan, False)
-                for key in dict.fromkeys(key for value in values for key in value)
-            }
-        elif name in _COMMON or values[0] is None:
-            merged[name] = values[0]
-        elif name in _USUALLY_COMMON:
-            same = all(value is values[0] or np.array_equal(value, values[0]) for value in values)
-            merged[name] = values[0] if same else _padded(places, values, size, np.nan, False)
-        else:
-            padding = -1 if name in ("support", "outliers") else np.nan
-            merged[name] = _padded(places, values, size, padding, True)
-    return Recovery(**merged)
-
-
-def _padded(places: list, values: list, size: int, padding: float, batched: bool) -> NDArray:
-    """The values at their places along a last axis, which those of a batch have if `batched`."""
-    values = [
-        np.asarray(value) if batched and np.ndim(indices) else np.asarray(value)[..., None]
-        for indices, value in zip(places, values, strict=True)
-    ]
-    shape = tuple(np.max([value.shape[:-1] for value in values], axis=0).astype(int))
-    merged = np.empty((size, *shape), np.result_type(*{value.dtype for value in values}))
-    merged = np.moveaxis(merged, 0, -1)
-    for indices, value in zip(places, values, strict=True):
-        if value.shape[:-1] != shape:
-            merged[..., indices] = padding
-        merged[tuple(map(slice, value.shape[:-1]))][..., np.ravel(indices)] = value
-    return merged
-
-
-def only(batch: Recovery) -> Recovery:
-    """The result for the one vector of a batch that has nothing `shared`."""
-    own = {}
-    for name, value in vars(batch).items():
-        if name in ("notes", "mismatch"):
-            own[name] = value[0]
-        elif isinstance(value, np.ndarray) and name not in _USUALLY_COMMON:
-            own[name] = value[..., 0] if value.ndim > 1 else value.item()
-    return replace(batch, **own)

@@ -33,7 +33,7 @@ from basis_mismatch.pursuit.growth import DEAR, lowest, non_negative, rank
 from basis_mismatch.pursuit.learning import learn, with_sample_errors
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.problem import Problem
-from basis_mismatch.pursuit.refine import refine
+from basis_mismatch.pursuit.refine import ROUGH, refine
 
 Move = Callable[[Mixture], moves.Moves]
 
@@ -72,9 +72,8 @@ def polished(best: Mixture) -> Mixture:
     for _ in range(2 * best.problem.setup.known_errors.any()):  # They hold even if they do not pay.
         other = refine(best.under(with_sample_errors(best)))
         best = other if other.valid else best
-    # A prior's weight is itself an estimate, and a large fit is dear, so fewer digits do there.
     rough = best.problem.region.grid_std is not None or best.cost > DEAR
-    final = non_negative(refine(best, 1e-2 if rough else 1e-12, steps=60))
+    final = non_negative(refine(best, ROUGH if rough else 1e-12, steps=60))
     return under_typical_envelopes(best if final.forbidden.sum() > best.forbidden.sum() else final)
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from basis_mismatch.kernels.fourier import Fourier
 from basis_mismatch.kernels.pulse import Pulse
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.samples import Samples
@@ -53,6 +54,7 @@ class Setup:
         has_peaks: Whether the components could build a baseline out of themselves, which in white
             noise they do at great cost.
         stated: The whitening for white noise with the stated errors.
+        is_regular: Whether the atoms are waves on samples without gaps, which have no aliases.
         capacity: The most components that leave one value to measure the noise with.
         density: The log of the prior on each point of the scan, or None if it is level.
         least_level: The noise variance that the data have at least, such as counts do.
@@ -91,6 +93,8 @@ class Setup:
             self.scan, given.false_alarm, snapshots, self.positive, given.known_values
         )
         self.stated = Whitening(model, Noise(Samples(model)))
+        gapless = kernel.on_lattice and bool(self.stated.noise.samples.follows[1:].all())
+        self.is_regular = isinstance(kernel, Fourier) and gapless
         self.capacity = (self.prices.dof - given.known_values - 1 - len(kernel.shared)) // (
             self.prices.linear + model.own
         )

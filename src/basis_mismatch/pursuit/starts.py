@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,6 +16,8 @@ from basis_mismatch.pursuit.projection import invert
 from basis_mismatch.pursuit.scan import Scan
 from basis_mismatch.pursuit.setup import Setup
 
+# A component overlaps others if they raise the variance of its amplitude by this factor.
+TANGLED = 2.0
 # In white noise the largest eigenvalue of a Hankel matrix stays below this many times the lowest
 # decile. Counting too many costs only time, since the score drops them again.
 _ABOVE_NOISE = 60
@@ -66,15 +69,10 @@ def other_starts(mixture: Mixture, problem: Problem) -> Iterator[NDArray]:
     hidden = hides_a_crowd(problem.setup, count, problem.limit)
     if problem.sparsity is not None:
         hidden, most = mixture.is_doubtful, min(most, 2 * problem.sparsity + 1)
-    regular = model.kernel.on_lattice and problem.noise.samples.follows[1:].all()
-    if (
-        isinstance(model.kernel, Fourier)
-        and regular
-        and 8 <= model.kernel.ringing.sum() <= _LONGEST
-    ):
-        tangled = mixture.inflation.max(initial=1) > 2 or mixture.noise.is_coloured
+    if problem.setup.is_regular and 8 <= cast(Fourier, model.kernel).ringing.sum() <= _LONGEST:
+        tangled = mixture.inflation.max(initial=1) > TANGLED or mixture.noise.is_coloured
         if hidden or tangled:
-            parameters = _esprit(problem, model.kernel)
+            parameters = _esprit(problem, cast(Fourier, model.kernel))
             if parameters.shape[1] > (1 if tangled else count):
                 yield parameters
     elif hidden or count >= most:

@@ -1,20 +1,29 @@
 """Which setups can have clear records, and the way of a batch through `climb` and `doubts`."""
 
+from collections.abc import Generator
+from math import ceil
+
 import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.pursuit.clear.climb import Climb, fitted
-from basis_mismatch.pursuit.clear.doubts import doubted, is_regular
+from basis_mismatch.pursuit.clear.doubts import doubted
 from basis_mismatch.pursuit.clear.summary import summarise_stack
 from basis_mismatch.pursuit.problem import rounding
 from basis_mismatch.pursuit.result import Recovery
 from basis_mismatch.pursuit.setup import Setup
-from basis_mismatch.threads import map_chunks
+from basis_mismatch.threads import each_chunk
 
 # In longer records it is the arithmetic that takes the time, and not Python.
 _LONGEST = 4096
-# The samples in one stack. Fewer leave more of the time to Python, and more outgrow the cache.
-_STACK = 2**15
+# The values of the atoms in one stack, if each record has the usual count or the given one. Fewer
+# leave more of the time to Python, where threads wait for each other, and more outgrow the cache.
+_STACK, _USUAL_COUNT = 2**20, 32
+# A smaller batch is still cut into so many stacks, if each then has so many samples.
+_SHARES, _LEAST = 4, 2**15
+
+# Batches of results, each with the indices of its records, and the indices of those that are left.
+Outcome = tuple[list[tuple[NDArray, Recovery]], list[int]]
 
 
 def clear_records(
@@ -25,15 +34,13 @@ def clear_records(
     counts: NDArray | None,
     limit: int,
     snapshots: bool,
-) -> list[tuple[NDArray, Recovery]]:
-    """Batches of results for those of (B, T, length) records that are clear, and their indices."""
-    if not _is_simple(setup) or (counts is not None and not counts.all()):
-        return []
+) -> Generator[Outcome, None, None]:
+    """For each stack of (B, T, length) records, the results of those that are clear."""
     model = setup.model
     background = model.from_rows(model.background[:: model.width])
     projector = np.linalg.pinv(background)
 
-    def solved(start: int, stop: int) -> list[tuple[NDArray, Recovery]]:
+    def solved(start: int, stop: int) -> Outcome:
         whole = model.from_rows(records[start:stop])
         offsets = whole @ projector
         data = whole - offsets @ background
@@ -42,23 +49,27 @@ def clear_records(
         floors = 100 * rounding(setup) * (records[start:stop] ** 2).sum((1, 2))
         points = np.empty((len(data), 0)) if starts is None else starts[0, start:stop]
         own = None if counts is None else counts[start:stop]
-        kept, points = Climb(setup, few, points, own, limit, floors).finished()
-        if not len(kept):
-            return []
-        fits = fitted(setup, few[kept], points)
-        clear = ~doubted(fits, counts is not None, limit)
-        if not len(kept := kept[clear]):
-            return []
-        fits = fits.of(clear) if few is data else fitted(setup, data[kept], points[clear])
-        given = whole[kept], offsets[kept].mT, scales[start + kept], counts is not None, snapshots
-        return [(start + kept, summarise_stack(fits, *given))]
+        climb, parts = Climb(setup, few, points, own, limit, floors), []
+        left = np.ones(len(data), bool)
+        for kept, fits in climb.finished():
+            if (clear := ~doubted(fits, counts is not None, limit)).any():
+                kept, fits = kept[clear], fits.of(clear)
+                left[kept] = False
+                if few is not data:
+                    fits = fitted(setup, data[kept], np.where(fits.used, fits.points, np.nan))
+                further = None if counts is None else climb.further[kept]
+                given = whole[kept], offsets[kept].mT, scales[start + kept], further, snapshots
+                parts.append((start + kept, summarise_stack(fits, *given)))
+        return parts, (start + np.flatnonzero(left)).tolist()
 
-    size = max(1, _STACK // max(len(model.kernel.samples), records[0].size // 64))
-    chunks = map_chunks(solved, len(records), size, model.kernel.is_thread_safe)
-    return [part for chunk in chunks for part in chunk]
+    samples = len(records) * max(len(model.kernel.samples), records[0].size // 64)
+    values = samples * (_USUAL_COUNT if counts is None else max(counts.max(), 8))
+    stacks = max(ceil(values / _STACK), min(samples // _LEAST, _SHARES))
+    size = ceil(len(records) / (stacks + stacks % 2 * (stacks > 1)))
+    return each_chunk(solved, len(records), size, model.kernel.is_thread_safe)
 
 
-def _is_simple(setup: Setup) -> bool:
+def is_simple(setup: Setup) -> bool:
     """Whether a component is one position and an amplitude, and all samples count alike."""
     model, region, kernel = setup.model, setup.region, setup.model.kernel
     whole = np.allclose(region.ranges, kernel.ranges, 0, 1e-6 * np.max(kernel.resolution))
@@ -71,5 +82,5 @@ def _is_simple(setup: Setup) -> bool:
         and region.is_level
         and (whole or region.grid.size > 0)
         and (setup.scan.on_grid or region.grid_std is None)
-        and (is_regular(setup) or not setup.can_be_coloured)
+        and (setup.is_regular or not setup.can_be_coloured)
     )

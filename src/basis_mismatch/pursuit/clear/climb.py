@@ -1,13 +1,17 @@
 """Adding, moving and dropping components in all records of a stack at once."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.pursuit.clear.doubts import MARGIN, TANGLED
+from basis_mismatch.pursuit.clear.doubts import MARGIN
 from basis_mismatch.pursuit.clear.fits import Fits
 from basis_mismatch.pursuit.clear.peaks import highest_peaks
-from basis_mismatch.pursuit.refine import STEP
+from basis_mismatch.pursuit.moves import WEAK
+from basis_mismatch.pursuit.refine import ROUGH, STEP
 from basis_mismatch.pursuit.setup import Setup
+from basis_mismatch.pursuit.starts import TANGLED
 
 # So many peaks may join at once, if they are within this factor of the highest. The sidelobes of
 # two tones stay below it.
@@ -25,6 +29,9 @@ class Climb:
 
     `counts` are the numbers of components that are given, or None. A record whose residual falls
     below its `floors`, or whose components overlap or reach the `limit`, is given up.
+
+    Attributes:
+        further: Where each record has a weak but significant component beyond its count, or NaN.
     """
 
     def __init__(
@@ -42,31 +49,42 @@ class Climb:
         self.points[:, : points.shape[1]] = points
         # Whether each record has nothing more to add, holds one that was forced on it, or is lost.
         self.closed, self.forced, self.lost = np.zeros((3, len(data)), bool)
-        self.tried_at = np.full(len(data), -1)
+        self.tried_at, self.further = np.full(len(data), -1), np.full(len(data), np.nan)
 
-    def finished(self) -> tuple[NDArray, NDArray]:
-        """The indices of the records that come to rest, and their points."""
-        live = np.arange(len(self.data))
+    def finished(self) -> Iterator[tuple[NDArray, Fits]]:
+        """The indices of the records that come to rest, and their fits, in one or two groups."""
+        live, unsaid = np.arange(len(self.data)), np.ones(len(self.data), bool)
+        rest = _SETTLED if self.setup.region.grid_std is None else ROUGH
         for _ in range(_MOST_STEPS):
-            if not len(live := live[self._advance(live) & ~self.lost[live]]):
+            fits = fitted(self.setup, self.data[live], self.points[live])
+            moving = self._advance(fits, live)
+            # Most of a stack often needs no last step, and then needs no further fit either.
+            ready = ~moving & ~self.lost[live] & (fits.fall < rest * fits.level) & (fits.count > 0)
+            if 2 * ready.sum() > len(self.data):
+                unsaid[live[ready]] = False
+                yield live[ready], fits.of(ready)
+            if not len(live := live[moving & ~self.lost[live]]):
                 break
         self.lost[live] = True
-        kept = np.flatnonzero(~self.lost & ~np.isnan(self.points).all(1))
-        return kept, self.points[kept]
+        if len(kept := np.flatnonzero(unsaid & ~self.lost & ~np.isnan(self.points).all(1))):
+            yield kept, fitted(self.setup, self.data[kept], self.points[kept])
 
-    def _advance(self, live: NDArray) -> NDArray:
-        """Take one step in these records, and say which of them need more."""
-        fits = fitted(self.setup, self.data[live], self.points[live])
+    def _advance(self, fits: Fits, live: NDArray) -> NDArray:
+        """Take one step from the fits of these records, and say which of them need more."""
         self.lost[live] = (fits.rss <= self.floors[live]) | (fits.inflation > 10 * TANGLED).any(1)
         self.lost[live] |= fits.count >= self.limit
         # A component goes if it would not pay even with all that the step can gain.
         bar = fits.ratios() * (fits.rss - fits.fall) - fits.fall
         weak = fits.used & (fits.held_loss < bar[:, None]) & ~self.forced[live, None]
+        if self.counts is not None:  # One too many is the first half of an exchange.
+            over = fits.count > self.counts[live]
+            weak |= over[:, None] & fits.used & (fits.held_loss == fits.weakest[:, None])
+            self.tried_at[live[over]] = -1
         moved = self._stepped(fits)
         self.points[live] = np.nan
         self.points[live, : moved.shape[1]] = np.where(fits.used & ~weak, moved, np.nan)
         changed = weak.any(1)
-        self.closed[live[changed]] = False
+        self.closed[live[changed]], self.further[live[changed]] = False, np.nan
         ready = (fits.fall < fits.level) & ~changed & ~self.closed[live] & ~self.lost[live]
         if ready.any():
             self._add(fits.of(ready), live[ready])
@@ -97,19 +115,26 @@ class Climb:
             self.forced[records] |= (room > 0) & (number == 0)
             self.lost[records] |= gains[:, 0] == 0
             number = np.minimum(number.clip(1), room)
-            needed = np.minimum(needed, fits.weakest) + 2 * MARGIN * fits.level
         added = np.where(turns <= number[:, None], places, np.nan)
 
         beside = (fits.cells_to(places) < _BESIDE).any(1)
         hopes = gains / np.where(beside, _SHOWN_BESIDE, _SHOWN)
-        hopeful = hopes.max(1) * self.setup.prices.dof / fits.dof > needed
+        margin = 2 * MARGIN * fits.level
+        least = needed if self.counts is None else np.minimum(needed, fits.weakest) + margin
+        hopeful = hopes.max(1) * self.setup.prices.dof / fits.dof > least
         hopeful &= (number == 0) & (self.tried_at[records] != fits.count)
         if len(tried := np.flatnonzero(hopeful)):
             own, place = records[tried], places[tried, hopes[tried].argmax(1)]
             trial = fitted(self.setup, self.data[own], np.c_[self.points[own], place])
-            pays = fits.rss[tried] - trial.rss + trial.fall > needed[tried]
-            added[tried[pays], 0], self.tried_at[own] = place[pays], fits.count[tried]
-            self.lost[own] |= pays & (self.counts is not None)
+            gain = fits.rss[tried] - trial.rss + trial.fall
+            joins = gain > least[tried]
+            if self.counts is not None:
+                # What a strong one leaves out may hide others, or be an error of the model.
+                self.lost[own] |= gain > WEAK * needed[tried]
+                significant, joins = joins, gain > (fits.weakest + margin)[tried]
+                moved = self._stepped(trial)[np.arange(len(own)), trial.index_of(place)]
+                self.further[own] = np.where(significant & ~joins, moved, np.nan)
+            added[tried[joins], 0], self.tried_at[own] = place[joins], fits.count[tried]
         first = fits.points.shape[1]
         self.points[records, first : first + added.shape[1]] = added
         self.closed[records] = np.isnan(added[:, 0])

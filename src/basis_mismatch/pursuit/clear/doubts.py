@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtri
 
-from basis_mismatch.kernels.fourier import Fourier
+from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.observation.noise.autoregression import burg, highest_order
 from basis_mismatch.observation.noise.prices import COEFFICIENT, PARAMETER, outlier_threshold
 from basis_mismatch.observation.noise.smoothing import SUSPECT, stretch_gains
@@ -14,16 +14,14 @@ from basis_mismatch.pursuit.clear.fits import Fits
 from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS
 from basis_mismatch.pursuit.moves import NEIGHBOUR_CELLS, SLOW_TONES, SMOOTH_CYCLES, WEAK
 from basis_mismatch.pursuit.notes import CLEAR
-from basis_mismatch.pursuit.setup import Setup
+from basis_mismatch.pursuit.refine import ROUGH
 from basis_mismatch.pursuit.shared_errors import separate_gain
 from basis_mismatch.pursuit.signal_noise import heteroscedastic, kind_groups
-from basis_mismatch.pursuit.starts import hides_a_crowd
+from basis_mismatch.pursuit.starts import TANGLED, hides_a_crowd
 
 # A model of noise or kernel is a reason if it seems to beat its price by this much. One that gains
 # less changes the error bars little, and white noise would offer one in every tenth record.
 MARGIN = 2.0
-# A component overlaps others if they raise the variance of its amplitude by this factor.
-TANGLED = 2.0
 # White noise is taken for a crowd this rarely.
 _RARELY = 1e-3
 # An atom that explains this share of another, far from it, may be its alias.
@@ -32,41 +30,56 @@ _ALIKE = 0.3
 
 def doubted(fits: Fits, counted: bool, limit: int) -> NDArray:
     """Which records need the whole search. `counted` says that their count was given."""
-    doubts = *_on_components(fits, counted, limit), *_on_noise(fits), *_on_kernel(fits)
+    doubts = _any(*_on_components(fits, counted, limit), *_on_noise(fits), *_on_kernel(fits))
+    if counted or not (fits.setup.learns or fits.setup.learns_kernel):
+        return doubts
+    # A weak component may stand in for a fault, which then shows without it.
+    weak = fits.strengths < WEAK
+    doubts |= weak.sum(1) >= np.minimum(fits.count, 2)
+    if (tried := weak.any(1) & ~doubts).any():
+        rest = Fits(fits.setup, fits.data[tried], fits.points[tried], (fits.used & ~weak)[tried])
+        doubts[tried] = _any(*_on_noise(rest), *_on_kernel(rest))
+    return doubts
+
+
+def _any(*doubts: NDArray) -> NDArray:
     return np.any([each.reshape(len(each), -1).any(1) for each in doubts], axis=0)
-
-
-def is_regular(setup: Setup) -> bool:
-    """Whether the atoms are waves on samples without gaps, which have no aliases in their range."""
-    kernel = setup.model.kernel
-    gapless = kernel.on_lattice and setup.stated.noise.samples.follows[1:].all()
-    return isinstance(kernel, Fourier) and bool(gapless)
 
 
 def _on_components(fits: Fits, counted: bool, limit: int) -> Iterator[NDArray]:
     setup, used, ratios = fits.setup, fits.used, fits.ratios()
     region, model = setup.region, setup.model
     low, high = region.walls[0]
-    yield ~(fits.fall < 1e-2 * fits.level)
+    yield ~(fits.fall < ROUGH * fits.level)
     yield fits.inflation > TANGLED
     yield used & (np.minimum(fits.points - low, high - fits.points) < 1e-3 * fits.cells)
-    strengths = np.where(used, fits.held_loss / (ratios * fits.rss)[:, None], np.inf)
-    if region.grid_std is not None:  # Noise alone sets the step of one that is not significant.
-        moved = fits.nearest(fits.points + fits.free_step) != fits.nearest(fits.points)
-        yield used & moved & (strengths > 1)
+    if region.grid_std is not None:
+        yield _fits_elsewhere(fits)
     if counted:  # Each weak one may hold the place of one that the others of its kind hide.
-        yield (strengths < 2).sum(1) * ratios > 0.25
+        yield (fits.strengths < 2).sum(1) * ratios > 0.25
     else:
-        yield strengths < (WEAK if setup.learns or setup.learns_kernel else 1)
+        yield fits.strengths < 1
         hidden = np.array([hides_a_crowd(setup, n, limit) for n in range(fits.count.max() + 1)])
         if hidden[fits.count].any():
-            yield hidden[fits.count] & (_predictable(fits, limit) if is_regular(setup) else True)
+            yield hidden[fits.count] & (_predictable(fits, limit) if setup.is_regular else True)
     if setup.learns and setup.can_be_coloured:
         turns = fits.points - region.periods * np.rint(fits.points / (region.periods + 1e-300))
         slow = used & (np.abs(turns) * model.kernel.span < SMOOTH_CYCLES)
         yield slow.sum(1) >= (SLOW_TONES if model.is_complex else 1)
-    if not is_regular(setup):
+    if not setup.is_regular:
         yield used & _has_lookalike(fits)
+
+
+def _fits_elsewhere(fits: Fits) -> NDArray:
+    """Whether other grid points, to which the data alone would lead, fit nearly as well."""
+    wanted = fits.nearest(fits.points + fits.free_step)
+    # Noise alone sets the step of a component that is not significant.
+    moved = fits.used & (wanted != fits.nearest(fits.points)) & (fits.strengths > 1)
+    if (tried := moved.any(1)).any():
+        points = np.where(moved, wanted, fits.points)[tried]
+        other = Fits(fits.setup, fits.data[tried], points, fits.used[tried])
+        tried[tried.copy()] = other.rss - other.fall < (fits.rss + 2 * MARGIN * fits.level)[tried]
+    return tried
 
 
 def _predictable(fits: Fits, limit: int) -> NDArray:
@@ -82,9 +95,11 @@ def _predictable(fits: Fits, limit: int) -> NDArray:
 def _has_lookalike(fits: Fits) -> NDArray:
     """Whether each atom is also that of a place outside the range, or like another within it."""
     setup, track = fits.setup, fits.setup.scan.tracks[0]
-    images = [len(setup.model.kernel.images(point)) for point in fits.points.ravel().tolist()]
-    alike = setup.scan.lookalikes(track.nearest(fits.points.reshape(1, -1)), _ALIKE)
-    return (alike | np.array(images, bool)).reshape(fits.points.shape)
+    indices = track.nearest(fits.points.reshape(1, -1))
+    alike = setup.scan.lookalikes(indices, _ALIKE)
+    if type(kernel := setup.model.kernel).images is not Kernel.images:
+        alike |= [len(kernel.images(point)) > 0 for point in fits.points.ravel().tolist()]
+    return alike.reshape(fits.points.shape)
 
 
 def _on_noise(fits: Fits) -> Iterator[NDArray]:
@@ -92,11 +107,11 @@ def _on_noise(fits: Fits) -> Iterator[NDArray]:
     setup, residual, noise = fits.setup, fits.residual, fits.setup.stated.noise
     margin, width = MARGIN if setup.learns else CLEAR, setup.model.width
     values = setup.prices.linear // setup.model.parts * width
-    squares = np.sort((np.abs(residual) ** 2).sum(1) / values)[:, ::-1]
-    level = squares[:, squares.shape[1] // 2] * values / chdtri(values, 0.5)
-    level = np.minimum(level * setup.prices.dof / fits.dof, fits.level)
-    bars = outlier_threshold(noise, 1 + np.arange(squares.shape[1] // 5)) + 2 * margin / values
-    yield squares[:, : len(bars)] > level[:, None] * bars
+    squares = np.sort((np.abs(residual) ** 2).sum(1))[:, : -1 - setup.model.size // 5 : -1]
+    ranks = 1 + np.arange(squares.shape[1])
+    # Each is judged against what it and the larger ones leave, so that they hide none.
+    rest = (fits.rss[:, None] - squares.cumsum(1)) / (fits.dof[:, None] - values * ranks).clip(1)
+    yield squares > rest * (values * outlier_threshold(noise, ranks) + 2 * margin)
     if not setup.can_be_coloured:
         return
     gains = burg(residual, noise, highest_order(setup.model.size))[1] * _compression(fits)

@@ -1,7 +1,5 @@
 """Least squares for a stack of records: `Projection` in white noise, with a first axis B."""
 
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,23 +14,27 @@ class Fits:
     rows for each component.
 
     Attributes:
-        atoms: (B, R, N), the rows of the components and then those of the background.
         amplitudes: (B, R, T), zero where not `used`.
         inflation: The factor by which the other rows raise the variance of each amplitude.
-        hessian, gradient: Those of −rss/2 in the positions, without a prior.
+        free_step: The Gauss-Newton step that the data alone ask for.
+        level: The noise variance of one real value.
+        hessian, step: That of rss/2 in the positions, and the step, both with any prior.
+        fall: What the step is predicted to gain.
+        held_loss: The energy that is lost without each component, if the others stay in place.
     """
 
     def __init__(self, setup: Setup, data: NDArray, points: NDArray, used: NDArray) -> None:
         model = setup.model
         self.setup, self.points, self.used, self.count = setup, points, used, used.sum(1)
-        self.each = 1 + model.kernel.real_part
+        self.data, self.each = data, 1 + model.kernel.real_part
         self.dof = setup.prices.dof - self.count * (setup.prices.linear + 1)
         atoms, slopes = self.rows(model.kernel, 1)
         live, self.size = used.repeat(self.each, 1), slopes.shape[1]
         if len(background := model.from_rows(model.background[:: model.width])):
             atoms = np.hstack([atoms, np.broadcast_to(background, (len(data), *background.shape))])
             live = np.hstack([live, np.ones((len(data), len(background)), bool)])
-        self.atoms, adjoint, both = atoms, _conjugate(atoms), live[:, None] & live[..., None]
+        self._atoms, self._records = atoms, np.arange(len(data))
+        adjoint, both = _conjugate(atoms), live[:, None] & live[..., None]
         gram = adjoint @ atoms.mT * both
         norms = _diagonal(gram).real.copy()
         _diagonal(gram)[:] = norms * (1 + 1e-14) + (norms == 0)
@@ -49,15 +51,42 @@ class Fits:
         self.hessian = self.fold(self.fold((left * (_conjugate(sizes) @ sizes.mT)).real).mT)
         curvatures = _diagonal(self.hessian)
         curvatures += 1e-14 * curvatures + (curvatures == 0)
-        self.gradient = self.fold(np.vecdot(sizes, turned @ self.residual.mT).real)
+        self._solve(self.fold(np.vecdot(sizes, turned @ self.residual.mT).real))
+        self.cells = model.kernel.units(points.reshape(1, -1)).reshape(points.shape)
+        self.held_loss = self._held_loss()
+
+    def _solve(self, gradient: NDArray) -> None:
+        """Find the steps. A prior is weighed by the noise that the free step would leave."""
+        self.step = self.free_step = np.linalg.solve(self.hessian, gradient[..., None])[..., 0]
+        self.level = self.rss / self.dof
+        if (spread := self.setup.region.grid_std) is not None:
+            left = np.maximum(self.rss - np.vecdot(gradient, self.free_step), 1e-12 * self.rss)
+            self.level = left / self.dof
+            stiffness = self.level[:, None] / spread**2 * self.used
+            _diagonal(self.hessian)[:] += stiffness
+            gradient = gradient - stiffness * (self.points - self.nearest(self.points))
+            self.step = np.linalg.solve(self.hessian, gradient[..., None])[..., 0]
+        self.fall = np.abs(np.vecdot(gradient, self.step))
 
     def of(self, chosen: NDArray) -> "Fits":
-        """The fits of some of the records. They keep no atoms."""
+        """The fits of the records that a mask chooses."""
+        if chosen.all():
+            return self
         other = object.__new__(Fits)
         for name, value in vars(self).items():
-            if name not in ("atoms", "system"):
-                setattr(other, name, value[chosen] if isinstance(value, np.ndarray) else value)
+            by_record = isinstance(value, np.ndarray) and name != "_atoms"
+            setattr(other, name, value[chosen] if by_record else value)
         return other
+
+    @property
+    def strengths(self) -> NDArray:
+        """Each `held_loss` in thresholds, and infinity where there is no component."""
+        return np.where(self.used, self.held_loss / (self.ratios() * self.rss)[:, None], np.inf)
+
+    @property
+    def atoms(self) -> NDArray:
+        """(B, R, N), the rows of the components and then those of the background."""
+        return self._atoms if len(self._records) == len(self._atoms) else self._atoms[self._records]
 
     def rows(self, kernel: Kernel, order: int) -> NDArray:
         """A kernel's measured atoms at the points, and their derivatives: (order + 1, B, ·, N)."""
@@ -76,10 +105,6 @@ class Fits:
         values = values[..., : self.size]
         return values if self.each == 1 else values[..., ::2] + values[..., 1::2]
 
-    @cached_property
-    def cells(self) -> NDArray:
-        return self.setup.model.kernel.units(self.points.reshape(1, -1)).reshape(self.points.shape)
-
     def cells_to(self, others: NDArray) -> NDArray:
         """The distance (B, L, P) from each component to each of (B, P) points, or infinity."""
         gaps = self.points[..., None] - others[:, None]
@@ -87,46 +112,15 @@ class Fits:
             gaps -= period * np.rint(gaps / period)
         return np.where(self.used[..., None], np.abs(gaps) / self.cells[..., None], np.inf)
 
+    def index_of(self, points: NDArray) -> NDArray:
+        """Which component of each record lies nearest to one of (B,) points."""
+        return self.cells_to(points[:, None])[..., 0].argmin(1)
+
     def nearest(self, points: NDArray) -> NDArray:
         """The grid point nearest to each of (B, L) points."""
         return self.setup.region.nearest(points.reshape(1, -1)).reshape(points.shape)
 
-    @cached_property
-    def free_step(self) -> NDArray:
-        """The Gauss-Newton step that the data alone ask for."""
-        return np.linalg.solve(self.hessian, self.gradient[..., None])[..., 0]
-
-    @cached_property
-    def level(self) -> NDArray:
-        """The noise variance of one real value."""
-        rss = self.rss
-        if self.setup.region.grid_std is not None:
-            rss = np.maximum(rss - np.vecdot(self.gradient, self.free_step), 1e-12 * rss)
-        return rss / self.dof
-
-    @cached_property
-    def system(self) -> tuple[NDArray, NDArray]:
-        """The Hessian and the gradient, with the prior."""
-        if (spread := self.setup.region.grid_std) is None:
-            return self.hessian, self.gradient
-        stiffness, hessian = self.level[:, None] / spread**2 * self.used, self.hessian.copy()
-        _diagonal(hessian)[:] += stiffness
-        return hessian, self.gradient - stiffness * (self.points - self.nearest(self.points))
-
-    @cached_property
-    def step(self) -> NDArray:
-        if self.setup.region.grid_std is None:
-            return self.free_step
-        return np.linalg.solve(self.system[0], self.system[1][..., None])[..., 0]
-
-    @cached_property
-    def fall(self) -> NDArray:
-        """What the step is predicted to gain."""
-        return np.abs(np.vecdot(self.system[1], self.step))
-
-    @cached_property
-    def held_loss(self) -> NDArray:
-        """The energy that is lost without each component, if the others stay where they are."""
+    def _held_loss(self) -> NDArray:
         a, variances = self.amplitudes[:, : self.size], _diagonal(self.inverse).real + 1e-300
         if self.each == 1:
             return np.vecdot(a, a).real / variances[:, : self.size]

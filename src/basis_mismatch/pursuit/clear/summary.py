@@ -11,15 +11,21 @@ from basis_mismatch.pursuit.summary import polar_variances
 
 
 def summarise_stack(
-    fits: Fits, records: NDArray, offsets: NDArray, scales: NDArray, counted: bool, snapshots: bool
+    fits: Fits,
+    records: NDArray,
+    offsets: NDArray,
+    scales: NDArray,
+    further: NDArray | None,
+    snapshots: bool,
 ) -> Recovery:
     """The results for records (B, T, N) that were divided by `scales` (B, 1, 1).
 
-    The fits are those of the records less the background with the coefficients `offsets`.
+    The fits are those of the records less the background with the coefficients `offsets`. If
+    their count was given, `further` is where each has a component beyond it, or NaN.
     """
     setup, size, count = fits.setup, fits.size, len(records)
     model, region, kernel = setup.model, setup.region, setup.model.kernel
-    covariance, level = np.linalg.inv(fits.system[0]), fits.level[:, None, None]
+    covariance, level = np.linalg.inv(fits.hessian), fits.level[:, None, None]
     a, held = fits.amplitudes, fits.inverse.diagonal(0, 1, 2).real[..., None]
     # How each coefficient changes with each position, (B, R, T, L).
     response = fits.fold(fits.leak[:, :, None] * a[:, None, :size].mT)
@@ -50,10 +56,13 @@ def summarise_stack(
     background = (a[:, size:] + offsets) * scales
     doubt = model.width * held[:, size:] + spread(response[:, size:])
     to_variance, points = scales[:, 0] ** 2 * model.width, fits.points.reshape(1, -1)
-    weak = (fits.held_loss < (fits.ratios() * fits.rss)[:, None]) & fits.used
+    weak = fits.strengths < 1
     found: list[tuple] = [()] * count
     for row, rank in np.argwhere(weak[order]).tolist():
         found[row] += (notes.on_weak(fits.points[row, order[1][row, [rank]]], rank),)
+    if further is not None:
+        for row in np.flatnonzero(np.isfinite(further)).tolist():
+            found[row] += (notes.on_further(further[[row]], "sparsity"),)
     support = region.support(points).reshape(fits.points.shape) if region.grid.size else None
     return Recovery(
         positions=listed(fits.points),
@@ -73,8 +82,8 @@ def summarise_stack(
         support=None if support is None else listed(support, -1),
         search=plain(region.ranges),
         samples=kernel.samples,
-        gains=np.ones((len(kernel.samples), count)),
-        shifts=np.zeros((len(kernel.samples), count)),
+        gains=np.ones((count, len(kernel.samples))).T,
+        shifts=np.zeros((count, len(kernel.samples))).T,
         mismatch=tuple({} for _ in found),
         background=batched(background),
         background_std=batched(np.sqrt(doubt * level) * scales),
@@ -87,7 +96,7 @@ def summarise_stack(
         noise_variance=fits.rss / fits.dof * to_variance[:, 0],
         local_variance=listed(level[:, 0] * to_variance * np.ones(fits.points.shape)),
         degrees_of_freedom=fits.dof.astype(float),
-        stop_reason=np.full(count, "sparsity" if counted else "noise"),
+        stop_reason=np.full(count, "noise" if further is None else "sparsity"),
         notes=tuple(found),
         spectrum=None,
     )
