@@ -184,6 +184,25 @@ def test_the_variances_are_honest_on_coherent_atoms(name):
     assert z_score(stated - 1.5 * errors, 0) < 1
 
 
+def test_two_atoms_that_nearly_cancel_are_found_together():
+    H, rng = hard_dictionaries()["common mean"], np.random.default_rng(8)
+    H, X = H / np.linalg.norm(H, axis=0), np.zeros((60, 200))
+    for x in X.T:
+        x[rng.choice(60, 3, replace=False)] = 0.07, -0.07, 1
+    fit = bm.message_passing(H, H @ X + normal(rng, (30, 200), 1e-6 / 30), max_iterations=40)
+    assert np.array_equal(fit.probabilities > 0.5, X != 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["common mean", "ill conditioned"])
+def test_no_caught_chain_spoils_the_variances_at_a_high_snr(name):
+    H = hard_dictionaries()[name]
+    Y, X, norms = three_atoms(H, 3000, 60)
+    fit = bm.message_passing(H, Y)
+    ratio = squares(fit.coefficients * norms - X).sum() / np.sum(fit.variances * norms**2)
+    assert 1 / 1.5 < ratio < 1.5
+
+
 @pytest.mark.parametrize("noise_variance", [None, 0])
 def test_wide_pulses_are_resolved_without_noise(noise_variance):
     H = pulses(40, 80, 3.0)

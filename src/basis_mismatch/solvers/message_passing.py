@@ -85,8 +85,8 @@ def message_passing(
         mismatch_variance: σe², in the units of the entries of `H`.
         amplitude_variance: The variance of an active coefficient. If it is not given, every
             atom is taken to bring the same energy to y, so column norms do not matter.
-        max_iterations: The most rounds of message passing. The sampler makes four times as many
-            sweeps.
+        max_iterations: The most rounds of message passing. Each of the sampler's two chains
+            makes twice as many sweeps, and more while they disagree.
 
     `sparsity`, `noise_variance` and `amplitude_variance` are one number or one for each vector.
     Those left out are learnt from each vector alone.

@@ -1,233 +1,100 @@
-"""The posterior by Gibbs sampling, for vectors on which message passing cannot be trusted.
+"""The posterior from two chains, which run for longer while they disagree.
 
-Atoms that resemble each other give a posterior with many peaks, and any one Gaussian is too
-narrow for it. The chain moves among supports, with the coefficients integrated out. With noise s,
-amplitude variance v and λ = s/v, an atom with the remainder q and the correlation c (see
-`support`) multiplies the likelihood of the support that it joins by
-
-    [λ/q · exp(|c|²/(qs))]^h,    where h is ½ for real data and 1 for complex data.
-
-A sweep offers members' places to all atoms, lets each atom enter or leave, and draws s and v.
+A chain that is caught on a wrong support looks sure of itself. Only another one shows that.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from basis_mismatch.solvers.bayesian.iteration import (
-    NOISE_WEIGHT,
-    SIGNAL_WEIGHT,
-    SignalModel,
-    State,
-)
+from basis_mismatch.solvers.bayesian.chain import BREAKTHROUGH, QUIETEST, Moments, Prior, chain
+from basis_mismatch.solvers.bayesian.iteration import SignalModel, State
 from basis_mismatch.solvers.bayesian.sparsity import log_count_prior
-from basis_mismatch.solvers.bayesian.support import (
-    Support,
-    add,
-    allocate,
-    entry_point,
-    independent,
-    inner,
-    refit,
-    remove,
-    square,
-)
+from basis_mismatch.solvers.bayesian.support import Support, allocate
 
-SWEEPS_PER_ROUND = 4
-# Noise below this share of ‖y‖² would let the rounding errors of the fit pass for atoms.
-_QUIETEST = 1e-22
+# The sweeps of each chain for one of the caller's rounds, at each attempt.
+_SWEEPS = 2, 8, 32
+# Chains agree if their means differ by less than this share of the smaller variance.
+_AGREED = 0.5
 # A chain starts with at least this share of ‖y‖² as noise, so that it can drop wrong atoms.
 _FIRST_NOISE = 1e-2
-# A given noise below the first of these is not imposed while the residual exceeds it by the second.
-# The ridge would vanish, and near-equal atoms would fit that residual with huge coefficients.
-_STABLE, _CONTRADICTED = 1e-10, 10.0
-# A fall of the noise to this share of its average shows that the chain had not yet found the
-# support, and the averages start again.
-_BREAKTHROUGH = 0.02
-# An atom whose exponent is this far below the best one's is never drawn.
-_NEGLIGIBLE = 30.0
 
 
-class _Prior(NamedTuple):
-    supports: NDArray[np.float64]  # the log probability of one support of each size
-    amplitude: float  # v, or 0 if it is learnt
-    sensor_noise: float  # σ², or −1 if it is learnt
-    leak: NDArray[np.float64]
-    half: float  # h
-    imaginary: Any  # i for complex data and 0 for real data
+class _Run(NamedTuple):
+    """What one chain found."""
 
-
-class _Moments(NamedTuple):
-    """Running averages over the sweeps."""
-
-    mean: NDArray[Any]  # of whole fits, so that it explains y as well as each of them does
-    centre: NDArray[Any]  # of each atom's mean given the other atoms
+    mean: NDArray[Any]
     variance: NDArray[np.float64]
     probability: NDArray[np.float64]
+    amplitude: float
+    noise: float
+    leaked: float  # the part of the noise that is due to mismatch
 
 
-@inner
-def _exchange(
-    fit: Support, L: int, noise: float, half: float, random: Any, work: NDArray[np.float64]
+def sample(
+    model: SignalModel, matrix: NDArray[Any], Y: NDArray[Any], state: State, rounds: int
 ) -> None:
-    """Draw the atom in one member's place from all atoms, by their likelihoods."""
-    i = int(random.random() * L)
-    pivot = 1 / fit.inverse[i, i].real
-    value, regression = fit.values[i] * pivot, fit.regressions[i]
-    weights, exponents = work[0], work[1]
-    K = len(weights)
-    for k in range(K):
-        weights[k] = fit.remainders[k] + square(regression[k]) * pivot
-        correlation = fit.correlations[k] + regression[k].conjugate() * value
-        exponents[k] = half * square(correlation) / (weights[k] * noise)
-    best = total = 0.0
-    for k in range(K):
-        free = fit.places[k] < 0 or fit.places[k] == i
-        if not (free and independent(weights[k], fit.energies[k])):
-            exponents[k] = -np.inf
-        best = max(best, exponents[k])
-    for k in range(K):
-        if exponents[k] - best > -_NEGLIGIBLE:
-            volume = weights[k] if half == 1 else math.sqrt(weights[k])
-            total += math.exp(exponents[k] - best) / volume
-        weights[k] = total
-    drawn = random.random() * total
-    for k in range(K):
-        if weights[k] > drawn:
-            if k != fit.members[i]:
-                add(fit, remove(fit, L, i), k)
-            break
+    """Replace the posterior in `state`. One chain starts from it, and the other from no atoms.
+
+    All vectors have the same seeds, so a result does not depend on its place in a batch.
+    """
+    N, K = matrix.shape
+    widths = np.sqrt(model.slab)
+    # Up to a sparsity of N, twice as many atoms lie several standard deviations out.
+    capacity = min(K, 2 * N + 8)
+    fit = allocate(np.ascontiguousarray((matrix * widths).T, Y.dtype), capacity)
+    for b, y in enumerate(np.ascontiguousarray(Y)):
+        prior = Prior(
+            _support_prior(model, state.rate[b, 0], capacity),
+            0.0 if model.learn_amplitude else state.amplitude[b, 0],
+            -1.0 if model.learn_noise else state.sensor_noise[b, 0],
+            model.leak * model.slab,
+            *((1.0, 1j) if np.iscomplexobj(y) else (0.5, 0.0)),
+        )
+        levels = state.amplitude[b, 0], max(state.noise[b, 0], _FIRST_NOISE / N)
+        starts, random = [state.probability[b], np.zeros(K)], np.random.default_rng(0)
+        for sweeps in _SWEEPS:
+            runs = [_run(fit, y, prior, own, levels, sweeps * rounds, random) for own in starts]
+            gap = np.linalg.norm(runs[0].mean - runs[1].mean) ** 2
+            if gap <= _AGREED * min(run.variance.sum() for run in runs):
+                break
+            starts = [run.probability for run in runs]
+        found = _pooled(runs)
+        state.mean[b], state.variance[b] = found.mean * widths, found.variance * model.slab
+        state.probability[b], state.amplitude[b] = found.probability, found.amplitude
+        if model.learn_rate:
+            state.rate[b] = found.probability.mean()
+        if model.learn_noise:
+            state.sensor_noise[b] = max(found.noise - found.leaked, 0.0)
 
 
-@inner
-def _prior_odds(prior: _Prior, L: int, amplitude: float) -> float:
-    """The log odds for one more atom beside L. A learnt v is expected to be about 1/L."""
-    odds = prior.supports[L + 1] - prior.supports[L]
-    if prior.amplitude == 0 and L > 0:
-        odds += SIGNAL_WEIGHT / 2 * (1 / (L * (L + 1) * amplitude) - math.log1p(1 / L))
-    return odds
-
-
-@inner
-def _scan(
+def _run(
     fit: Support,
-    L: int,
-    prior: _Prior,
-    amplitude: float,
-    noise: float,
-    random: Any,
-    moments: _Moments,
-    weight: float,
-) -> int:
-    """Draw whether each atom is active, and mix its posterior given the others into `moments`."""
-    counted, odds = -1, 0.0
-    for k in range(len(fit.places)):
-        i = fit.places[k]
-        if i < 0:
-            others, remainder = L, fit.remainders[k]
-            value = fit.correlations[k] * (1 / remainder)
-        else:
-            others, remainder, value = L - 1, 1 / fit.inverse[i, i].real, fit.values[i]
-        p, mean, variance = 0.0, 0 * fit.energies[k] * prior.imaginary, 0.0
-        if others < len(fit.members) and independent(remainder, fit.energies[k]):
-            if others != counted:
-                counted, odds = others, _prior_odds(prior, others, amplitude)
-            spread = noise / remainder
-            width = amplitude / spread if prior.half == 1 else math.sqrt(amplitude / spread)
-            p = 1 / (1 + width * math.exp(-odds - prior.half * square(value) / spread))
-            mean, variance = p * value, p * (spread + (1 - p) * square(value))
-
-        move = mean - moments.centre[k]
-        moments.centre[k] += weight * move
-        moments.variance[k] *= 1 - weight
-        moments.variance[k] += weight * (variance + (1 - weight) * square(move))
-        moments.probability[k] += weight * (p - moments.probability[k])
-
-        if (random.random() < p) != (i >= 0):
-            L = add(fit, L, k) if i < 0 else remove(fit, L, i)
-    return L
-
-
-@inner
-def _draw_values(fit: Support, L: int, prior: _Prior, noise: float, random: Any) -> None:
-    """Replace the members' means by a draw, each given the later ones. This spoils `inverse`."""
-    inverse = fit.inverse
-    for i in range(L - 1, -1, -1):
-        spread = inverse[i, i].real
-        if spread > 0:
-            normal = random.standard_normal() + prior.imaginary * random.standard_normal()
-            step = math.sqrt(noise * spread / (2 * prior.half)) * normal
-            fit.values[i] += step
-            for m in range(i):
-                share = inverse[m, i] * (1 / spread)
-                fit.values[m] += share * step
-                for j in range(i):
-                    inverse[m, j] -= share * inverse[i, j]
-
-
-@entry_point
-def _chain(
-    fit: Support,
-    L: int,
     y: NDArray[Any],
-    correlations: NDArray[Any],
-    prior: _Prior,
-    amplitude: float,
-    noise: float,
+    prior: Prior,
+    start: NDArray[np.float64],
+    levels: tuple[float, float],
     sweeps: int,
-    random: Any,
-    moments: _Moments,
-    work: NDArray[np.float64],
-    residual: NDArray[Any],
-) -> tuple[float, float]:
-    """Fill `moments` from all but the first quarter of the sweeps, and return v and σ²."""
-    N, half, settling = len(y), prior.half, sweeps // 4
-    first, log_amplitude, log_noise, mean_leaked = settling, 0.0, 0.0, 0.0
-    for sweep in range(sweeps):
-        weight = 1 / max(sweep - first + 1, 1)
-        L = refit(fit, L, correlations, noise / amplitude)
-        for _ in range(L):
-            _exchange(fit, L, noise, half, random, work)
-        L = _scan(fit, L, prior, amplitude, noise, random, moments, weight)
-        for k in range(len(moments.mean)):
-            moments.mean[k] *= 1 - weight
-        for i in range(L):
-            moments.mean[fit.members[i]] += weight * fit.values[i]
+    random: np.random.Generator,
+) -> _Run:
+    """A chain from the atoms that are probable at the `start`, and from the `levels` v and s."""
+    K, probable = len(start), np.flatnonzero(start > 0.5)[: len(fit.members)]
+    fit.members[: len(probable)] = probable
+    moments = Moments(np.zeros(K, y.dtype), np.zeros(K, y.dtype), np.zeros(K), np.zeros(K))
+    given = y, (fit.atoms @ y.conj()).conj(), prior, *levels, sweeps, random
+    learnt = chain(fit, len(probable), *given, moments, np.empty((2, K)), np.empty_like(y))
+    return _Run(moments.mean, moments.variance, moments.probability, *learnt)
 
-        _draw_values(fit, L, prior, noise, random)
-        energy = leaked = misfit = 0.0
-        for n in range(N):
-            residual[n] = y[n]
-        for i in range(L):
-            k, value = fit.members[i], fit.values[i]
-            energy += square(value)
-            leaked += square(value) * prior.leak[k]
-            for n in range(N):
-                residual[n] -= value * fit.atoms[k, n]
-        for n in range(N):
-            misfit += square(residual[n])
 
-        if prior.amplitude == 0:
-            scale = half * energy + SIGNAL_WEIGHT / 2 / max(L, 1)
-            amplitude = scale / random.standard_gamma(half * L + SIGNAL_WEIGHT / 2)
-        # A Metropolis step: the draw leaves out the cut-off of the noise's prior.
-        drawn = half * misfit / random.standard_gamma(half * N - NOISE_WEIGHT / 2)
-        if random.random() < math.exp(NOISE_WEIGHT * N * (noise - drawn)):
-            noise = drawn
-        # At a low noise a wrong support is hard to leave, so a given noise is learnt at first.
-        if prior.sensor_noise >= 0 and sweep >= 7 * settling // 8:
-            noise = min(noise, _STABLE) if noise > _CONTRADICTED * prior.sensor_noise else 0.0
-        noise = max(noise, max(prior.sensor_noise, 0.0) + leaked, _QUIETEST)
-
-        if first <= sweep < sweeps - settling and noise < _BREAKTHROUGH * math.exp(log_noise):
-            first = sweep + 1
-        log_amplitude += weight * (math.log(amplitude) - log_amplitude)
-        log_noise += weight * (math.log(noise) - log_noise)
-        mean_leaked += weight * (leaked - mean_leaked)
-    return math.exp(log_amplitude), max(math.exp(log_noise) - mean_leaked, 0.0)
+def _pooled(runs: list[_Run]) -> _Run:
+    """Both chains as one, with their difference as doubt, unless one has found far more of y."""
+    quiet, loud = sorted(runs, key=lambda run: run.noise)
+    if quiet.noise < BREAKTHROUGH * loud.noise:
+        return quiet
+    both = _Run._make((first + second) / 2 for first, second in zip(quiet, loud, strict=True))
+    return both._replace(variance=both.variance + np.abs(quiet.mean - loud.mean) ** 2 / 4)
 
 
 def _support_prior(model: SignalModel, rate: float, capacity: int) -> NDArray[np.float64]:
@@ -236,49 +103,4 @@ def _support_prior(model: SignalModel, rate: float, capacity: int) -> NDArray[np
     L = np.arange(capacity + 1.0)
     if model.learn_rate:
         return log_count_prior(np.maximum(L, 1), N) + gammaln(L + 1) + gammaln(K - L + 1)
-    return L * np.log(rate / max(1 - rate, _QUIETEST))
-
-
-def sample(
-    model: SignalModel, matrix: NDArray[Any], Y: NDArray[Any], state: State, rounds: int
-) -> None:
-    """Replace the posterior in `state` by that of a chain that starts from it.
-
-    Every chain has the same seed, so a vector's result does not depend on its place in a batch.
-    """
-    N, K = matrix.shape
-    widths = np.sqrt(model.slab)
-    # Up to a sparsity of N, twice as many atoms lie several standard deviations out.
-    capacity = min(K, 2 * N + 8)
-    fit = allocate(np.ascontiguousarray((matrix * widths).T, Y.dtype), capacity)
-    for b, y in enumerate(np.ascontiguousarray(Y)):
-        prior = _Prior(
-            _support_prior(model, state.rate[b, 0], capacity),
-            0.0 if model.learn_amplitude else state.amplitude[b, 0],
-            -1.0 if model.learn_noise else state.sensor_noise[b, 0],
-            model.leak * model.slab,
-            *((1.0, 1j) if np.iscomplexobj(y) else (0.5, 0.0)),
-        )
-        probable = np.flatnonzero(state.probability[b] > 0.5)[:capacity]
-        fit.members[: len(probable)] = probable
-        moments = _Moments(np.zeros(K, y.dtype), np.zeros(K, y.dtype), np.zeros(K), np.zeros(K))
-        state.amplitude[b], sensor_noise = _chain(
-            fit,
-            len(probable),
-            y,
-            (fit.atoms @ y.conj()).conj(),
-            prior,
-            state.amplitude[b, 0],
-            max(state.noise[b, 0], _FIRST_NOISE / N),
-            SWEEPS_PER_ROUND * rounds,
-            np.random.default_rng(0),
-            moments,
-            np.empty((2, K)),
-            np.empty_like(y),
-        )
-        state.mean[b], state.variance[b] = moments.mean * widths, moments.variance * model.slab
-        state.probability[b] = moments.probability
-        if model.learn_rate:
-            state.rate[b] = moments.probability.mean()
-        if model.learn_noise:
-            state.sensor_noise[b] = sensor_noise
+    return L * np.log(rate / max(1 - rate, QUIETEST))
