@@ -95,6 +95,7 @@ def test_the_hybrid_bound_inverts_a_finite_difference_fisher_matrix(name, grid_s
         assert bound.amplitude_variance[index].sum() == pytest.approx(amplitudes, rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_the_mismatched_error_is_that_of_simulated_fits(name, record_property):
     model, rng, trials = Model(name), np.random.default_rng(1), 400

@@ -65,6 +65,7 @@ def test_a_drift_under_a_tone_gives_no_huge_component(drift, background, noise):
     )
 
 
+@pytest.mark.slow
 @either_noise
 @pytest.mark.parametrize("sparsity", [None, 2, 3])
 @pytest.mark.parametrize("envelope", [T / 400, (T - 200) / 200, np.exp(-T / 100)])

@@ -78,12 +78,34 @@ def test_a_batch_in_white_noise_has_the_results_of_the_search(name, options):
 @given(st.integers(0, 2**16), st.booleans(), st.sampled_from(["none", "offset", "trend"]))
 def test_one_record_has_the_result_of_the_search(seed, real, background):
     rng, kernel = np.random.default_rng(seed), (K.Sinusoid if real else K.Tone)(T)
-    places = rng.choice(np.arange(8, 60, 4), count := rng.integers(1, 7), replace=False)
+    places = rng.choice(np.arange(8, 60, 4), count := rng.integers(0, 7), replace=False)
     amplitudes = rng.uniform(0.5, 2, count) * np.exp(2j * np.pi * rng.random(count))
     y = noisy(signal(kernel, (places + rng.random(count)) / 128, amplitudes), seed)
     y = 10 ** rng.uniform(-9, 9) * (y + (background != "none"))
     options = {"background": background, "noise": "white", "mismatch": "none"}
     assert_same_fit(bm.recover(y, kernel, **options), searched(y, kernel, **options))
+
+
+@pytest.mark.parametrize("options", [{}, {"noise": "white", "mismatch": "none"}])
+@pytest.mark.parametrize("kernel", [K.Tone(T), K.Sinusoid(T)], ids=repr)
+def test_pure_noise_needs_no_search(kernel, options):
+    Y = noisy(0 * signal(kernel, [0.1], [1]), 12, 6)
+    fit, searches = with_searches(Y, kernel, **options)
+    assert_same_fit(fit, searched(Y, kernel, **options))
+    assert_same_fit(bm.recover(Y[:, 0], kernel, **options), searched(Y[:, 0], kernel, **options))
+    assert searches <= 1 and not fit.count.any()
+
+
+@pytest.mark.parametrize("grid_std", [None, 1e-3])
+def test_a_result_does_not_depend_on_the_rest_of_the_batch(grid_std):
+    rng, kernel = np.random.default_rng(13), K.Sinc(T)
+    sensing, grid = rng.normal(size=(80, 128)) / 9, T + rng.normal(0, 1e-3, 128)
+    y = sensing @ kernel.atoms([9.0, 40, 100]) @ [9, -7, 12]
+    Y = y[:, None] + rng.normal(size=(80, 9)) * np.geomspace(1e-1, 1e-7, 9)
+    fit = bm.recover(Y, kernel, grid, sensing, 3, grid_std)
+    for b, y in enumerate(Y.T):
+        alone = bm.recover(y, kernel, grid, sensing, 3, grid_std)
+        assert_array_less(np.abs(alone.positions - fit.positions[:, b]), 1e-4 * alone.position_std)
 
 
 def test_a_sensing_matrix_and_a_prior_give_the_results_of_the_search():

@@ -133,8 +133,12 @@ def test_tones_half_a_bin_apart_are_resolved(sparsity, record_property):
     assert np.mean(near & (fit.count == 2)) >= 0.95
 
 
-@pytest.mark.parametrize("noise", ["white", pytest.param("local", marks=slow)])
-@pytest.mark.parametrize("kernel", [K.Sinusoid(np.arange(512)), K.Sinc(np.arange(450))], ids=repr)
+@pytest.mark.parametrize("noise", ["white", "local"])
+@pytest.mark.parametrize(
+    "kernel",
+    [K.Sinusoid(np.arange(512)), pytest.param(K.Sinc(np.arange(450)), marks=slow)],
+    ids=repr,
+)
 def test_false_alarms_come_at_the_stated_rate(kernel, noise):
     Y = np.random.default_rng(4).normal(size=(len(kernel.samples), 150))
     rate = np.mean(bm.recover(Y, kernel, false_alarm=0.2, noise=noise).count > 0)

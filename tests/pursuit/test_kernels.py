@@ -150,6 +150,7 @@ def test_pure_noise_seldom_yields_a_component(name, record_property):
     assert rate <= 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["frame", "cube", "solid array"])
 def test_the_rate_of_false_alarms_is_the_one_asked_for_over_an_area_or_a_volume(name):
     case = Case(name)

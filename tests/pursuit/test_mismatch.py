@@ -188,6 +188,7 @@ def test_three_lossy_echoes_fade_and_do_not_wander():
     assert (fit.mismatch["wander"] < 2e-3).all()
 
 
+@pytest.mark.slow
 def test_a_steady_line_allows_for_a_wander_that_its_neighbour_shows_and_its_own_data_do_not():
     """One clock drives a strong and a weak line, and a third has a clock of its own."""
     rng, t, z = np.random.default_rng(0), np.arange(400.0), []

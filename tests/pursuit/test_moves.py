@@ -1,10 +1,14 @@
 """Each move has records that come out right with it, and wrong without it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from pursuit import scenes
 
 from basis_mismatch.pursuit import learning, moves, search, starts
+
+slow = partial(pytest.param, marks=pytest.mark.slow)
 
 NEEDED_BY = {
     "release": (scenes.fine_grid, [34, 40]),
@@ -43,10 +47,10 @@ def test_a_move_of_the_loop_is_needed(move, monkeypatch):
         (learning, "with_autoregression", lambda noise, _: noise, scenes.band_pass),
         (learning, "with_sensors", lambda mixture: mixture.noise, scenes.wrong_gains),
         (learning, "with_shape", lambda mixture: mixture.noise, scenes.peaks_with_wings),
-        (learning, "with_shared_envelope", lambda m: m.noise, scenes.lines_in_an_uneven_field),
+        slow(learning, "with_shared_envelope", lambda m: m.noise, scenes.lines_in_an_uneven_field),
         (learning, "_with_transient", lambda m: m.noise, scenes.spoilt_first_samples),
         (learning, "with_axis_gains", lambda m: m.noise, scenes.frame_with_wrong_antennas),
-        (learning, "_along", lambda m, _: m.noise, scenes.frame_in_red_noise),
+        slow(learning, "_along", lambda m, _: m.noise, scenes.frame_in_red_noise),
         (learning, "_with_hump", lambda mixture: mixture.noise, scenes.scattered_band),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

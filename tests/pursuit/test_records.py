@@ -10,6 +10,8 @@ import pytest
 from kernels.cases import K
 from numpy.testing import assert_allclose
 from scipy.io import wavfile
+from scipy.optimize import nnls
+from scipy.special import kl_div
 
 import basis_mismatch as bm
 
@@ -186,17 +188,36 @@ def test_decays_have_the_certified_rates_and_deviations(name, options, rates, de
     assert_allclose(fit.position_std, deviations, rtol=1e-4)
 
 
-def fluorescence(**options):
+def fluorescence_record():
     counts, response = (
         np.loadtxt(DATA / "decay" / name, skiprows=10)[:, 1]
         for name in ("Atto550_DNA.txt", "irf.txt")
     )
-    return bm.recover(counts, K.Decay(0.02743484 * np.arange(4096), response), **options)
+    return counts, K.Decay(0.02743484 * np.arange(4096), response)
+
+
+def fluorescence(**options):
+    return bm.recover(*fluorescence_record(), **options)
 
 
 def test_two_unweighted_decays_have_the_published_lifetimes():
     fit = fluorescence(sparsity=2, noise="white", mismatch="none")
     assert_allclose(1 / fit.positions, [3.89, 1.01], rtol=0.01)
+
+
+def test_no_mixture_of_decays_that_fits_the_counts_has_the_shorter_published_lifetime():
+    """Over all positive mixtures, Poisson's likelihood is concave, so this is its one maximum."""
+    counts, kernel = fluorescence_record()
+    live = slice(*np.flatnonzero(counts)[[5, -5]])
+    fit, lifetimes = fluorescence(errors="poisson"), np.geomspace(0.05, 200, 80)
+    atoms = kernel.sharing(fit.shared).atoms(1 / lifetimes)
+    atoms, mean = np.c_[atoms, np.ones(len(atoms))][live], counts[live] + 1
+    for _ in range(5):
+        weights = mean**-0.5
+        amplitudes = nnls(atoms * weights[:, None], counts[live] * weights, maxiter=5000)[0]
+        mean = atoms @ amplitudes
+    assert not amplitudes[:-1][(lifetimes > 0.7) & (lifetimes < 1.7)].any()
+    assert kl_div(counts, fit.fitted)[live].sum() < kl_div(counts[live], mean).sum()
 
 
 def test_azimuths_of_a_dummy_head_between_those_of_its_table(record_property):

@@ -100,13 +100,10 @@ class ProductRows(Rows):
         ]
         products = mul(*(first.conj() @ second for first, second in pairs))
         if self._model.parts == 2:
-            products = np.kron(products.real, np.eye(2)) + np.kron(products.imag, [[0, -1], [1, 0]])
+            products = _in_blocks(products, 1j * products)
         if self._model.kernel.real_part:
-            plain = mul(*(first @ second for first, second in pairs))
-            products += np.kron(plain.real, [[1, 0], [0, -1]]) - np.kron(
-                plain.imag, [[0, 1], [1, 0]]
-            )
-            products /= 2
+            plain = mul(*(first @ second for first, second in pairs)).conj()
+            products = (products + _in_blocks(plain, -1j * plain)) / 2
         products += self._true[rows] @ other._true[columns].T
         products -= self._given[rows] @ other._given[columns].T
         return products - self._overlap[rows] @ other._overlap[columns].T
@@ -156,3 +153,11 @@ def _whitened(line: Noise, rows: NDArray) -> NDArray:
     else:
         whitened = line.whiten(flat)
     return whitened.reshape(rows.shape)
+
+
+def _in_blocks(first: NDArray, second: NDArray) -> NDArray:
+    """A real matrix of 2 × 2 blocks, whose columns are the parts of an entry of each of these."""
+    blocks = np.empty((len(first), 2, first.shape[1], 2))
+    for column, values in enumerate((first, second)):
+        blocks[:, 0, :, column], blocks[:, 1, :, column] = values.real, values.imag
+    return blocks.reshape(2 * len(first), 2 * first.shape[1])

@@ -307,4 +307,4 @@ def solve(matrix: NDArray, right: NDArray) -> NDArray:
         _, solution, failed = lapack.dposv(raised, right)
         if not failed:
             return solution
-    return right / np.abs(matrix.diagonal())
+    return (right.T / np.abs(matrix.diagonal())).T

@@ -97,7 +97,7 @@ class Records:
 
     def _with_spectrum(self, result: Recovery) -> Recovery:
         problem = Problem(self.setup, self._rows[0], None, self._limit)
-        levels = np.full(self.setup.scan.tracks[0].size, result.local_variance[0])
+        levels = np.full(self.setup.scan.tracks[0].size, result.noise_variance)
         mixture = Mixture(problem, result.positions[None])
         return replace(result, spectrum=residual_spectrum(mixture, levels))
 

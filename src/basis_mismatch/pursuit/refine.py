@@ -109,8 +109,8 @@ def _step(mixture: Mixture, reach: NDArray) -> tuple[NDArray, float]:
         if not (beyond := np.abs(step) > 1.001 * room + 1e-15).any():
             break
         # A spring on each parameter that goes too far, about stiff enough to hold it back.
-        stiffness = 1 / solve(hessian + np.diag(damping), np.eye(len(step))).diagonal()
-        damping += beyond * stiffness * (1.1 * np.abs(step) / np.maximum(room, 1e-16) - 1)
+        yields = solve(hessian + np.diag(damping), np.eye(len(step))[:, beyond])[beyond].diagonal()
+        damping[beyond] += (1.1 * np.abs(step) / np.maximum(room, 1e-16) - 1)[beyond] / yields
         step = solve(hessian + np.diag(damping), gradient)
     step = np.clip(step / max(1, np.abs(step[: len(reach)]).max() / reach.max()), -below, above)
     return step, float(step @ (2 * gradient - hessian @ step))

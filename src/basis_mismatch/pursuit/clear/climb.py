@@ -56,17 +56,18 @@ class Climb:
         live, unsaid = np.arange(len(self.data)), np.ones(len(self.data), bool)
         rest = _SETTLED if self.setup.region.grid_std is None else ROUGH
         for _ in range(_MOST_STEPS):
-            fits = fitted(self.setup, self.data[live], self.points[live])
+            fits = fitted(self.setup, self.data[live], before := self.points[live])
             moving = self._advance(fits, live)
-            # Most of a stack often needs no last step, and then needs no further fit either.
-            ready = ~moving & ~self.lost[live] & (fits.fall < rest * fits.level) & (fits.count > 0)
+            ready = ~moving & ~self.lost[live] & (fits.fall < rest * fits.level)
+            self.points[live[ready]] = before[ready]
+            # Where most of a stack needs no last step, that part is not fitted again either.
             if 2 * ready.sum() > len(self.data):
                 unsaid[live[ready]] = False
                 yield live[ready], fits.of(ready)
             if not len(live := live[moving & ~self.lost[live]]):
                 break
         self.lost[live] = True
-        if len(kept := np.flatnonzero(unsaid & ~self.lost & ~np.isnan(self.points).all(1))):
+        if len(kept := np.flatnonzero(unsaid & ~self.lost)):
             yield kept, fitted(self.setup, self.data[kept], self.points[kept])
 
     def _advance(self, fits: Fits, live: NDArray) -> NDArray:

@@ -35,7 +35,7 @@ def doubted(fits: Fits, counted: bool, limit: int) -> NDArray:
         return doubts
     # A weak component may stand in for a fault, which then shows without it.
     weak = fits.strengths < WEAK
-    doubts |= weak.sum(1) >= np.minimum(fits.count, 2)
+    doubts |= weak.sum(1) >= fits.count.clip(1, 2)
     if (tried := weak.any(1) & ~doubts).any():
         rest = Fits(fits.setup, fits.data[tried], fits.points[tried], (fits.used & ~weak)[tried])
         doubts[tried] = _any(*_on_noise(rest), *_on_kernel(rest))
@@ -135,7 +135,7 @@ def _on_kernel(fits: Fits) -> Iterator[NDArray]:
             atoms, a = atoms[:, ::2] - 1j * atoms[:, 1::2], a[:, ::2] + 1j * a[:, 1::2]
         gains = _along_stretches(fits, atoms * a, 32)
         # One line of many has as many chances.
-        yield gains > SUSPECT * 2 * PARAMETER + MARGIN + np.log(fits.count)[:, None]
+        yield gains > SUSPECT * 2 * PARAMETER + MARGIN + np.log(fits.count.clip(1))[:, None]
 
 
 def _compression(fits: Fits) -> float:

@@ -81,7 +81,11 @@ class Fits:
     @property
     def strengths(self) -> NDArray:
         """Each `held_loss` in thresholds, and infinity where there is no component."""
-        return np.where(self.used, self.held_loss / (self.ratios() * self.rss)[:, None], np.inf)
+        thresholds, strengths = (
+            (self.ratios() * self.rss)[:, None],
+            np.full(self.used.shape, np.inf),
+        )
+        return np.divide(self.held_loss, thresholds, out=strengths, where=self.used)
 
     @property
     def atoms(self) -> NDArray:
