@@ -14,6 +14,10 @@ session = Session(workflow, config, rules)
 report: "workflow/report/workflow.rst"
 
 
+onstart:
+    session.start()
+
+
 wildcard_constraints:
     hash="[0-9a-f]+",
 

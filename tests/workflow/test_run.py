@@ -48,6 +48,17 @@ def test_init_writes_a_study_and_never_overwrites_one(tmp_path):
 
 
 @pytest.mark.slow
+def test_the_scheduler_wakes_only_when_a_job_ends_unless_a_rate_is_given(tmp_path):
+    code, log = Project(tmp_path / "free").attempt("--cores", "2", "--verbose")
+    assert code == 0
+    assert 0 < log.count("Resources before job selection") <= 1 + log.count("Finished jobid")
+    code, log = Project(tmp_path / "held").attempt(
+        "--cores", "2", "--max-jobs-per-timespan", "1/1s"
+    )
+    assert code == 0 and "Job rate limit reached" in log
+
+
+@pytest.mark.slow
 def test_results_do_not_depend_on_the_cores(tmp_path):
     estimators = ["omp", "bice-cosamp", "bp", "lasso", "refined-pursuit", "message-passing"]
     projects = [Project(tmp_path / cores, estimators=estimators) for cores in "12"]

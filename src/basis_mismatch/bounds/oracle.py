@@ -2,12 +2,14 @@
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import get_lapack_funcs
 
 from basis_mismatch import checks
 from basis_mismatch.bounds import arguments
 from basis_mismatch.bounds.arguments import Values
 
 EPSILON = np.finfo(np.float64).eps
+_WELL_CONDITIONED = 100
 
 
 def column_norms(atoms: NDArray) -> Values:
@@ -26,7 +28,14 @@ def left_inverse(atoms: NDArray, norms: Values) -> NDArray | None:
 
 def inverse_trace(atoms: NDArray) -> float:
     """Tr(AᴴA)⁻¹, which is infinite for dependent columns."""
-    inverse = left_inverse(atoms, column_norms(atoms))
+    norms = column_norms(atoms)
+    if atoms.size:  # The Gram matrix is several times quicker, and will do far from dependence.
+        unit = atoms / norms
+        solve = get_lapack_funcs("posv", [unit])
+        _, gram_inverse, failed = solve(unit.conj().T @ unit, np.eye(len(norms)))
+        if not failed and (inflations := gram_inverse.diagonal().real).max() < _WELL_CONDITIONED:
+            return float((inflations / norms / norms).sum())
+    inverse = left_inverse(atoms, norms)
     return np.inf if inverse is None else float(np.linalg.norm(inverse) ** 2)
 
 

@@ -60,6 +60,16 @@ class Session:
         folders = [path.parent for path in files]
         return make_plan(config, folders, self._results, self._runs_jobs_here())
 
+    def start(self) -> None:
+        """Lift Snakemake's default limit of 100 jobs a second, which these jobs never reach.
+
+        Under any limit, each job that ends leaves a timer that wakes the scheduler once a second
+        for the rest of the run. A thousand of them take a whole core.
+        """
+        scheduler = self._workflow.scheduler
+        if (limit := scheduler.job_rate_limiter) and (limit.max_jobs, limit.timespan) == (100, 1):
+            scheduler.job_rate_limiter = None
+
     def names(self, rule: str) -> list[str]:
         """The studies or records that `rule` makes results for."""
         return [name for made_by, name in self.plan.results if made_by == rule]
