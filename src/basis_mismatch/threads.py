@@ -49,27 +49,29 @@ def map_chunks(
 
 
 def each_chunk(
-    work: Callable[[int, int], T], count: int, size: int, threaded: bool = True
+    work: Callable[[int, int], T], count: int, size: int, most: int | None = None
 ) -> Generator[T, None, None]:
     """The results of `map_chunks` as they come, for a caller that has more to do with each.
 
     The caller is one of the threads: whenever no result is ready, it takes a chunk from the end.
-    It must hold `single_threaded_blas`, and close the iterator if it stops early.
+    It must hold `single_threaded_blas`, and close the iterator if it stops early. Chunks that have
+    begun then end on their own. At `most` so many run at once.
     """
-    bounds, threads = _shared_out(count, size, threaded)
-    if threads == 1:
+    bounds, threads = _shared_out(count, size, True)
+    if (threads := min(threads, most or threads)) == 1:
         yield from (work(*chunk) for chunk in bounds)
         return
     pool = _pool(threads - 1)
+    waiting = deque((pool.submit(work, *chunk), chunk) for chunk in bounds)
     try:
-        waiting = deque((pool.submit(work, *chunk), chunk) for chunk in bounds)
         while waiting:
             if not waiting[0][0].done() and waiting[-1][0].cancel():
                 yield work(*waiting.pop()[1])
             else:
-                yield waiting.popleft()[0].result()
+                yield waiting[0][0].result()
+                waiting.popleft()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=not waiting, cancel_futures=True)
 
 
 def _shared_out(count: int, size: int, threaded: bool) -> tuple[list[tuple[int, int]], int]:

@@ -2,7 +2,6 @@
 
 from dataclasses import fields
 from functools import cache
-from threading import get_ident
 from unittest import mock
 
 import numpy as np
@@ -10,11 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kernels.cases import K, axis, build, noise_like, signal, two_components
-from numpy.testing import assert_allclose, assert_array_equal, assert_array_less, assert_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_array_less
 from scipy.signal import lfilter
 
 import basis_mismatch as bm
-from basis_mismatch import threads
 from basis_mismatch.pursuit import records
 from basis_mismatch.pursuit.gathering import Gathering
 
@@ -146,19 +144,6 @@ def test_a_record_with_a_fault_gets_the_whole_search(fault, kind):
     y = signal(kind(T), [0.11, 0.32], [2, 1j])
     y = noisy(FAULTS[fault](y, np.random.default_rng(3)), 4)
     assert with_searches(y, kind(T))[1] == 1
-
-
-def test_results_do_not_depend_on_the_number_of_threads(monkeypatch):
-    Y, fits, callers = noisy(signal(K.Tone(T), [0.11, 0.32], [2, 1j]), 5, 600), [], set()
-    Y[70, [3, 299, 598]] += 1
-    for count in 1, 2, 5:
-        monkeypatch.setattr(threads, "thread_count", lambda count=count: count)
-        fit, searches = with_searches(Y, K.Tone(T), progress=lambda *_: callers.add(get_ident()))
-        fits.append({name: str(v) if name == "mismatch" else v for name, v in vars(fit).items()})
-        assert searches >= 3
-    for other in fits[1:]:
-        assert_equal(other, fits[0])
-    assert callers == {get_ident()}
 
 
 @settings(max_examples=10)

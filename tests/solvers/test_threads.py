@@ -65,7 +65,7 @@ def test_the_caller_of_each_chunk_is_one_of_the_threads(monkeypatch):
 
 def test_chunks_that_have_not_begun_are_dropped_when_the_caller_stops(monkeypatch):
     monkeypatch.setattr(threads, "thread_count", lambda: 2)
-    begun, before = [], threading.active_count()
+    begun, before = [], set(threading.enumerate())
 
     def work(start, _):
         begun.append(start)
@@ -75,4 +75,6 @@ def test_chunks_that_have_not_begun_are_dropped_when_the_caller_stops(monkeypatc
     chunks = threads.each_chunk(work, 1000, 1)
     next(chunks)
     chunks.close()
-    assert len(begun) < 1000 and threading.active_count() == before
+    for worker in set(threading.enumerate()) - before:
+        worker.join()
+    assert len(begun) < 20

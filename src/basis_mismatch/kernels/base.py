@@ -341,7 +341,8 @@ class Kernel(ABC):
     @property
     def is_thread_safe(self) -> bool:
         """Whether threads may ask for atoms at once. A user's code may not allow that."""
-        return type(self).__module__.startswith(__package__)
+        ours = type(self).__module__.startswith(__package__)
+        return ours and all(factor.is_thread_safe for factor in self.factors)
 
     @property
     def has_fft(self) -> bool:

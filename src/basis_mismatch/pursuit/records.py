@@ -1,8 +1,10 @@
 """The records of one call, each taken to the search that it needs."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator
+from concurrent.futures import CancelledError
 from contextlib import closing
 from dataclasses import replace
+from threading import get_ident
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.clock import Clock
-from basis_mismatch.pursuit.clear.batch import clear_records, is_simple
+from basis_mismatch.pursuit.clear.batch import LONGEST, clear_records, is_simple
 from basis_mismatch.pursuit.counts import pursue_counts
 from basis_mismatch.pursuit.gathering import Gathering, only
 from basis_mismatch.pursuit.mixture import Mixture
@@ -21,6 +23,10 @@ from basis_mismatch.pursuit.search import pursue, pursue_either, with_families
 from basis_mismatch.pursuit.setup import Setup
 from basis_mismatch.pursuit.starts import on_the_grid
 from basis_mismatch.pursuit.summary import residual_spectrum, summarise
+from basis_mismatch.threads import each_chunk
+
+# The samples, or cells of the range, of all records that are searched at once. This bounds memory.
+_AT_ONCE = 2**21
 
 Results = Generator[tuple[NDArray | int, Recovery], None, None]
 
@@ -44,6 +50,7 @@ class Records:
     ) -> None:
         self._set_up, self._clock, self._counts, self._limit = set_up, clock, counts, limit
         self._poisson, self._progress, self._finished = poisson, progress, 0
+        self._caller, self._is_over = get_ident(), False
         self.setup = self._reporting(kernel)
         self._regular = self._reporting(clock.kernel) if clock else None
         rows = self.setup.model.to_rows(values)
@@ -57,13 +64,17 @@ class Records:
         return setup
 
     def _report(self, components: int) -> None:
-        if self._progress:
+        """Tell the caller, on its own thread. Other threads learn here that it has given up."""
+        if self._is_over:
+            raise CancelledError
+        if self._progress and get_ident() == self._caller:
             self._progress(self._finished, components)
 
     def solved(self, snapshots: bool, batch: bool) -> Recovery:
         """The result, with an axis for `snapshots` and one for a `batch`."""
         found = Gathering(len(self._rows))
-        with closing(self._results(snapshots, not batch)) as results:
+        results = self._results(snapshots, not batch)
+        try:
             for indices, result in results:
                 for count in np.ravel(result.count).tolist():
                     self._finished += 1
@@ -71,6 +82,9 @@ class Records:
                 if not batch:
                     return self._with_spectrum(only(result)) if np.ndim(indices) else result
                 found.add(indices, result)
+        finally:
+            self._is_over = True
+            results.close()
         return found.result()
 
     def _results(self, snapshots: bool, alone: bool) -> Results:
@@ -80,20 +94,26 @@ class Records:
         if counts is not None and rows.shape[1] == 1 and not setup.positive:
             starts = on_the_grid(setup.scan, setup.model.from_rows(rows[:, 0]), counts)
 
-        def searched(indices: Iterable[int]) -> Results:
-            for index in indices:
-                own = None if starts is None else starts[:, index, np.isfinite(starts[0, index])]
-                yield index, self._searched(index, own, snapshots, alone)
+        def searched(index: int, _: int = 0) -> tuple[int, Recovery]:
+            own = None if starts is None else starts[:, index, np.isfinite(starts[0, index])]
+            return index, self._searched(index, own, snapshots, alone)
 
         if self._poisson or self._clock or 0 in self._counts or not is_simple(setup):
-            yield from searched(range(len(rows)))
+            yield from each_chunk(searched, len(rows), 1, self._searches_at_once())
             return
         given = rows, self._scales, starts, counts, self._limit, snapshots
         # While this thread searches, the others go on with the stacks.
         with closing(clear_records(setup, *given)) as stacks:
             for parts, left in stacks:
                 yield from parts
-                yield from searched(left)
+                yield from map(searched, left)
+
+    def _searches_at_once(self) -> int:
+        """Short records spend their time in Python, where threads only wait for each other."""
+        kernel, scan = self.setup.model.kernel, self.setup.scan
+        if len(kernel.samples) <= LONGEST or not kernel.is_thread_safe:
+            return 1
+        return max(1, _AT_ONCE // max(self._rows[0].size // 2, len(scan.allowed) // 4, 1))
 
     def _with_spectrum(self, result: Recovery) -> Recovery:
         problem = Problem(self.setup, self._rows[0], None, self._limit)

@@ -15,7 +15,7 @@ from basis_mismatch.pursuit.setup import Setup
 from basis_mismatch.threads import each_chunk
 
 # In longer records it is the arithmetic that takes the time, and not Python.
-_LONGEST = 4096
+LONGEST = 4096
 # The values of the atoms in one stack, if each record has the usual count or the given one. Fewer
 # leave more of the time to Python, where threads wait for each other, and more outgrow the cache.
 _STACK, _USUAL_COUNT = 2**20, 32
@@ -66,7 +66,7 @@ def clear_records(
     values = samples * (_USUAL_COUNT if counts is None else max(counts.max(), 8))
     stacks = max(ceil(values / _STACK), min(samples // _LEAST, _SHARES))
     size = ceil(len(records) / (stacks + stacks % 2 * (stacks > 1)))
-    return each_chunk(solved, len(records), size, model.kernel.is_thread_safe)
+    return each_chunk(solved, len(records), size, None if model.kernel.is_thread_safe else 1)
 
 
 def is_simple(setup: Setup) -> bool:
@@ -78,7 +78,7 @@ def is_simple(setup: Setup) -> bool:
     return (
         not (further or weighted or setup.positive or kernel.samples.ndim > 1)
         and setup.scan.tracks[0].size > 1
-        and len(kernel.samples) <= _LONGEST
+        and len(kernel.samples) <= LONGEST
         and region.is_level
         and (whole or region.grid.size > 0)
         and (setup.scan.on_grid or region.grid_std is None)

@@ -186,7 +186,7 @@ def chain(
         L = refit(fit, L, correlations, noise / amplitude)
         for _ in range(_GUESTS if 4 * sweep < 3 * settling else 0):
             k = int(random.random() * len(fit.places))
-            room = L < len(fit.members) and fit.places[k] < 0
+            room = len(fit.members) > L and fit.places[k] < 0
             if room and independent(fit.remainders[k], fit.energies[k]):
                 L = add(fit, L, k)
         for _ in range(L):

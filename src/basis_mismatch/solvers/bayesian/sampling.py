@@ -93,7 +93,7 @@ def _pooled(runs: list[_Run]) -> _Run:
     quiet, loud = sorted(runs, key=lambda run: run.noise)
     if quiet.noise < BREAKTHROUGH * loud.noise:
         return quiet
-    both = _Run._make((first + second) / 2 for first, second in zip(quiet, loud, strict=True))
+    both = _Run._make(np.mean(pair, axis=0) for pair in zip(*runs, strict=True))
     return both._replace(variance=both.variance + np.abs(quiet.mean - loud.mean) ** 2 / 4)
 
 
