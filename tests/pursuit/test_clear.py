@@ -178,6 +178,14 @@ def test_a_weak_component_beyond_the_count_gets_its_note_without_a_search():
     assert_allclose(fit.positions, searched(Y, K.Tone(T), sparsity=2).positions, atol=0.005 / 128)
 
 
+def test_each_record_has_its_own_count_and_that_may_be_zero():
+    Y, counts = noisy(signal(K.Tone(T), [0.11, 0.32], [2, 1j]), 14, 4), [2, 0, 2, 0]
+    Y[:, 3] = noisy(0j * T, 15)
+    fit, searches = with_searches(Y, K.Tone(T), sparsity=counts)
+    assert_same_fit(fit, searched(Y, K.Tone(T), sparsity=counts))
+    assert searches == 1
+
+
 def test_a_wrong_start_is_exchanged_without_a_search():
     rng, kernel = np.random.default_rng(9), K.Sinc(T)
     sensing, true = rng.normal(size=(100, 128)) / 10, [9.0, 40, 70, 100]

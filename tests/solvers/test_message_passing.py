@@ -184,6 +184,12 @@ def test_the_variances_are_honest_on_coherent_atoms(name):
     assert z_score(stated - 1.5 * errors, 0) < 1
 
 
+def test_a_noise_of_zero_that_the_data_contradict_still_gives_a_fit():
+    H, Y = pulses(24, 48, 2.0), normal(np.random.default_rng(1), (24, 4))
+    fit = bm.message_passing(H, Y, noise_variance=0, max_iterations=40)
+    assert (squares(H @ fit.coefficients - Y) < squares(Y)).all()
+
+
 def test_two_atoms_that_nearly_cancel_are_found_together():
     H, rng = hard_dictionaries()["common mean"], np.random.default_rng(8)
     H, X = H / np.linalg.norm(H, axis=0), np.zeros((60, 200))

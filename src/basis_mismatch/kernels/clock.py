@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.optimize import brentq, minimize_scalar
 
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.fourier import Fourier
@@ -61,10 +61,11 @@ def _allowed_steps(
     def excess(change: float) -> float:
         return np.ptp(x - (step + change * kernel.step / ticks[-1]) * ticks) / kernel.step - 1.001
 
-    best = minimize_scalar(excess, bounds=(-2, 2), options={"xatol": 1e-4}).x
+    best = scipy.optimize.minimize_scalar(excess, bounds=(-2, 2), options={"xatol": 1e-4}).x
     if not kernel.on_lattice or excess(best) >= 0:
         return None
-    low, high = (step + brentq(excess, best, end) * kernel.step / ticks[-1] for end in (-9, 9))
+    changes = (scipy.optimize.brentq(excess, best, end) for end in (-9, 9))
+    low, high = (step + change * kernel.step / ticks[-1] for change in changes)
     return low, high
 
 

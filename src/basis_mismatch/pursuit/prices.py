@@ -1,5 +1,6 @@
 """What a component must pay in the score, so that noise alone yields one at the stated rate."""
 
+from bisect import bisect
 from functools import cache
 from itertools import combinations
 from math import comb, exp, factorial, lgamma, log, log1p, pi, sqrt
@@ -7,7 +8,6 @@ from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq
 from scipy.special import betaincc
 
 from basis_mismatch.kernels.geometry import metric, spread_points
@@ -144,10 +144,10 @@ class Prices:
             chance = min(path @ rates for path in self._paths) / self._signs
             return log(chance / self._false_alarm + 1e-300)
 
-        low, high = log(d / dof), 80.0
-        if excess(low) < 0 or excess(high) > 0:
-            return exp(low if excess(low) < 0 else high)
-        return exp(brentq(excess, low, high, xtol=1e-4))
+        # By bisection, since importing SciPy's root finders would be a tenth of a command's time.
+        low, step = log(d / dof), 2**-16
+        steps = range(int((80 - low) / step))
+        return exp(low + step * bisect(steps, 0, key=lambda n: -excess(low + step * n)))
 
 
 @cache

@@ -98,7 +98,7 @@ class Records:
             own = None if starts is None else starts[:, index, np.isfinite(starts[0, index])]
             return index, self._searched(index, own, snapshots, alone)
 
-        if self._poisson or self._clock or 0 in self._counts or not is_simple(setup):
+        if self._poisson or self._clock or not is_simple(setup):
             yield from each_chunk(searched, len(rows), 1, self._searches_at_once())
             return
         given = rows, self._scales, starts, counts, self._limit, snapshots

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import cast
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
 
 from basis_mismatch.kernels.pulse import Pulse
 from basis_mismatch.observation.mismatch.errors import KernelErrors
@@ -92,7 +92,9 @@ class PulseShape(KernelErrors):
         places = np.r_[samples, samples], np.r_[left, left + 1]
         # Each sample is a short sum over the tables' points.
         sums = (
-            coo_array((np.r_[own - own * shares, own * shares], places), (model.size, len(_LAGS)))
+            scipy.sparse.coo_array(
+                (np.r_[own - own * shares, own * shares], places), (model.size, len(_LAGS))
+            )
             @ tables.T.copy()
             for own in a[components].T
         )

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
 
 from basis_mismatch.observation.noise.covariance import Noise, Process
 from basis_mismatch.observation.noise.likelihood import cheapest, restricted
@@ -147,7 +147,7 @@ class Smoother:
                 # These variances keep the spectrum as it is at the envelope's higher frequencies.
                 growth = max(envelope.rate / rate, 1) ** (2 * order - 1)
                 start = replace(envelope, order=order, rate=rate, carriers=carriers)
-                best = minimize_scalar(
+                best = scipy.optimize.minimize_scalar(
                     lambda exponent, start=start: judged(scaled(start, exponent))[0],
                     bounds=(-6, np.log(growth) + 3),
                     options={"xatol": 0.2},

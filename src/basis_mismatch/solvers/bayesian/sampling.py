@@ -3,6 +3,7 @@
 A chain that is caught on a wrong support looks sure of itself. Only another one shows that.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from basis_mismatch.solvers.bayesian.support import Support, allocate
 _SWEEPS = 2, 8, 32
 # Chains agree if their means differ by less than this share of the smaller variance.
 _AGREED = 0.5
+# A mean that leaves so many times the noise may have been lost to rounding.
+_BROKEN = 100
 # A chain starts with at least this share of ‖y‖² as noise, so that it can drop wrong atoms.
 _FIRST_NOISE = 1e-2
 
@@ -54,20 +57,41 @@ def sample(
             *((1.0, 1j) if np.iscomplexobj(y) else (0.5, 0.0)),
         )
         levels = state.amplitude[b, 0], max(state.noise[b, 0], _FIRST_NOISE / N)
-        starts, random = [state.probability[b], np.zeros(K)], np.random.default_rng(0)
-        for sweeps in _SWEEPS:
-            runs = [_run(fit, y, prior, own, levels, sweeps * rounds, random) for own in starts]
-            gap = np.linalg.norm(runs[0].mean - runs[1].mean) ** 2
-            if gap <= _AGREED * min(run.variance.sum() for run in runs):
-                break
-            starts = [run.probability for run in runs]
-        found = _pooled(runs)
+        found = _agreed(fit, y, prior, state.probability[b], levels, rounds)
+        # A given noise far below the true one asks for more digits than coherent atoms have.
+        if not model.learn_noise and _misfit(fit, y, found) > _BROKEN * N * found.noise:
+            free = prior._replace(sensor_noise=-1.0)
+            other = _agreed(fit, y, free, state.probability[b], levels, rounds)
+            found = min(found, other, key=partial(_misfit, fit, y))
         state.mean[b], state.variance[b] = found.mean * widths, found.variance * model.slab
         state.probability[b], state.amplitude[b] = found.probability, found.amplitude
         if model.learn_rate:
             state.rate[b] = found.probability.mean()
         if model.learn_noise:
             state.sensor_noise[b] = max(found.noise - found.leaked, 0.0)
+
+
+def _agreed(
+    fit: Support,
+    y: NDArray[Any],
+    prior: Prior,
+    start: NDArray[np.float64],
+    levels: tuple[float, float],
+    rounds: int,
+) -> _Run:
+    """Two chains as one, after they agree or have made their last attempt."""
+    starts, random = [start, np.zeros(len(start))], np.random.default_rng(0)
+    for sweeps in _SWEEPS:
+        runs = [_run(fit, y, prior, own, levels, sweeps * rounds, random) for own in starts]
+        gap = np.linalg.norm(runs[0].mean - runs[1].mean) ** 2
+        if gap <= _AGREED * min(run.variance.sum() for run in runs):
+            break
+        starts = [run.probability for run in runs]
+    return _pooled(runs)
+
+
+def _misfit(fit: Support, y: NDArray[Any], run: _Run) -> float:
+    return float(np.linalg.norm(y - run.mean @ fit.atoms) ** 2)
 
 
 def _run(
