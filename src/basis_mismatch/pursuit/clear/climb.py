@@ -120,8 +120,8 @@ class Climb:
 
         beside = (fits.cells_to(places) < _BESIDE).any(1)
         hopes = gains / np.where(beside, _SHOWN_BESIDE, _SHOWN)
-        exchange = fits.weakest + 2 * MARGIN * fits.level
-        least = needed if self.counts is None else np.minimum(needed, exchange)
+        margin = 2 * MARGIN * fits.level
+        least = needed if self.counts is None else np.minimum(needed, fits.weakest) + margin
         hopeful = hopes.max(1) * self.setup.prices.dof / fits.dof > least
         hopeful &= (number == 0) & (self.tried_at[records] != fits.count)
         if len(tried := np.flatnonzero(hopeful)):
@@ -132,7 +132,7 @@ class Climb:
             if self.counts is not None:
                 # What a strong one leaves out may hide others, or be an error of the model.
                 self.lost[own] |= gain > WEAK * needed[tried]
-                significant, joins = joins, gain > exchange[tried]
+                significant, joins = gain > needed[tried], gain > (fits.weakest + margin)[tried]
                 moved = self._stepped(trial)[np.arange(len(own)), trial.index_of(place)]
                 self.further[own] = np.where(significant & ~joins, moved, np.nan)
             added[tried[joins], 0], self.tried_at[own] = place[joins], fits.count[tried]
