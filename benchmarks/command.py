@@ -30,7 +30,9 @@ def run(referee: Referee) -> None:
         for name, samples, tones, report in RUNS:
             _write(Path(folder, "log.csv"), samples, tones)
             options = ["recover", "log.csv", "--kernel", "sinusoid", *["--out", "out"] * report]
-            seconds, peak = _timed("from basis_mismatch.cli.app import *; main()", options, folder)
+            command = "from basis_mismatch.cli.app import *; main()", options, folder
+            laps = [_timed(*command) for _ in range(5 if name == "later run" else 1)]
+            seconds, peak = np.median(laps, axis=0)
             row = f"{tones} tones in {samples:,} samples, {name}"
             referee.note("`recover`", row, "Time", f"**{seconds / peer:.2f}×** {seconds:.2f} s")
             referee.note("`recover`", row, "Peak memory", f"{peak:.0f} MB")
