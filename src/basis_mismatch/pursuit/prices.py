@@ -147,7 +147,7 @@ class Prices:
         # By bisection, since importing SciPy's root finders would be a tenth of a command's time.
         low, step = log(d / dof), 2**-16
         steps = range(int((80 - low) / step))
-        return exp(low + step * bisect(steps, 0, key=lambda n: -excess(low + step * n)))
+        return exp(low + step * bisect(steps, 0.0, key=lambda n: -excess(low + step * n)))
 
 
 @cache
