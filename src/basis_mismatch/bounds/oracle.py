@@ -9,6 +9,7 @@ from basis_mismatch.bounds import arguments
 from basis_mismatch.bounds.arguments import Values
 
 EPSILON = np.finfo(np.float64).eps
+# Up to this inflation of any variance, a Gram matrix loses only a few digits.
 _WELL_CONDITIONED = 100
 
 

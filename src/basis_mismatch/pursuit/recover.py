@@ -131,10 +131,14 @@ def recover(
                 f"a column for each snapshot; its shape is {np.shape(y)}"
             )
         if uncorrelated:
-            first, found = prepared(kernel), Gathering(len(values))
-            for index, (own, count) in enumerate(zip(values, counts, strict=True)):
-                found.add(index, last := recover_powers(own.T, *first, count, limit))
-            return _framed(found.result() if batch else last, shape)
+            first, each = prepared(kernel), zip(values, counts, strict=True)
+            results = (recover_powers(own.T, *first, count, limit) for own, count in each)
+            if not batch:
+                return _framed(next(results), shape)
+            found = Gathering(len(values))
+            for index, result in enumerate(results):
+                found.add(index, result)
+            return _framed(found.result(), shape)
         clock = regular_clock(kernel) if sensing is None and grid is None else None
         records = Records(set_up, kernel, clock, values, counts, limit, poisson, progress)
         _check_room(records.setup, counts)

@@ -72,6 +72,7 @@ def polished(best: Mixture) -> Mixture:
     for _ in range(2 * best.problem.setup.known_errors.any()):  # They hold even if they do not pay.
         other = refine(best.under(with_sample_errors(best)))
         best = other if other.valid else best
+    # A large fit is dear, so fewer digits do there too.
     rough = best.problem.region.grid_std is not None or best.cost > DEAR
     final = non_negative(refine(best, ROUGH if rough else 1e-12, steps=60))
     return under_typical_envelopes(best if final.forbidden.sum() > best.forbidden.sum() else final)

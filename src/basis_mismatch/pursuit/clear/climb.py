@@ -128,11 +128,11 @@ class Climb:
             own, place = records[tried], places[tried, hopes[tried].argmax(1)]
             trial = fitted(self.setup, self.data[own], np.c_[self.points[own], place])
             gain = fits.rss[tried] - trial.rss + trial.fall
-            joins = gain > least[tried]
+            joins = significant = gain > needed[tried]
             if self.counts is not None:
                 # What a strong one leaves out may hide others, or be an error of the model.
                 self.lost[own] |= gain > WEAK * needed[tried]
-                significant, joins = gain > needed[tried], gain > (fits.weakest + margin)[tried]
+                joins = gain > (fits.weakest + margin)[tried]
                 moved = self._stepped(trial)[np.arange(len(own)), trial.index_of(place)]
                 self.further[own] = np.where(significant & ~joins, moved, np.nan)
             added[tried[joins], 0], self.tried_at[own] = place[joins], fits.count[tried]

@@ -11,7 +11,8 @@ class Fits:
     """Components at the `used` ones of (B, L) points, fitted to snapshots (B, T, N).
 
     Arrays are complex if the data are. Only a kernel of which the data are the real part has two
-    rows for each component.
+    rows for each component. Nothing is a `cached_property`: in Python 3.11 all instances share its
+    lock, and threads would wait for each other.
 
     Attributes:
         amplitudes: (B, R, T), zero where not `used`.
@@ -81,10 +82,8 @@ class Fits:
     @property
     def strengths(self) -> NDArray:
         """Each `held_loss` in thresholds, and infinity where there is no component."""
-        thresholds, strengths = (
-            (self.ratios() * self.rss)[:, None],
-            np.full(self.used.shape, np.inf),
-        )
+        thresholds = (self.ratios() * self.rss)[:, None]
+        strengths = np.full(self.used.shape, np.inf)
         return np.divide(self.held_loss, thresholds, out=strengths, where=self.used)
 
     @property

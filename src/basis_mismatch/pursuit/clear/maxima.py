@@ -1,4 +1,7 @@
-"""The compiled search for the highest maxima of each row."""
+"""The compiled search for the highest maxima of each row.
+
+It stands alone because `compiled` parses all that a module imports, at each start.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
