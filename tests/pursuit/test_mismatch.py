@@ -76,6 +76,16 @@ def test_the_errors_are_named_and_returned_for_calibration(errors):
     assert calibrated.count == 3 and not calibrated.mismatch
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_learnt_spread_is_the_one_expected_of_the_true_errors(seed):
+    # The data show the places but for a line, which leaves ν = 10 errors. Given their sum of
+    # squares S, the expected variance is S/(ν − 2), as in Student's t.
+    y, _, _, shifts = array_data(np.random.default_rng(seed), 40, sample_std=0.02, snapshots=100)
+    fit = bm.recover(y, K.LineArray(X), snapshots=True, gain_std=0, phase_std=0)
+    squares = np.polyfit(X, shifts, 1, full=True)[1][0]
+    assert fit.mismatch["sample_std"] == pytest.approx(np.sqrt(squares / 8), rel=0.015)
+
+
 @pytest.mark.parametrize("shape", ["snapshots", "single", "sensed"])
 def test_given_tolerances_give_the_hybrid_bound_though_the_data_are_exact(shape):
     rng, kernel = np.random.default_rng(2), K.LineArray(np.arange(48) / 2)

@@ -34,6 +34,7 @@ from basis_mismatch.pursuit.learning import learn, with_sample_errors
 from basis_mismatch.pursuit.mixture import Mixture
 from basis_mismatch.pursuit.problem import Problem
 from basis_mismatch.pursuit.refine import ROUGH, refine
+from basis_mismatch.pursuit.shared_errors import with_expected_spreads
 
 Move = Callable[[Mixture], moves.Moves]
 
@@ -69,9 +70,12 @@ def polished(best: Mixture) -> Mixture:
     if best.is_exact and len(best.noise.outliers):  # They may date from before the fit was good.
         plain = refine(best.under(best.problem.setup.stated.noise))
         best = plain if plain.is_exact else best
-    for _ in range(2 * best.problem.setup.known_errors.any()):  # They hold even if they do not pay.
-        other = refine(best.under(with_sample_errors(best)))
-        best = other if other.valid else best
+    # Neither given tolerances nor expected variances need lower the score.
+    given = best.problem.setup.known_errors.any()
+    for proposal in [with_sample_errors] * 2 if given else [with_expected_spreads]:
+        if (noise := proposal(best)) is not best.noise:
+            other = refine(best.under(noise))
+            best = other if other.valid else best
     # A large fit is dear, so fewer digits do there too.
     rough = best.problem.region.grid_std is not None or best.cost > DEAR
     final = non_negative(refine(best, ROUGH if rough else 1e-12, steps=60))

@@ -111,6 +111,20 @@ def with_shared_envelope(mixture: Mixture) -> Noise:
     return _with_best(noise, (_best(mixture, start, [[], [(0, 1)]]) for start in starts))
 
 
+def with_expected_spreads(mixture: Mixture) -> Noise:
+    """The same kinds of error, with the variances that are expected of them at this fit.
+
+    The score is lowest at the likeliest variances, which are smaller. So the search keeps any
+    earlier estimate that fell short, and error bars would inherit it.
+    """
+    if not (errors := mixture.noise.errors):
+        return mixture.noise
+    rows = np.flatnonzero(errors.spreads.any(1))
+    labels = np.unique(errors.spreads[rows], axis=0, return_inverse=True)[1]
+    grouping = [tuple(rows[labels == label]) for label in np.unique(labels)]
+    return replace(mixture.noise, errors=_best(mixture, errors, [grouping])[1] or errors)
+
+
 def _with_best(noise: Noise, trials: Iterable[Trial]) -> Noise:
     errors = min(trials, key=lambda trial: trial[0])[1]
     return noise if errors is noise.errors else replace(noise, errors=errors)

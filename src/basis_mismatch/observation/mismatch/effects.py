@@ -44,18 +44,18 @@ def random_effects(
         factor, inverse, failed = lapack.dposv(matrix, unit) if len(used) else (unit, unit, 0)
         if failed:
             return Effects(variances, np.zeros(len(pulls)), np.inf, level)
-        values, seen = np.zeros((2, len(pulls)))
-        values[used], seen[used] = (
-            inverse @ (spreads * pulls[used]) * spreads,
-            1 - inverse.diagonal(),
-        )
+        values, seen = np.zeros(len(pulls)), np.zeros_like(gram)
+        values[used] = inverse @ (spreads * pulls[used]) * spreads
+        seen[np.ix_(used, used)] = unit - inverse
         rss = max(energy - values @ pulls, 1e-14 * energy)
         cost = dof * np.log(rss) / 2 + np.log(factor.diagonal()).sum()
         fit, level = Effects(variances, values, float(cost), rss / dof), rss / dof
         variances = known / level
         for group in groups:
-            count = abs(seen[group].sum())
-            count *= max(1 - 2 * (seen[group] ** 2).sum() / (count**2 + 1e-300), 0.5)
+            # The data show ν combinations of the effects, and the mean has ν − 2 in its place.
+            block = seen[np.ix_(group, group)]
+            count = abs(block.trace())
+            count *= max(1 - 2 * np.vdot(block, block) / (count**2 + 1e-300), 0.5)
             variances[group] = values[group] @ values[group] / (level * count + 1e-300)
         # An effect far below the noise no longer matters, however much it still changes.
         changes = np.abs(variances - fit.variances) * norms / (1 + fit.variances * norms)
