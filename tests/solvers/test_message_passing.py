@@ -184,6 +184,13 @@ def test_the_variances_are_honest_on_coherent_atoms(name):
     assert z_score(stated - 1.5 * errors, 0) < 1
 
 
+def test_samples_that_add_no_direction_do_not_add_atoms():
+    H, rng = pulses(200, 60, 15.0), np.random.default_rng(2)
+    H = H / np.linalg.norm(H, axis=0)
+    Y = H @ sparse_vectors(rng, 60, 6, 60, "real")[1] + normal(rng, (200, 60), 0.1 / 200)
+    assert abs(z_score(bm.message_passing(H, Y).sparsity, 6)) < 3
+
+
 def test_a_noise_of_zero_that_the_data_contradict_still_gives_a_fit():
     H, Y = pulses(24, 48, 2.0), normal(np.random.default_rng(1), (24, 4))
     fit = bm.message_passing(H, Y, noise_variance=0, max_iterations=40)

@@ -23,6 +23,9 @@ _AGREED = 0.5
 _BROKEN = 100
 # A chain starts with at least this share of ‖y‖² as noise, so that it can drop wrong atoms.
 _FIRST_NOISE = 1e-2
+# The prior expects as many atoms as the measurements can tell apart. A direction that holds less
+# than this share of the dictionary's mean energy does not count as a measurement.
+_FAINT = 1e-2
 
 
 class _Run(NamedTuple):
@@ -123,8 +126,9 @@ def _pooled(runs: list[_Run]) -> _Run:
 
 def _support_prior(model: SignalModel, rate: float, capacity: int) -> NDArray[np.float64]:
     """The log probability of one support of each size from 0 to `capacity`, up to a constant."""
-    N, K = len(model.U), len(model.slab)
+    K, energies = len(model.slab), model.singular**2
+    N = np.count_nonzero(energies >= _FAINT * energies.mean())
     L = np.arange(capacity + 1.0)
     if model.learn_rate:
-        return log_count_prior(np.maximum(L, 1), N) + gammaln(L + 1) + gammaln(K - L + 1)
+        return log_count_prior(np.maximum(L, 1), int(N)) + gammaln(L + 1) + gammaln(K - L + 1)
     return L * np.log(rate / max(1 - rate, QUIETEST))
