@@ -45,6 +45,8 @@ SELECTIONS = get_args(Selection)
 
 # Where an operator's column norms are estimates, this many leading atoms are compared exactly.
 _SHORTLIST = 4
+# A row of the Gram matrix is asked for this many entries before they are needed.
+_AHEAD = 6 * LANES
 
 
 def omp(
@@ -96,12 +98,14 @@ def omp(
     solutions = Solutions(problem, capacity)
     if isinstance(problem.H, Matrix):
         A, Y = problem.arrays()
-        data = A, problem.H.energies, Y, problem.energies, counts, targets, by_distance
+        weights = _weights(problem.H.energies)
+        data = A, problem.H.energies, weights, Y, problem.energies, counts, targets, by_distance
         gram.solve_chunks(
             A,
             Y,
             gram.pays(K, B * (capacity if sparsity is not None else N // 8 + 1)),
             lambda *chunk: _pursue_chunk(*chunk, *data, solutions.arrays),
+            weights,
         )
     return solutions.complete(
         lambda b: _pursue(problem.H, problem.vector(b), counts[b], targets[b], by_distance)
@@ -145,6 +149,16 @@ def _pursue(H: Dictionary, y: Array, count: int, target: float, by_distance: boo
     return np.array(support, np.int64), basis.coefficients(y), reason
 
 
+@compiled()
+def _weights(energies: Array) -> Array:
+    """One over each atom's norm, or 0. A unit atom gets exactly 1, which spares a pass over G."""
+    weights = np.ones(len(energies))
+    for j, energy in enumerate(energies):
+        if abs(energy - 1) > ROUNDING:
+            weights[j] = 1 / np.sqrt(energy) if energy > 0 else 0.0
+    return weights
+
+
 @compiled(error_model="numpy")
 def _pursue_chunk(
     start: int,
@@ -153,6 +167,7 @@ def _pursue_chunk(
     slots: Array,
     H: Array,
     energies: Array,
+    weights: Array,
     Y: Array,
     data_energies: Array,
     counts: Array,
@@ -160,34 +175,33 @@ def _pursue_chunk(
     by_distance: bool,
     solutions: Any,
 ) -> None:
-    """OMP on Gram rows. For the k-th basis vector q, z[k] = qᴴy and U[k]·scales[k] = Hᴴq.
+    """OMP on Gram rows. With the atoms' norms divided out of H, c = Hᴴr, and G has Hᴴhⱼ in row j.
 
-    W[k] holds the k-th atom's coordinates and 1/scales[k] the length left of it; c = Hᴴr.
-    `outside` holds the energy of each atom outside the span, if atoms are chosen `by_distance`.
+    For the k-th basis vector q, z[k] = qᴴy and U[k]·scales[k] = Hᴴq. W[k] holds the k-th atom's
+    coordinates and 1/scales[k] the length left of it. `outside` holds the share of each atom's
+    energy outside the span, if atoms are chosen `by_distance`.
     """
-    K, width, capacity = H.shape[1], G.shape[1], len(solutions[0])
+    K, capacity = H.shape[1], len(solutions[0])
     factor = new_factor(capacity, H)
     support, room = factor.support, len(factor.w)
-    U, W = workspace(capacity + 1, K, H.dtype), np.empty((capacity, room), H.dtype)
+    U, W = workspace(capacity + 1, K, H.dtype), np.zeros((capacity, room), H.dtype)
     x, z, c = np.zeros(room, H.dtype), np.zeros(room, H.dtype), U[capacity]
     scales, picks = np.zeros(room, np.float64), np.zeros(LANES, np.int64)
-    real = workspace(4, K, energies.dtype)
-    weights, keys, whole, outside = real[0], real[1], real[2], real[3]
-    for j in range(K, width):
-        c[j] = weights[j] = whole[j] = 0.0
-    for j in range(K):
-        whole[j], weights[j] = energies[j], 1 / energies[j] if energies[j] > 0 else 0.0
+    real = workspace(2, K, energies.dtype)
+    keys, outside = real[0], real[1]
+    norms = 1 / weights
+    clear(c)
     for b in range(start, start + len(C)):
         for j in range(K):
-            c[j] = C[np.uint64(b - start), j]
+            c[j] = C[np.uint64(b - start), j] * weights[j]
         for j in range(0, K if by_distance else 0, LANES):
-            store(outside, j, load(whole, j))
+            store(outside, j, 1.0)
         energy = anchor = data_energies[b]
         count, target = counts[b], targets[b] * abs(targets[b])
         noise = (10 * ROUNDING) ** 2 * energy
-        size, reason, atom = 0, PENDING, _best(c, weights)
+        size, reason, atom = 0, PENDING, _best(c)
         while True:
-            spent = size == capacity or squared(c[atom]) * weights[atom] <= noise
+            spent = size == capacity or squared(c[atom]) <= noise
             # Subtraction has eaten the digits of the residual's energy: measure it afresh.
             stale = target >= 0 and max(energy, target) < 1e-6 * anchor
             if stale or (spent and size != count):
@@ -201,29 +215,33 @@ def _pursue_chunk(
                 reason = EXHAUSTED
             if spent or reason != PENDING:
                 break
-            for j in range(0, 4 * LANES, LANES):
+            for j in range(0, _AHEAD, LANES):
                 prefetch(G, (slots[atom], j))
-            distance = energies[atom]
-            for j in range(0, size, LANES):
-                store(W, (size, j), 0.0)
+            distance, norm = energies[atom], norms[atom]
             for i in range(size):
-                W[size, i] = coordinate = U[i, np.uint64(atom)].conjugate() * scales[i]
+                W[size, i] = coordinate = U[i, np.uint64(atom)].conjugate() * (scales[i] * norm)
                 factor.w[i] = coordinate * -scales[i]
                 distance -= squared(coordinate)
             if distance * GIVE_UP < energies[atom]:
                 break
-            scales[size] = scale = 1 / np.sqrt(distance)
-            z[size], support[size], factor.energies[size] = c[atom] * scale, atom, energies[atom]
+            # The pass below waits for `step`, so the root is left out of it.
+            inverse = 1 / distance
+            step, scales[size] = c[atom] * norm * inverse, np.sqrt(inverse)
+            z[size] = c[atom] * norm * scales[size]
+            support[size], factor.energies[size] = atom, energies[atom]
             energy -= squared(z[size])
             if size + 1 != count:
                 if slots[atom] < 0:
                     for j in range(K):
-                        keys[j] = squared(c[j]) * weights[j]
+                        keys[j] = squared(c[j])
                     fetch(H, G, slots, atom, keys, capacity - size, picks)
-                atom = _deflate(U, size, G[slots[atom]], factor.w, z[size] * -scale, c, weights)
+                    for row in range(slots[atom], slots[K]):
+                        for j in range(K):
+                            G[row, j] *= weights[j]
+                atom = _deflate(U, size, G[slots[atom]], factor.w, -step, c)
                 if by_distance:
                     outside[support[size]] = np.inf
-                    atom = _most_useful(U[size], scale**2, c, outside, whole, noise)
+                    atom = _most_useful(U[size], inverse, c, outside, noise)
             size += 1
         if reason == PENDING:
             continue
@@ -261,33 +279,31 @@ def _substitute(W: Array, scales: Array, z: Array, size: int, x: Array, factor: 
 
 
 @kernel
-def _best(c: Array, weights: Array) -> int:
+def _best(c: Array) -> int:
     best = spread(0.0)
     for j in range(0, len(c), LANES):
-        best = larger(best, tagged(squared(load(c, j)) * load(weights, j), j, len(c)))
+        best = larger(best, tagged(load(c, j), j, len(c)))
     return position(best, len(c))
 
 
 @kernel
-def _deflate(U: Array, k: int, row: Array, w: Array, step: Any, c: Array, weights: Array) -> int:
+def _deflate(U: Array, k: int, row: Array, w: Array, step: Any, c: Array) -> int:
     """U[k] = row + Σ wᵢ·U[i] and c += step·U[k]. Returns the next atom."""
     best = spread(0.0)
     for j in range(0, len(c), LANES):
-        prefetch(row, j + 4 * LANES)
+        prefetch(row, j + _AHEAD)
         u = load(row, j)
         for i in range(k):
             u = u + w[i] * load(U, (i, j))
         store(U, (k, j), u)
         left = load(c, j) + step * u
         store(c, j, left)
-        best = larger(best, tagged(squared(left) * load(weights, j), j, len(c)))
+        best = larger(best, tagged(left, j, len(c)))
     return position(best, len(c))
 
 
 @kernel
-def _most_useful(
-    u: Array, weight: float, c: Array, outside: Array, whole: Array, noise: float
-) -> int:
+def _most_useful(u: Array, weight: float, c: Array, outside: Array, noise: float) -> int:
     """outside −= weight·|u|². Returns the atom with the largest |c|²/outside.
 
     Rounding is taken off |c|², or atoms that lie in the span would win by a ratio of two errors.
@@ -297,7 +313,6 @@ def _most_useful(
     for j in range(0, len(c), LANES):
         left = load(outside, j) - weight * squared(load(u, j))
         store(outside, j, left)
-        excess = larger(squared(load(c, j)) - noise * load(whole, j), 0.0)
-        keys = excess / larger(left - 1e-14 * load(whole, j), 1e-30 * load(whole, j) + 1e-300)
+        keys = larger(squared(load(c, j)) - noise, 0.0) / larger(left - 1e-14, 1e-30)
         best = larger(best, tagged(keys, j, len(c)))
     return position(best, len(c))

@@ -54,18 +54,23 @@ def pays(K: int, rows: int) -> bool:
     return K < LANES or min(4 * rows, MAX_ATOMS) >= K
 
 
-def solve_chunks(H: Array, Y: Array, whole: bool, solve: Callable[..., Any]) -> None:
+def solve_chunks(
+    H: Array, Y: Array, whole: bool, solve: Callable[..., Any], weights: Array | None = None
+) -> None:
     """Call `solve(start, C, G, slots)` for chunks of the batch, on the threads that there are.
 
     C holds Hᴴy for each vector from `start` on. G[slots[j]] is row j of the Gram matrix; unless
-    that is `whole`, the row is there only after `fetch`. H and Y have the same type.
+    that is `whole`, the row is there only after `fetch`. H and Y have the same type. The columns
+    of a whole G are multiplied by any `weights`.
     """
     (N, K), B = H.shape, Y.shape[1]
     if whole:
         conjugated = H.conj()
-        shared = gram(H, conjugated), np.arange(K + 1)
+        G, slots = gram(H, conjugated), np.arange(K + 1)
+        if weights is not None and (weights != 1).any():
+            G[:, :K] *= weights
         size = 256 if N * K < CACHED_SIZE else 32
-        map_chunks(lambda a, b: solve(a, Y[:, a:b].T @ conjugated, *shared), B, size)
+        map_chunks(lambda a, b: solve(a, Y[:, a:b].T @ conjugated, G, slots), B, size)
         return
     room = min(K, MAX_ATOMS**2 // K) + _AHEAD
     if B <= _LAZY_CHUNK:

@@ -255,6 +255,11 @@ def conjugate(_: Any, a: Any) -> Any:
     return a(a), generate
 
 
+def _squared_pairs(builder: Any, a: Any) -> Any:
+    squares = _arithmetic("fmul")(builder, a, a)
+    return builder.fadd(*(_shuffle(builder, squares, [*range(s, 2 * LANES, 2)]) for s in (0, 1)))
+
+
 @_intrinsic
 def squared(_: Any, a: Any) -> Any:
     """|a|², of a number or of each number in a block."""
@@ -263,12 +268,9 @@ def squared(_: Any, a: Any) -> Any:
         if a == types.complex128:
             parts = [builder.extract_value(x[0], part) for part in (0, 1)]
             return builder.fadd(*(builder.fmul(part, part) for part in parts))
-        squares = _arithmetic("fmul")(builder, x[0], x[0])
-        if a != _complex_block:
-            return squares
-        return builder.fadd(
-            *(_shuffle(builder, squares, [*range(s, 2 * LANES, 2)]) for s in (0, 1))
-        )
+        if a == _complex_block:
+            return _squared_pairs(builder, x[0])
+        return _arithmetic("fmul")(builder, x[0], x[0])
 
     return (_block if isinstance(a, _Block) else types.float64)(a), generate
 
@@ -293,13 +295,15 @@ def _tag_mask(builder: Any, width: Any) -> Any:
 def tagged(_: Any, keys: Any, start: Any, width: Any) -> Any:
     """|keys| with the block's start in the lowest bits, so that a maximum carries its position.
 
-    Keys that agree to about `width` units in the last place tie, and the first of them wins.
+    Complex keys are squared. Keys that agree to about `width` units in the last place tie, and the
+    first of them wins.
     """
 
     def generate(_c: Any, builder: Any, _s: Any, x: Any) -> Any:
         keep = builder.xor(_tag_mask(builder, x[2]), x[2].type(2**63 - 1))
         tag = builder.sub(builder.sub(x[2], x[2].type(LANES)), x[1])
-        bits = builder.and_(builder.bitcast(x[0], _INTEGERS), _spread(builder, keep))
+        real = x[0] if keys == _block else _squared_pairs(builder, x[0])
+        bits = builder.and_(builder.bitcast(real, _INTEGERS), _spread(builder, keep))
         return builder.bitcast(builder.or_(bits, _spread(builder, tag)), _DOUBLES)
 
     return _block(keys, types.int64, types.int64), generate
