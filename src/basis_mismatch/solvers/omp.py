@@ -38,6 +38,7 @@ from basis_mismatch.solvers.linear.simd import (
     store,
     tagged,
     workspace,
+    zeros,
 )
 
 Selection = Literal["correlation", "least_squares"]
@@ -265,14 +266,14 @@ def _substitute(W: Array, scales: Array, z: Array, size: int, x: Array, factor: 
 
     As in LINPACK, the estimate solves a second system, whose signs are chosen to make it grow.
     """
-    v, growth = factor.g, 0.0
-    clear(x)
+    u, v, growth = factor.w, factor.g, 0.0
+    clear(u)
     clear(v)
     for k in range(size - 1, -1, -1):
-        value, probe = (z[k] + x[k]) * scales[k], (v[k] + np.copysign(1.0, v[k].real)) * scales[k]
+        value, probe = (z[k] + u[k]) * scales[k], (v[k] + np.copysign(1.0, v[k].real)) * scales[k]
         growth = max(growth, squared(probe) * factor.energies[k])
         for j in range(0, k, LANES):
-            store(x, j, load(x, j) - value * load(W, (k, j)))
+            store(u, j, load(u, j) - value * load(W, (k, j)))
             store(v, j, load(v, j) - probe * load(W, (k, j)))
         x[k] = value
     return growth
@@ -292,9 +293,14 @@ def _deflate(U: Array, k: int, row: Array, w: Array, step: Any, c: Array) -> int
     best = spread(0.0)
     for j in range(0, len(c), LANES):
         prefetch(row, j + _AHEAD)
-        u = load(row, j)
-        for i in range(k):
-            u = u + w[i] * load(U, (i, j))
+        # Two sums, so that a product need not wait for the one before it.
+        u, v = load(row, j), zeros(U)
+        for i in range(0, k - 1, 2):
+            even, odd = np.uint64(i), np.uint64(i + 1)
+            u, v = u + w[even] * load(U, (even, j)), v + w[odd] * load(U, (odd, j))
+        if k % 2:
+            u = u + w[np.uint64(k - 1)] * load(U, (np.uint64(k - 1), j))
+        u = u + v
         store(U, (k, j), u)
         left = load(c, j) + step * u
         store(c, j, left)

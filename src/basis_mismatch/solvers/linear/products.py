@@ -116,7 +116,8 @@ def record(solutions: Any, b: int, support: Array, x: Array, size: int, reason: 
         rank, atom = 0, support[s]
         for t in range(size):
             rank += support[t] < atom
-        supports[rank, b], values[rank, b] = atom, x[s]
+        place = np.uint64(rank), np.uint64(b)
+        supports[place], values[place] = atom, x[s]
     sizes[b], reasons[b] = size, reason
 
 
