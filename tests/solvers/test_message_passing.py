@@ -103,7 +103,9 @@ def test_on_coherent_atoms_the_posterior_is_that_by_enumeration(field, sparsity)
     Y = H @ sparse_vectors(rng, K, 2, 40, field)[1] + normal(rng, (N, 40), noise, field)
     sizes = np.arange(K + 1)
     counts = np.maximum(sizes, 1)
-    learnt = np.log(np.exp(-3 * counts / N) / counts / comb(K, sizes))
+    energies = np.linalg.svdvals(H / np.linalg.norm(H, axis=0)) ** 2
+    directions = np.sum(energies >= 0.01 * energies.mean())
+    learnt = np.log(np.exp(-3 * counts / directions) / counts / comb(K, sizes))
     log_prior = learnt if sparsity is None else sizes * np.log(sparsity / (K - sparsity))
     mean, variances, probabilities = enumerated(H, Y, log_prior, v, noise)
 
@@ -136,6 +138,11 @@ def test_strong_mismatch_needs_the_shrinkage_of_each_column():
     strong = (norms == 1)[:, None] & (abs(X) > 0.7)
     assert np.median(told.coefficients[strong] / X[strong]) == pytest.approx(1, abs=0.1)
     assert np.median(untold.coefficients[strong] / X[strong]) < 0.6
+
+
+def cosines(N, K):
+    H = np.cos(np.pi * np.outer(np.arange(N) + 0.5, np.arange(K)) / K)
+    return H / np.linalg.norm(H, axis=0)
 
 
 def hard_dictionaries():
@@ -230,14 +237,27 @@ def test_wide_pulses_are_resolved_without_noise(noise_variance):
     [
         (tones(30, 45), "averaged"),
         (tones(12, 24), "averaged"),
+        (tones(64, 72), "averaged"),
+        (cosines(64, 76)[:, np.random.default_rng(0).permutation(76)], "averaged"),
         (tones(30, 30), "converged"),
         (tones(128, 128)[np.random.default_rng(0).permutation(128)[:40]], "converged"),
         (normal(np.random.default_rng(0), (30, 60)), "converged"),
+        (np.c_[np.eye(64), cosines(64, 64)], "converged"),
     ],
-    ids=["fine grid", "few rows", "orthogonal", "random rows", "Gaussian"],
+    ids=["fine", "few rows", "barely fine", "shuffled", "orthogonal", "rows", "Gaussian", "bases"],
 )
 def test_only_coherent_atoms_are_sampled(H, reason):
     assert bm.message_passing(H, three_atoms(H, 1, 30)[0][:, 0]).stop_reason == reason
+
+
+@pytest.mark.parametrize("part", [84, 36])
+def test_no_run_of_neighbours_stands_in_for_the_support(part):
+    # A grid oversampled 1.3 times, or a part of one that hides among random atoms.
+    rng = np.random.default_rng(3)
+    H = np.c_[cosines(64, 84)[:, :part], normal(rng, (64, 84 - part), 1 / 64)]
+    X = sparse_vectors(rng, 84, 12, 250, "real")[1]
+    fit = bm.message_passing(H, H @ X + normal(rng, (64, 250), 1e-6 / 64))
+    assert 1 / 1.5 < squares(fit.coefficients - X).sum() / fit.variances.sum() < 1.5
 
 
 def test_a_vector_that_does_not_settle_is_sampled():

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
 from basis_mismatch.solvers.bayesian.atoms import Atoms
+from basis_mismatch.solvers.bayesian.audit import unrivalled
 from basis_mismatch.solvers.bayesian.iteration import SignalModel, State, iterate, start
 from basis_mismatch.solvers.bayesian.sampling import sample
 from basis_mismatch.solvers.bayesian.sparsity import averaged_probability
@@ -74,8 +75,9 @@ def message_passing(
     where ρₖ is the share of column k's power that is not error. This is eq. 10 of Bernhardt et
     al. (2016), with the shrinkage that conditioning on the corrupted dictionary brings.
 
-    If the atoms are coherent, or a vector does not settle, its posterior is averaged over the
-    supports that a Gibbs sampler visits, and its stop reason is "averaged".
+    If the atoms are coherent, or a vector does not settle or is fitted better by greedy selection,
+    its posterior is averaged over the supports that a Gibbs sampler visits, and its stop reason is
+    "averaged".
 
     Args:
         H: The dictionary, (N, K), as an array.
@@ -169,6 +171,8 @@ def message_passing(
         prior = np.minimum(count[b, None] / distinct, 1), amplitude[b, None]
         state = start(model, Y, *prior, noise[b, None])
         settled = np.zeros(len(b), bool) if atoms.coherent else iterate(model, state, rounds)
+        if settled.any():
+            settled[settled] = unrivalled(atoms.matrix, Y[settled], state.rows(settled))
         if model.learn_rate:
             state.probability[settled] = averaged_probability(model, state.rows(settled))
         if model.learn_noise and N <= _FEW_MEASUREMENTS:

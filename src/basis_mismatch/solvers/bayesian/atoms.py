@@ -17,6 +17,11 @@ _BLOCK = 256
 _CLOSE_PAIR, _CLOSE_NEIGHBOURS = 0.5, 0.35
 # With so few rows it does so even if the atoms are close only by chance.
 _FEW_ROWS = 20
+# On a long grid that is oversampled only 1.1 times no pair is close, but a run of neighbours is
+# nearly dependent. Its least eigenvalue is then below this share of that of atoms taken at random.
+_DEPENDENT = 0.17
+# That is judged on so many groups, of half as many atoms as can be independent, up to a limit.
+_GROUPS, _LARGEST_GROUP = 32, 24
 
 
 def _nearest_earlier(unit: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
@@ -31,7 +36,7 @@ def _nearest_earlier(unit: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]
     return nearest, products
 
 
-def _coherent(products: NDArray[Any], N: int) -> bool:
+def _close_pairs(products: NDArray[Any], N: int) -> bool:
     """Whether atoms are close, and more of them than chance allows, given `_nearest_earlier`.
 
     The squared inner product of random atoms has a beta distribution, and the number of pairs
@@ -44,6 +49,17 @@ def _coherent(products: NDArray[Any], N: int) -> bool:
     close = levels > np.where(pairs > K / 2, _CLOSE_NEIGHBOURS, _CLOSE_PAIR)
     expected = K * (K - 1) / 2 * betainc(half * (N - 1), half, 1 - levels[close] ** 2)
     return bool(np.any(gammainc(pairs[close], expected) < 0.005 / pairs[close] ** 2))
+
+
+def _dependent_neighbours(unit: NDArray[Any]) -> bool:
+    """Whether groups of like atoms are far nearer to dependence than groups taken at random."""
+    K, size = unit.shape[1], min(min(unit.shape) // 2, _LARGEST_GROUP)
+    if size < 2:
+        return False
+    chance = np.random.default_rng(0).random((_GROUPS, K)).argsort(axis=1)[:, :size]
+    alike = np.argsort(-abs(unit.T[chance[:, 0]].conj() @ unit), axis=1)[:, :size]
+    near, far = (np.linalg.svdvals(unit.T[groups])[:, -1] ** 2 for groups in (alike, chance))
+    return bool(np.quantile(near, 0.25) < _DEPENDENT * np.quantile(far, 0.25))
 
 
 class Atoms:
@@ -76,7 +92,8 @@ class Atoms:
         self.typical = float(np.sqrt(np.mean(self.norms**2))) if kept.size else 1.0
         self.matrix = unit[:, kept] * np.sqrt(rho[kept])
         self.leak = mismatch_variance / lengths[kept] ** 2
-        self.coherent = _coherent(products[kept], len(unit))
+        close = _close_pairs(products[kept], len(unit))
+        self.coherent = close or _dependent_neighbours(unit[:, kept])
         phases = np.where(copy, np.vecdot(unit.T, unit.T[kept[self._source]]), 1)
         self._scale = (phases * self.typical / norms)[:, None]
 
