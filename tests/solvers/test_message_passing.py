@@ -198,10 +198,13 @@ def test_samples_that_add_no_direction_do_not_add_atoms():
     assert abs(z_score(bm.message_passing(H, Y).sparsity, 6)) < 3
 
 
-def test_a_noise_of_zero_that_the_data_contradict_still_gives_a_fit():
-    H, Y = pulses(24, 48, 2.0), normal(np.random.default_rng(1), (24, 4))
+@pytest.mark.parametrize("snr_db", [-20, 20, 60])
+def test_a_noise_of_zero_that_the_data_contradict_still_gives_a_fit(snr_db):
+    H = pulses(24, 48, 2.0)
+    Y, X, norms = three_atoms(H, 4, snr_db)
     fit = bm.message_passing(H, Y, noise_variance=0, max_iterations=40)
     assert (squares(H @ fit.coefficients - Y) < squares(Y)).all()
+    assert squares(fit.coefficients * norms).sum() < 10 * (squares(X) + squares(Y)).sum()
 
 
 def test_two_atoms_that_nearly_cancel_are_found_together():
@@ -236,12 +239,12 @@ def test_wide_pulses_are_resolved_without_noise(noise_variance):
     ("H", "reason"),
     [
         (tones(30, 45), "averaged"),
-        (tones(12, 24), "averaged"),
-        (tones(64, 72), "averaged"),
+        (tones(16, 23), "averaged"),
+        (tones(64, 84), "averaged"),
         (cosines(64, 76)[:, np.random.default_rng(0).permutation(76)], "averaged"),
         (tones(30, 30), "converged"),
         (tones(128, 128)[np.random.default_rng(0).permutation(128)[:40]], "converged"),
-        (normal(np.random.default_rng(0), (30, 60)), "converged"),
+        (normal(np.random.default_rng(0), (40, 80)), "converged"),
         (np.c_[np.eye(64), cosines(64, 64)], "converged"),
     ],
     ids=["fine", "few rows", "barely fine", "shuffled", "orthogonal", "rows", "Gaussian", "bases"],

@@ -15,11 +15,11 @@ _BLOCK = 256
 # Message passing settles on wrong supports if two atoms have the first of these inner products, or
 # if most atoms have the second with a neighbour, as tones do on a grid oversampled 1.4 times.
 _CLOSE_PAIR, _CLOSE_NEIGHBOURS = 0.5, 0.35
-# With so few rows it does so even if the atoms are close only by chance.
-_FEW_ROWS = 20
-# On a long grid that is oversampled only 1.1 times no pair is close, but a run of neighbours is
+# With so few rows it does so even for less, and for atoms that are close only by chance.
+_FEW_ROWS, _CLOSE_IF_FEW = 32, 0.3
+# On a long grid that is oversampled only 1.2 times no pair is close, but a run of neighbours is
 # nearly dependent. Its least eigenvalue is then below this share of that of atoms taken at random.
-_DEPENDENT = 0.17
+_DEPENDENT = 0.1
 # That is judged on so many groups, of half as many atoms as can be independent, up to a limit.
 _GROUPS, _LARGEST_GROUP = 32, 24
 
@@ -44,8 +44,8 @@ def _close_pairs(products: NDArray[Any], N: int) -> bool:
     """
     K, half = len(products), 1.0 if np.iscomplexobj(products) else 0.5
     levels, pairs = np.sort(np.minimum(abs(products), 1))[::-1], np.arange(1, K + 1)
-    if N <= _FEW_ROWS and np.any(levels > _CLOSE_PAIR):
-        return True
+    if N <= _FEW_ROWS:
+        return bool(np.any(levels > _CLOSE_IF_FEW))
     close = levels > np.where(pairs > K / 2, _CLOSE_NEIGHBOURS, _CLOSE_PAIR)
     expected = K * (K - 1) / 2 * betainc(half * (N - 1), half, 1 - levels[close] ** 2)
     return bool(np.any(gammainc(pairs[close], expected) < 0.005 / pairs[close] ** 2))

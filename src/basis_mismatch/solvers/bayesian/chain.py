@@ -33,9 +33,6 @@ from basis_mismatch.solvers.bayesian.support import (
 
 # Noise below this share of ‖y‖² would let the rounding errors of the fit pass for atoms.
 QUIETEST = 1e-22
-# A given noise below the first of these is not imposed while the residual exceeds it by the second.
-# The ridge would vanish, and near-equal atoms would fit that residual with huge coefficients.
-_STABLE, _CONTRADICTED = 1e-10, 10.0
 # A fall of the noise to this share of its average shows that the chain had not yet found the
 # support, and the averages start again.
 BREAKTHROUGH = 0.02
@@ -219,7 +216,7 @@ def chain(
             noise = drawn
         # At a low noise a wrong support is hard to leave, so a given noise is learnt at first.
         if prior.sensor_noise >= 0 and sweep >= 7 * settling // 8:
-            noise = min(noise, _STABLE) if noise > _CONTRADICTED * prior.sensor_noise else 0.0
+            noise = 0.0
         noise = max(noise, max(prior.sensor_noise, 0.0) + leaked, QUIETEST)
 
         if first <= sweep < sweeps - settling and noise < BREAKTHROUGH * math.exp(log_noise):

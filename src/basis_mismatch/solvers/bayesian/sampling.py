@@ -3,7 +3,6 @@
 A chain that is caught on a wrong support looks sure of itself. Only another one shows that.
 """
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,10 +61,10 @@ def sample(
         levels = state.amplitude[b, 0], max(state.noise[b, 0], _FIRST_NOISE / N)
         found = _agreed(fit, y, prior, state.probability[b], levels, rounds)
         # A given noise far below the true one asks for more digits than coherent atoms have.
-        if not model.learn_noise and _misfit(fit, y, found) > _BROKEN * N * found.noise:
+        misfit = np.linalg.norm(y - found.mean @ fit.atoms) ** 2
+        if not model.learn_noise and misfit > _BROKEN * N * found.noise:
             free = prior._replace(sensor_noise=-1.0)
-            other = _agreed(fit, y, free, state.probability[b], levels, rounds)
-            found = min(found, other, key=partial(_misfit, fit, y))
+            found = _agreed(fit, y, free, state.probability[b], levels, rounds)
         state.mean[b], state.variance[b] = found.mean * widths, found.variance * model.slab
         state.probability[b], state.amplitude[b] = found.probability, found.amplitude
         if model.learn_rate:
@@ -91,10 +90,6 @@ def _agreed(
             break
         starts = [run.probability for run in runs]
     return _pooled(runs)
-
-
-def _misfit(fit: Support, y: NDArray[Any], run: _Run) -> float:
-    return float(np.linalg.norm(y - run.mean @ fit.atoms) ** 2)
 
 
 def _run(
