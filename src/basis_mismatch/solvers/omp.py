@@ -38,7 +38,6 @@ from basis_mismatch.solvers.linear.simd import (
     store,
     tagged,
     workspace,
-    zeros,
 )
 
 Selection = Literal["correlation", "least_squares"]
@@ -293,14 +292,9 @@ def _deflate(U: Array, k: int, row: Array, w: Array, step: Any, c: Array) -> int
     best = spread(0.0)
     for j in range(0, len(c), LANES):
         prefetch(row, j + _AHEAD)
-        # Two sums, so that a product need not wait for the one before it.
-        u, v = load(row, j), zeros(U)
-        for i in range(0, k - 1, 2):
-            even, odd = np.uint64(i), np.uint64(i + 1)
-            u, v = u + w[even] * load(U, (even, j)), v + w[odd] * load(U, (odd, j))
-        if k % 2:
-            u = u + w[np.uint64(k - 1)] * load(U, (np.uint64(k - 1), j))
-        u = u + v
+        u = load(row, j)
+        for i in range(k):
+            u = u + w[i] * load(U, (i, j))
         store(U, (k, j), u)
         left = load(c, j) + step * u
         store(c, j, left)
