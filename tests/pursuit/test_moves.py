@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from pursuit import scenes
 
+import basis_mismatch as bm
 from basis_mismatch.pursuit import learning, moves, search, starts
 
 slow = partial(pytest.param, marks=pytest.mark.slow)
@@ -59,3 +60,14 @@ def test_a_start_or_a_kind_of_noise_is_needed(module, name, idle, draw, monkeypa
     assert all_right(draw, [0, 1])
     monkeypatch.setattr(module, name, idle)
     assert not all_right(draw, [0, 1])
+
+
+@pytest.mark.slow
+def test_lines_that_an_autoregression_has_split_are_merged_all_at_once():
+    rng, f = np.random.default_rng([43, 42]), np.linspace(0.1, 2.1, 401)
+    delays = scenes.spread(rng, 3, 5, 60)
+    echoes = np.exp(-2j * np.pi * np.outer(f, delays) - 0.012 * np.outer(np.sqrt(f), delays))
+    fit = bm.recover(
+        echoes @ [0.2, -0.1, 0.7] + 0.002 * scenes.normal(rng, 401), bm.kernels.Delay(f)
+    )
+    assert np.sort(fit.positions) == pytest.approx(delays, abs=0.02)

@@ -194,6 +194,12 @@ def merge(mixture: Mixture) -> Moves:
             if may_win(other, mixture):
                 yield settle(other)
                 yield settle(learn(other))
+    # An autoregression may hold what several lines' envelopes should, and then no one merge pays.
+    minor = mixture.inflation > _TANGLED
+    minor[dominant(mixture)] = False
+    if minor.any() and len(mixture.noise.reflections):
+        rest = mixture.minus(minor)
+        yield settle(learn(refine(rest.under(_uncoloured(rest.noise)), 1, 5)))
 
 
 def _centred(mixture: Mixture, line: int, near: NDArray) -> Mixture:
