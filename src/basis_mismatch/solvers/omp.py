@@ -266,6 +266,7 @@ def _substitute(W: Array, scales: Array, z: Array, size: int, x: Array, factor: 
     As in LINPACK, the estimate solves a second system, whose signs are chosen to make it grow.
     """
     u, v, growth = factor.w, factor.g, 0.0
+    clear(x)  # `refine` reads whole blocks of it
     clear(u)
     clear(v)
     for k in range(size - 1, -1, -1):
