@@ -14,7 +14,7 @@ from scipy.signal import lfilter
 
 import basis_mismatch as bm
 from basis_mismatch.pursuit import records
-from basis_mismatch.pursuit.gathering import Gathering
+from basis_mismatch.pursuit.results.gathering import Gathering
 
 T = np.arange(128.0)
 ARRAY = K.LineArray(np.arange(12) / 2)

@@ -172,7 +172,7 @@ def test_scans_without_a_table_of_atoms_find_the_same(name, monkeypatch):
     y = sensing @ signal(kernel, *two_components(kernel)) + rng.normal(0, 0.1, 70)
     options = {"sensing": sensing, "errors": rng.uniform(1, 2, 70), "background": "offset"}
     tabled = bm.recover(y, kernel, **options)
-    monkeypatch.setattr("basis_mismatch.pursuit.track.TABLE", 0)
+    monkeypatch.setattr("basis_mismatch.pursuit.space.track.TABLE", 0)
     fit = bm.recover(y, kernel, **options)
     assert fit.count == 2
     assert_allclose(fit.positions, tabled.positions)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.bounds.information import MOST_ENTRIES, RANK
 from basis_mismatch.bounds.truth import Truth
-from basis_mismatch.observation.mismatch.sensors import sensor_slopes, tolerances
+from basis_mismatch.observation.sensors import sensor_slopes, tolerances
 
 
 class Sensitivity:

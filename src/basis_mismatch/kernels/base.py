@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from copy import copy
 from functools import cached_property
 from inspect import signature
+from math import prod
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,12 +21,16 @@ Scanner = Callable[[NDArray], NDArray]
 
 
 class Shared(NamedTuple):
-    """A parameter of all components at once: its value, its range, and about one cell of it."""
+    """A parameter of all components at once: its value, its range, and about one cell of it.
+
+    An optional one is tried from each of its `starts`.
+    """
 
     value: float
     low: float
     high: float
     unit: float
+    starts: tuple[float, ...] = (0.0,)
 
 
 class Kernel(ABC):
@@ -44,6 +49,7 @@ class Kernel(ABC):
         step: The samples' spacing: the lattice step, or the typical gap if they have none.
         has_axis: Whether neighbours among the samples are alike, so that noise can have a colour.
         is_array: Whether the samples are sensors, each with a gain of its own.
+        is_wave, is_pulse: Whether this is a `Fourier` kernel, or a `Pulse`.
         movable: How many coordinates of a sample's place can be in error.
         resolution: One bin or cell, in units of position. Where cells differ, the smallest.
         limits: The range that the samples resolve, which holds no two positions with the same atom.
@@ -60,6 +66,7 @@ class Kernel(ABC):
         shape: The shape where none is given.
         shape_limits: The range of a free shape.
         shared: The free parameters that all components have in common, by name.
+        optional: Those that are zero unless `recover` finds that they pay.
         factors: The kernels of which this is the outer product, if it is one.
     """
 
@@ -70,7 +77,7 @@ class Kernel(ABC):
     period: Any = None
     origin: Any = None
     has_axis = True
-    is_array = False
+    is_array = is_wave = is_pulse = False
     movable = 1
     is_complex = False
     real_part = False
@@ -82,6 +89,7 @@ class Kernel(ABC):
     shape = 0.0
     shape_limits = (-np.inf, np.inf)
     shared: Mapping[str, Shared] = {}
+    optional: Mapping[str, Shared] = {}
     factors: tuple["Kernel", ...] = ()
 
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
@@ -124,6 +132,24 @@ class Kernel(ABC):
     def data_shape(self) -> tuple[int, ...]:
         """The shape of one snapshot. An atom holds its M values in one row, in C order."""
         return tuple(len(each.samples) for each in self.factors or [self])
+
+    def along(self, axis: int | None) -> "Kernel":
+        """The factor of one axis, or this kernel for None."""
+        return self if axis is None else self.factors[axis]
+
+    def spread(self, values: NDArray, axis: int | None) -> NDArray:
+        """Values (…, Mₐ) along one axis as those of all samples, (…, M)."""
+        if axis is None:
+            return values
+        before, after = prod(self.data_shape[:axis]), prod(self.data_shape[axis + 1 :])
+        return np.tile(values.repeat(after, -1), before)
+
+    def sums(self, values: NDArray, axis: int | None) -> NDArray:
+        """The transpose of `spread`."""
+        if axis is None:
+            return values
+        shape = prod(self.data_shape[:axis]), self.data_shape[axis], -1
+        return values.reshape(*values.shape[:-1], *shape).sum((-3, -1))
 
     @property
     def is_damped(self) -> bool:
@@ -215,11 +241,14 @@ class Kernel(ABC):
         return dict(zip(self.shared, values, strict=False))
 
     def sharing(self, values: Mapping[str, float]) -> Self:
-        """This kernel with other values of its `shared` parameters."""
-        if unknown := values.keys() - self.shared.keys():
+        """This kernel with other values of its `shared` or `optional` parameters."""
+        if unknown := values.keys() - self.shared.keys() - self.optional.keys():
             raise ValueError(f"this {type(self).__name__} has no free {min(unknown)!r}")
         other = copy(self)
-        other.shared = {n: s._replace(value=values.get(n, s.value)) for n, s in self.shared.items()}
+        other.shared, other.optional = (
+            {name: each._replace(value=values.get(name, each.value)) for name, each in own.items()}
+            for own in (self.shared, self.optional)
+        )
         return other
 
     @abstractmethod

@@ -22,7 +22,7 @@ class Fourier(Kernel):
     is the `onset`, before which they are zero, or else the first sample.
     """
 
-    is_complex = True
+    is_complex = is_wave = True
     sign = 1
 
     def __init__(

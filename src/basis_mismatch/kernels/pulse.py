@@ -11,6 +11,7 @@ from basis_mismatch.kernels.base import Kernel, raised
 class Pulse(Kernel):
     """A pulse g that is delayed by its position: φₘ(τ) = g(tₘ − τ)."""
 
+    is_pulse = True
     # The time, relative to its position, at which the pulse has its centre.
     lag = 0.0
     # The pulse's height goes with this power of its width.

@@ -10,7 +10,7 @@ from basis_mismatch.atomic import atomic
 from basis_mismatch.measurements.analysis import Analysis, Progress, analyse
 from basis_mismatch.measurements.components import harmonic_lines, shared_values
 from basis_mismatch.measurements.settings import OUTPUTS, Record
-from basis_mismatch.observation.mismatch.sensors import TOLERANCES
+from basis_mismatch.observation.sensors import TOLERANCES
 from basis_mismatch.tables import read_metadata, write_csv, write_table
 
 # How every version has begun its table and its page.

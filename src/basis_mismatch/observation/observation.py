@@ -1,6 +1,6 @@
 """How a kernel's atoms appear in the data: through sensing, and beside a background."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,18 +29,18 @@ class Observation:
         free, own: The parameters of one component, with and without those that all share.
         errors, unit: The stated standard deviations (N,) over their median, and that median.
         background: The rows of B, `width` of them for each of `background_names`.
-        gains: The factor on each of the kernel's samples, or None.
-        axis_gains: If `gains` change along one axis of a product only: that axis, and its gains.
         tails: For counts, the share of each squared residual that is no mere skew of their law.
         continuum: For counts of peaks, about the level beneath them. It scales a baseline.
         addition: What gives a change of the atoms and of their first so many derivatives, or None.
+        mixing: The matrix (M, M) by which the samples then leak into each other, or None.
+        gains: By axis, the factor that each of the kernel's samples then gets.
     """
 
-    gains: NDArray | None = None
-    axis_gains: tuple[int, NDArray] | None = None
     tails: NDArray | None = None
     continuum: NDArray | float = 1.0
-    addition: Callable[[NDArray, int], NDArray] | None = None
+    addition: Callable[[Kernel, NDArray, int], NDArray] | None = None
+    mixing: NDArray | None = None
+    gains: Mapping[int | None, NDArray] = {}
 
     def __init__(
         self,
@@ -170,28 +170,36 @@ class Observation:
         """Real coefficients (L·parts, T) as amplitudes (L, T)."""
         return coefficients if self.parts == 1 else coefficients[::2] + 1j * coefficients[1::2]
 
-    def exact_signal(
-        self, parameters: NDArray, coefficients: NDArray, shift: NDArray | None = None
+    def emitted(
+        self, parameters: NDArray, coefficients: NDArray, kernel: Kernel | None = None
     ) -> NDArray:
-        """The sum (T, M) of the kernel's own atoms, on its samples moved by `shift`."""
-        kernel = self.kernel if shift is None else self.kernel.moved(shift)
-        return kernel.signal(parameters, self.complex_amplitudes(coefficients))
+        """The sum (T, M) of some components at the samples of this kernel, or of another."""
+        kernel, amplitudes = kernel or self.kernel, self.complex_amplitudes(coefficients)
+        values = kernel.signal(parameters, amplitudes)
+        if self.addition:
+            values = values + amplitudes.T @ self.addition(kernel, parameters, 1)[0]
+        return values
+
+    def amplified(self, values: NDArray) -> NDArray:
+        """Values (..., M) times the gains."""
+        for axis, gains in self.gains.items():
+            values = values * self.kernel.spread(gains, axis)
+        return values
+
+    def received(self, values: NDArray) -> NDArray:
+        """What the samples make of emitted values (..., M)."""
+        return self.amplified(values if self.mixing is None else values @ self.mixing)
 
     def signal(self, parameters: NDArray, coefficients: NDArray) -> NDArray:
         """The sum (T, length) of some components as they are measured."""
-        values = self.exact_signal(parameters, coefficients)
-        if self.addition:
-            amplitudes = self.complex_amplitudes(coefficients)
-            values = values + amplitudes.T @ self.addition(parameters, 1)[0]
-        return self.to_rows(self.measure(values if self.gains is None else values * self.gains))
+        return self.to_rows(self.measure(self.received(self.emitted(parameters, coefficients))))
 
     def rows(self, parameters: NDArray, order: int = 1) -> NDArray:
         """The atoms, then for `order` 1 their derivatives, as (kinds, L·parts, length)."""
         values = self.kernel.jacobian(parameters, order)
         if self.addition:
-            values = values + self.addition(parameters, len(values))
-        values = values if self.gains is None else values * self.gains
-        return self.to_rows(self.measure(values), self.parts)
+            values = values + self.addition(self.kernel, parameters, len(values))
+        return self.to_rows(self.measure(self.received(values)), self.parts)
 
 
 def _independent(rows: NDArray) -> bool:

@@ -1,9 +1,10 @@
 """The rows of a product, kept as their factors: a frame's atoms are never spelled out.
 
-Inner products of outer products are products of inner products. That survives whitening along one
+Inner products of outer products are products of inner products. That survives whitening along each
 axis. Outliers spoil it only on the lines that hold them, and those are patched in full.
 """
 
+from collections.abc import Callable
 from functools import reduce
 from operator import mul
 from typing import NamedTuple, Self, cast
@@ -13,32 +14,45 @@ from numpy.typing import NDArray
 
 from basis_mismatch.kernels.product import Product, halves
 from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.observation.noise.roles import Operator
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.observation.rows import Rows
 
 
 class Separable(NamedTuple):
-    """A noise as that of one clean `line`, and the true noise on the samples of a `patch`."""
+    """A whitening as `weights` and then `filters` by axis, and the true one on a `patch`."""
 
-    line: Noise | None
+    weights: list[tuple[int, NDArray]]
+    filters: dict[int, Operator]
     patch: NDArray
-    patched: Noise | None
+    patched: Callable[[NDArray], NDArray]
 
 
 def separable(model: Observation, noise: Noise) -> Separable | None:
     """The noise in that form, if it has one with a small patch."""
     samples, shape = noise.samples, model.kernel.data_shape
-    plain = model.sensing is None and (model.gains is None or model.axis_gains)
-    if not (model.kernel.factors and plain and samples.equal) or noise.processes:
+    plain = model.sensing is None and None not in model.gains and samples.equal
+    if not (model.kernel.factors and plain) or noise.processes:
         return None
-    line, patch = None, np.sort(noise.outliers)
-    if len(noise.reflections) and (axis := samples.axis) is not None:
+    weights = [(t.axis, t.factors**-0.5) for t in noise.variances if t.axis is not None]
+    spoilt = np.any([t.factors != 1 for t in noise.variances if t.axis is None], axis=0)
+    patch, filters, local = np.flatnonzero(spoilt), {}, None
+    for term in noise.filters:
+        if (axis := term.axis) is None or (len(patch) and len(noise.filters) > 1):
+            return None
         lines = np.moveaxis(np.arange(model.size).reshape(shape), axis, -1).reshape(-1, shape[axis])
-        line = Noise(samples.part(lines[0]), reflections=noise.reflections)
-        patch = np.sort(lines[np.isin(lines, patch).any(1)], axis=None) if len(patch) else patch
-    if len(patch) > model.size / 4:
-        return None
-    return Separable(line, patch, noise.part(patch) if len(patch) else None)
+        filters[axis] = term.operator(samples.along(axis).part(lines[0]), patch[:0])
+        if len(patch):
+            patch = np.sort(lines[np.isin(lines, patch).any(1)], axis=None)
+            local = term.operator(
+                samples.along(axis).part(patch), patch.searchsorted(noise.outliers)
+            )
+    spreads = np.sqrt(noise.white[:: model.width][patch]).repeat(model.width)
+
+    def patched(rows: NDArray) -> NDArray:
+        return local.apply(rows / spreads, False) if local else rows / spreads
+
+    return Separable(weights, filters, patch, patched) if len(patch) <= model.size / 4 else None
 
 
 class ProductRows(Rows):
@@ -49,16 +63,17 @@ class ProductRows(Rows):
     ) -> None:
         self._model, self._basis, self._count = model, basis, parameters.shape[1]
         raw = cast(Product, model.kernel).factored(parameters, order)
-        if model.axis_gains:
-            raw[model.axis_gains[0]] = raw[model.axis_gains[0]] * model.axis_gains[1]
+        raw = [part * model.gains.get(axis, 1) for axis, part in enumerate(raw)]
         parts = list(raw)
-        if noise.line and (axis := noise.line.samples.axis) is not None:
-            parts[axis] = _whitened(noise.line, raw[axis])
+        for axis, weights in noise.weights:
+            parts[axis] = parts[axis] * weights
+        for axis, operator in noise.filters.items():
+            parts[axis] = _filtered(operator, parts[axis], model.is_complex)
         self._left, self._right = (half.reshape(-1, half.shape[-1]) for half in halves(parts))
         self._places = (noise.patch[:, None] * model.width + np.arange(model.width)).ravel()
         self._lines, kinds = self._count * model.parts, len(raw[0])
         self._given = self._true = np.empty((kinds * self._lines, 0))
-        if noise.patched:
+        if len(noise.patch):
             indices = np.unravel_index(noise.patch, model.kernel.data_shape)
             self._given, unwhitened = (
                 model.to_rows(
@@ -67,7 +82,7 @@ class ProductRows(Rows):
                 ).reshape(-1, len(self._places))
                 for each in (parts, raw)
             )
-            self._true = noise.patched.whiten(unwhitened)
+            self._true = noise.patched(unwhitened)
         self._overlap = self._on(basis, slice(0, kinds))
         self.overlap = self._overlap.reshape(kinds, self._lines, len(basis))
         self.size = self._left.size + self._right.size + self._true.size
@@ -143,16 +158,14 @@ class ProductRows(Rows):
         return None
 
 
-def _whitened(line: Noise, rows: NDArray) -> NDArray:
-    """One factor's rows through the autoregression along its axis."""
+def _filtered(line: Operator, rows: NDArray, is_complex: bool) -> NDArray:
+    """One factor's rows through the filter along its axis."""
     flat = rows.reshape(-1, rows.shape[-1])
-    if line.samples.width == 2:
-        whitened = np.ascontiguousarray(line.whiten(flat.astype(complex).view(float))).view(complex)
-    elif np.iscomplexobj(flat):
-        whitened = line.whiten(flat.real) + 1j * line.whiten(flat.imag)
-    else:
-        whitened = line.whiten(flat)
-    return whitened.reshape(rows.shape)
+    if is_complex:
+        filtered = line.apply(flat.astype(complex).view(float), False)
+        return np.ascontiguousarray(filtered).view(complex).reshape(rows.shape)
+    imaginary = 1j * line.apply(flat.imag, False) if np.iscomplexobj(flat) else 0
+    return (line.apply(flat.real, False) + imaginary).reshape(rows.shape)
 
 
 def _in_blocks(first: NDArray, second: NDArray) -> NDArray:

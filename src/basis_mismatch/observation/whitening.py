@@ -1,7 +1,5 @@
 """An observation under one noise covariance, in which least squares is the best fit."""
 
-from functools import cached_property
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,13 +28,6 @@ class Whitening:
             basis, self.triangle = np.linalg.qr(noise.whiten(model.background).T)
             self.basis = np.ascontiguousarray(basis.T)
             self.log_determinant += 2 * np.log(np.abs(self.triangle.diagonal())).sum()
-
-    @cached_property
-    def lift(self) -> NDArray:
-        """One unit at each real value of the kernel's samples: measured, whitened and `split`."""
-        model = self.model
-        units = model.to_rows(model.measure(np.eye(len(model.kernel.samples))), model.width)
-        return self.split(self.noise.whiten(units))[0]
 
     def split(self, rows: NDArray) -> tuple[NDArray, NDArray]:
         """Whitened rows without their projection on the background, and that on `basis`."""

@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.clock import Clock
 from basis_mismatch.pursuit.clear.batch import LONGEST, clear_records, is_simple
-from basis_mismatch.pursuit.counts import pursue_counts
-from basis_mismatch.pursuit.gathering import Gathering, only
-from basis_mismatch.pursuit.mixture import Mixture
-from basis_mismatch.pursuit.onset import from_its_onset
-from basis_mismatch.pursuit.problem import Problem
+from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.problem import Problem
 from basis_mismatch.pursuit.result import Recovery
-from basis_mismatch.pursuit.search import pursue, pursue_either, with_families
-from basis_mismatch.pursuit.setup import Setup
-from basis_mismatch.pursuit.starts import on_the_grid
-from basis_mismatch.pursuit.summary import residual_spectrum, summarise
+from basis_mismatch.pursuit.results.gathering import Gathering, only
+from basis_mismatch.pursuit.results.summary import residual_spectrum, summarise
+from basis_mismatch.pursuit.search.counts import pursue_counts
+from basis_mismatch.pursuit.search.loop import pursue, pursue_either, with_families
+from basis_mismatch.pursuit.search.onset import from_its_onset
+from basis_mismatch.pursuit.search.starts import on_the_grid
+from basis_mismatch.pursuit.space.setup import Setup
 from basis_mismatch.threads import each_chunk
 
 # The samples, or cells of the range, of all records that are searched at once. This bounds memory.

@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.clock import regular_clock
-from basis_mismatch.observation.mismatch.sensors import tolerances
 from basis_mismatch.observation.observation import Background, Observation
-from basis_mismatch.pursuit.gathering import Gathering
+from basis_mismatch.observation.sensors import tolerances
 from basis_mismatch.pursuit.records import Records
-from basis_mismatch.pursuit.region import Region
 from basis_mismatch.pursuit.result import Recovery
-from basis_mismatch.pursuit.setup import Assumptions, Setup
+from basis_mismatch.pursuit.results.gathering import Gathering
+from basis_mismatch.pursuit.space.region import Region
+from basis_mismatch.pursuit.space.setup import Assumptions, Setup
 from basis_mismatch.pursuit.uncorrelated import recover_powers
 from basis_mismatch.threads import single_threaded_blas
 
@@ -75,7 +75,7 @@ def recover(
             outliers. "white" asserts that there is none of these.
         mismatch: "learn" learns the kernel's errors: each sample's gain, phase and place, a wrong
             pulse or line shape, and lines that fade or wander. "none" asserts that there are none
-            but those given below. With `sensing`, only those are taken.
+            but those given below.
         gain_std: The known standard deviation of each sample's gain, such as 0.05.
         phase_std: That of its phase, in radians.
         sample_std: That of its place or time, in the unit of the kernel's samples.

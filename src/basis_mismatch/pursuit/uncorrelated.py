@@ -16,16 +16,16 @@ from scipy.special import chdtrc
 
 from basis_mismatch.observation.covariance_kernel import CovarianceKernel, entries
 from basis_mismatch.observation.observation import Observation
-from basis_mismatch.pursuit.growth import grow, non_negative
-from basis_mismatch.pursuit.mixture import Mixture
-from basis_mismatch.pursuit.problem import Problem
-from basis_mismatch.pursuit.refine import refine
-from basis_mismatch.pursuit.region import Region
+from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.problem import Problem
+from basis_mismatch.pursuit.fit.refine import refine
+from basis_mismatch.pursuit.fit.score import FORBIDDEN
 from basis_mismatch.pursuit.result import Note, Recovery
-from basis_mismatch.pursuit.score import FORBIDDEN
-from basis_mismatch.pursuit.search import explored, improved
-from basis_mismatch.pursuit.setup import Assumptions, Setup
-from basis_mismatch.pursuit.summary import summarise
+from basis_mismatch.pursuit.results.summary import summarise
+from basis_mismatch.pursuit.search.growth import grow, non_negative
+from basis_mismatch.pursuit.search.loop import explored, improved
+from basis_mismatch.pursuit.space.region import Region
+from basis_mismatch.pursuit.space.setup import Assumptions, Setup
 
 MAX_MEASUREMENTS = 128
 # The errors of a whitened covariance are known, which is worth as much as so many further values.

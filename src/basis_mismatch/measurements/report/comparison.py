@@ -12,8 +12,8 @@ from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.samples import Samples
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.observation.whitening import Whitening
-from basis_mismatch.pursuit.region import Region
-from basis_mismatch.pursuit.track import Track
+from basis_mismatch.pursuit.space.region import Region
+from basis_mismatch.pursuit.space.track import Track
 from basis_mismatch.solvers.bice import bice
 from basis_mismatch.solvers.omp import omp
 

@@ -12,8 +12,8 @@ from basis_mismatch.measurements.analysis import Analysis
 from basis_mismatch.measurements.components import by_coordinate
 from basis_mismatch.measurements.report.drawing import BLUE, NUMBERED, ORANGE, label
 from basis_mismatch.observation.observation import Observation
-from basis_mismatch.pursuit.region import Region
-from basis_mismatch.pursuit.track import Track
+from basis_mismatch.pursuit.space.region import Region
+from basis_mismatch.pursuit.space.track import Track
 
 # The data's map gets about so many points, and evaluates no more than so many values of atoms.
 _POINTS, _VALUES = 2**16, 2**23

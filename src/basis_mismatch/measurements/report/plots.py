@@ -26,7 +26,7 @@ from basis_mismatch.measurements.report.drawing import (
     tiled,
 )
 from basis_mismatch.measurements.report.windows import close_ups, extent, overview
-from basis_mismatch.pursuit.counts import live_channels
+from basis_mismatch.pursuit.search.counts import live_channels
 
 _DETAIL_SAMPLES = 50
 

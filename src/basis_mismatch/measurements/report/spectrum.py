@@ -25,8 +25,8 @@ from basis_mismatch.measurements.report.drawing import (
 )
 from basis_mismatch.measurements.report.windows import close_ups, overview
 from basis_mismatch.observation.observation import Observation
-from basis_mismatch.pursuit.region import Region
-from basis_mismatch.pursuit.track import Track
+from basis_mismatch.pursuit.space.region import Region
+from basis_mismatch.pursuit.space.track import Track
 
 _POINTS = 600
 _STYLES: dict[str, dict] = {

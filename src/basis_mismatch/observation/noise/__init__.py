@@ -1,1 +1,1 @@
-"""The noise: its covariance, and how each part of that is estimated from a misfit."""
+"""The noise: the roles that a term can have in its covariance, and the filters that whiten it."""

@@ -1,191 +1,146 @@
-"""The family of noise covariances C, each as an operator W with WᵀW = C⁻¹.
+"""A set of terms, and the noise covariance C that they make, as an operator W with WᵀW = C⁻¹.
 
-Up to one overall factor, the noise is
+Up to one overall factor, the noise along the measurements is
 
-    white noise: the stated errors, a common scatter, and a variance of its own for each outlier
-    + smooth random processes, each seen through a carrier,
+    white noise: the stated variances, times the factors of any `Variances`
+    + smooth random `Process`es, each seen through a carrier,
 
-and what that leaves unpredicted may follow an autoregression along regular samples.
+and what that leaves unpredicted may be correlated, as `Filter`s say. All snapshots share this
+covariance, and may have another from one to the next. `Effects` change the atoms, and not C.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.observation.mismatch.errors import KernelErrors
-from basis_mismatch.observation.noise.samples import Samples
+from basis_mismatch.observation.noise.roles import (
+    Effects,
+    Filter,
+    Loadings,
+    Operator,
+    Process,
+    Role,
+    Variances,
+)
+from basis_mismatch.observation.noise.samples import SNAPSHOTS, Samples
+from basis_mismatch.observation.noise.snapshots import AcrossSnapshots
+from basis_mismatch.observation.observation import Observation
 
 # The rows that the Kalman filter takes at once. Their states then stay in the fastest cache.
 _BLOCK = 64
 
-
-@dataclass(frozen=True, eq=False)
-class Process:
-    """Independent random functions of x that multiply some rows, the carriers.
-
-    Attributes:
-        carriers: (C, length). Constants give a baseline, and an atom gives a hump of noise.
-        variances: Of each function, relative to the white noise.
-        order: 1 is rough, as a random walk is; 2 and 3 are once and twice differentiable.
-        rate: The reciprocal of the distance in x over which a function forgets its value.
-        position, places: That of a hump's atom, and at how many places in the range it could lie.
-        owner: The component whose own signal is the carrier, which makes this its envelope.
-        kinds: For the white errors of each sample, the kind of error on each carrier.
-        owner_energy, share: The energy of the signal that it is an error of, and its share of that.
-    """
-
-    carriers: NDArray
-    variances: NDArray
-    order: int
-    rate: float
-    position: float | None = None
-    places: float = 1.0
-    owner: int | None = None
-    kinds: tuple[int, ...] = ()
-    owner_energy: float = 0.0
-    share: float = 0.0
-
-    def energies(self, span: float) -> NDArray:
-        """What each function adds to the record about its own mean, in white noise variances."""
-        u = self.rate * span * (np.arange(64) + 0.5) / 64
-        correlation = np.exp(-u) * [1, 1 + u, 1 + u + u**2 / 3][self.order - 1]
-        varying = max(1 - np.average(correlation, weights=np.arange(64, 0, -1)), 0)
-        return varying * self.variances * np.vecdot(self.carriers, self.carriers)
-
-    @property
-    def peak(self) -> float:
-        """The largest variance that this adds to a value, in white noise variances."""
-        return float((self.variances @ self.carriers**2).max())
-
-    @property
-    def is_baseline(self) -> bool:
-        return self.position is None and not self.is_mismatch
-
-    @property
-    def is_mismatch(self) -> bool:
-        return self.owner is not None or bool(self.kinds)
-
-    def shares_band(self, other: "Process") -> bool:
-        """Whether both are baselines, or envelopes of one line."""
-        alike = self.owner == other.owner and self.kinds == other.kinds
-        return alike and self.position is other.position is None
+R = TypeVar("R", bound=Role)
 
 
-@dataclass(frozen=True, eq=False)
 class Noise:
-    """One covariance. `Noise(samples)` is white noise with the stated errors.
+    """`Noise(samples)` is white noise with the stated errors, and an exact kernel.
 
     Attributes:
-        scatter: A variance that adds to each stated one.
-        outliers, excess: The indices of some measurements, and the variance that each adds.
-        transient: The variance that the first samples of damped lines add to each, or None.
-        processes: The smooth parts.
-        reflections: The autoregression's reflection coefficients, complex if the data are.
-        errors: Those that all components share. They change the atoms, and leave C as it is.
+        owners: The owner of each term that has one.
+        is_stated: Whether C is that white noise.
+        is_identity: Whether whitening leaves each snapshot as it is.
     """
 
-    samples: Samples
-    scatter: float = 0.0
-    outliers: NDArray = field(default_factory=lambda: np.empty(0, int))
-    excess: NDArray = field(default_factory=lambda: np.empty(0))
-    transient: NDArray | None = None
-    processes: tuple[Process, ...] = ()
-    reflections: NDArray = field(default_factory=lambda: np.empty(0))
-    errors: KernelErrors | None = None
+    def __init__(self, samples: Samples, terms: Iterable[Role] = ()) -> None:
+        self.samples, self.terms = samples, tuple[Any, ...](terms)
+        self.processes, self.filters, self.effects = map(self.of, (Process, Filter, Effects))
+        self.variances = [term for term in self.of(Variances) if term.axis != SNAPSHOTS]
+        self.owners = [term.owner for term in self.terms if term.owner is not None]
+        self.has_mismatch = any(term.is_mismatch for term in self.terms)
+        self.is_coloured = bool(self.processes or self.filters)
+        self.is_stated = len(self.effects) == len(self.terms)
+        self.is_identity = samples.equal and not (self.variances or self.is_coloured)
+
+    def of(self, kind: Any) -> list[Any]:
+        return [term for term in self.terms if isinstance(term, kind)]
+
+    def like(self, blank: R) -> list[R]:
+        return [term for term in self.terms if blank.is_like(term)]
+
+    def plus(self, *terms: Role) -> "Noise":
+        return Noise(self.samples, (*self.terms, *terms)) if terms else self
+
+    def where(self, chosen: Callable[[Any], object]) -> "Noise":
+        """This noise with only the chosen terms."""
+        kept = list(filter(chosen, self.terms))
+        return self if len(kept) == len(self.terms) else Noise(self.samples, kept)
+
+    def without(self, *terms: Role) -> "Noise":
+        return self.where(lambda term: term not in terms)
+
+    def replacing(self, blank: Role, *terms: Role) -> "Noise":
+        """This noise with some terms in place of those like `blank`."""
+        return self.without(*self.like(blank)).plus(*terms)
 
     @property
-    def has_mismatch(self) -> bool:
-        shared = bool(self.errors) or self.transient is not None
-        return shared or any(process.is_mismatch for process in self.processes)
-
-    def without(self, *processes: Process) -> "Noise":
-        """This noise without some of its processes."""
-        kept = tuple(process for process in self.processes if process not in processes)
-        return self if len(kept) == len(self.processes) else replace(self, processes=kept)
-
-    def part(self, indices: NDArray) -> "Noise":
-        """A noise without processes, on sorted measurements that include all its outliers."""
-        outliers = indices.searchsorted(self.outliers)
-        return replace(self, samples=self.samples.part(indices), outliers=outliers)
-
-    def with_mismatch_of(self, other: "Noise") -> "Noise":
-        """This noise with the kernel's errors of another."""
-        processes = [p for p in self.processes if not p.is_mismatch]
-        processes += [p for p in other.processes if p.is_mismatch]
-        return replace(
-            self, processes=tuple(processes), errors=other.errors, transient=other.transient
-        )
+    def uncoloured(self) -> "Noise":
+        """This noise with only its white part, which can hide no component."""
+        return self.where(lambda term: isinstance(term, Variances) and not term.is_mismatch)
 
     @property
-    def is_coloured(self) -> bool:
-        return bool(self.processes or len(self.reflections))
-
-    @property
-    def owners(self) -> list[int]:
-        """The owner of each envelope."""
-        return [process.owner for process in self.processes if process.owner is not None]
-
-    @property
-    def drifts(self) -> tuple[Process, ...]:
-        """The baselines that are smooth, and so better called background than noise."""
-        return tuple(
-            p for p in self.processes if p.is_baseline and (p.order > 1 or self.samples.is_spectrum)
-        )
-
-    @property
-    def cost(self) -> int:
-        """About the multiplications that whitening one value takes."""
-        states = sum(process.order * len(process.variances) for process in self.processes)
-        return 10 * states + 4 * self.samples.width * len(self.reflections)
-
-    @property
-    def is_stated(self) -> bool:
-        """Whether this is white noise with the stated errors, and nothing else."""
-        return not (self.is_coloured or self._is_reweighted)
-
-    @property
-    def _is_reweighted(self) -> bool:
-        return bool(self.scatter or len(self.outliers)) or self.transient is not None
-
-    @property
-    def is_identity(self) -> bool:
-        return self.is_stated and self.samples.equal
+    def kinds(self) -> list[Any]:
+        """The first term of each kind and axis."""
+        return [term for term in self.terms if self.like(term)[0] is term]
 
     def keeping(self, kept: NDArray) -> "Noise":
-        """This noise once only the `kept` components are left, and only their envelopes."""
-        if self.has_mismatch and not kept.any():
-            return self.with_mismatch_of(Noise(self.samples))
+        """This noise once only the `kept` components are left."""
+        if not kept.any():
+            return self.where(lambda term: not term.is_mismatch)
         if not self.owners:
             return self
         places = np.cumsum(kept) - 1
-        processes = [
-            process if process.owner is None else replace(process, owner=int(places[process.owner]))
-            for process in self.processes
-            if process.owner is None or kept[process.owner]
-        ]
-        return replace(self, processes=tuple(processes))
+        terms = self.where(lambda term: term.owner is None or kept[term.owner]).terms
+        renumbered = (
+            t if t.owner is None else replace(t, owner=int(places[t.owner])) for t in terms
+        )
+        return Noise(self.samples, renumbered)
+
+    def applied(self, model: Observation) -> Observation:
+        """The exact observation with the effects."""
+        model = copy(model) if self.effects else model
+        for term in self.effects:
+            term.apply(model)
+        return model
+
+    @property
+    def deviates(self) -> NDArray:
+        """Those of all effects."""
+        return np.concatenate([[], *(term.deviates for term in self.effects)])
+
+    def stepped(self, step: NDArray) -> "Noise":
+        """This noise after a change of the `deviates`. It keeps all that is known of C."""
+        steps = np.split(step, np.cumsum([term.used.sum() for term in self.effects]))
+        new = {term: term.stepped(own) for term, own in zip(self.effects, steps, strict=False)}
+        other = copy(self)
+        other.effects, other.terms = list(new.values()), tuple(new.get(t, t) for t in self.terms)
+        return other
+
+    @cached_property
+    def price(self) -> float:
+        return sum(term.price(self.terms[:k]) for k, term in enumerate(self.terms))
+
+    @cached_property
+    def across(self) -> AcrossSnapshots:
+        variances = [term for term in self.of(Variances) if term.axis == SNAPSHOTS]
+        return AcrossSnapshots(variances, self.of(Loadings), self.samples.width)
 
     @cached_property
     def white(self) -> NDArray:
         """The white variance of each real value."""
-        variances = (
-            self.samples.stated + self.scatter + (0 if self.transient is None else self.transient)
-        )
-        variances[self.outliers] += self.excess
+        variances, kernel = self.samples.stated, self.samples.model.kernel
+        for term in self.variances:
+            variances = variances * kernel.spread(term.factors, term.axis)
         return variances.repeat(self.samples.width)
 
     @cached_property
-    def runs(self) -> NDArray:
-        """For each measurement in turn, how many before it an autoregression can use."""
-        samples = self.samples
-        good = np.ones(len(samples.stated), bool)
-        good[self.outliers] = False
-        good, steps = good[samples.turns], np.arange(len(good))
-        joined = samples.follows & good & np.roll(good, 1)
-        return steps - np.maximum.accumulate(np.where(joined, 0, steps))
+    def outliers(self) -> NDArray:
+        """The measurements that are set aside."""
+        return np.concatenate([np.empty(0, int), *(term.outliers for term in self.variances)])
 
     @cached_property
     def _kalman(self) -> tuple[tuple[NDArray, ...], NDArray]:
@@ -196,38 +151,35 @@ class Noise:
 
     @property
     def innovation_variances(self) -> NDArray:
-        """The variance of each real value, given the earlier ones, before the autoregression."""
+        """The variance of each real value, given the earlier ones, before the filters."""
         return self._kalman[1]
 
     @cached_property
-    def _autoregression(self) -> tuple[tuple[NDArray, ...], float]:
-        """The arguments of `banded`, and the log determinant. A run starts at order zero."""
-        width, most = self.samples.width, len(self.reflections)
-        shrinkage = np.r_[np.cumsum(np.log1p(-(np.abs(self.reflections[::-1]) ** 2)))[::-1], 0]
-        polynomials = predictors(self.reflections) * np.exp(shrinkage / 2)[:, None]
-        taps = np.zeros((most + 1, width, width * (most + 1)))
-        taps[:, :, ::width] = polynomials.real[:, None]
-        if width == 2:
-            taps[:, 0, 1:-1:2], taps[:, 1, 1::2] = -polynomials.imag[:, 1:], polynomials.imag
-        orders = np.minimum(self.runs, most)
-        choices = (width * orders[:, None] + np.arange(width)).ravel()
-        arguments = self.samples.order, taps.reshape(-1, taps.shape[-1]), choices
-        return arguments, -width * float(shrinkage[orders].sum())
+    def _weights(self) -> NDArray:
+        return self.innovation_variances**-0.5
+
+    @cached_property
+    def _operators(self) -> list[Operator]:
+        return [f.operator(self.samples.along(f.axis), self.outliers) for f in self.filters]
+
+    @cached_property
+    def cost(self) -> int:
+        """About the multiplications that whitening one value takes."""
+        states = sum(process.order * len(process.variances) for process in self.processes)
+        return 10 * states + sum(operator.cost for operator in self._operators)
 
     @cached_property
     def log_determinant(self) -> float:
-        """log|C|."""
+        """log|C| of one snapshot."""
         if self.is_identity:
             return 0.0
-        total = float(np.log(self.innovation_variances).sum())
-        return total + (self._autoregression[1] if len(self.reflections) else 0)
+        filtered = sum(operator.log_determinant for operator in self._operators)
+        return float(np.log(self.innovation_variances).sum() + filtered)
 
     def innovations(self, rows: NDArray, transpose: bool = False) -> NDArray:
-        """Rows (R, length) whitened by all but the autoregression."""
-        if self.samples.equal and not (self.processes or self._is_reweighted):
-            return rows
+        """Rows (R, length) whitened by all but the filters."""
         if not self.processes:
-            return rows * self._weights
+            return rows if self.samples.equal and not self.variances else rows * self._weights
         from basis_mismatch.observation.noise.filters import kalman
 
         result = rows * self._weights if transpose else rows.copy()
@@ -237,34 +189,28 @@ class Noise:
             result[start : start + _BLOCK] = columns.T
         return result if transpose else np.multiply(result, self._weights, out=result)
 
-    @cached_property
-    def _weights(self) -> NDArray:
-        return self.innovation_variances**-0.5
-
-    def predict(self, rows: NDArray, transpose: bool = False) -> NDArray:
-        """Innovations (R, length) whitened by the autoregression."""
-        if not len(self.reflections):
-            return rows
-        from basis_mismatch.observation.noise.filters import banded
-
-        return banded(np.ascontiguousarray(rows.T), *self._autoregression[0], transpose).T
+    def filtered(self, rows: NDArray, transpose: bool = False) -> NDArray:
+        """Innovations (R, length) whitened by the filters."""
+        for operator in self._operators[:: -1 if transpose else 1]:
+            rows = operator.apply(rows, transpose)
+        return rows
 
     def whiten(self, rows: NDArray) -> NDArray:
         """W applied to each of (R, length) rows."""
-        return self.predict(self.innovations(rows))
+        return self.filtered(self.innovations(rows))
+
+    def transposed(self, rows: NDArray) -> NDArray:
+        """Wᵀ applied to each of (R, length) rows."""
+        return self.innovations(self.filtered(rows, True), True)
 
     def expected(self, process: Process, misfit: NDArray) -> NDArray:
         """The expected value (C, N) of each function of a process, given one row of misfit."""
         from basis_mismatch.observation.noise.filters import chains, correlated
 
-        samples, pulls = self.samples, self.innovations(self.innovations(misfit[None]), True)
-        weighted = np.ascontiguousarray((process.variances[:, None] * process.carriers * pulls).T)
+        samples, solved = self.samples, self.innovations(self.innovations(misfit[None]), True)
+        weighted = np.ascontiguousarray((process.variances[:, None] * process.carriers * solved).T)
         states = chains([process.order], [process.rate])
         return correlated(weighted, samples.order, samples.gaps, states)[:: samples.width].T
-
-    def transposed(self, rows: NDArray) -> NDArray:
-        """Wᵀ applied to each of (R, length) rows."""
-        return self.innovations(self.predict(rows, True), True)
 
 
 def kalman_arguments(
@@ -279,12 +225,3 @@ def kalman_arguments(
     carriers = np.ascontiguousarray(carriers.T)
     gains, variances = kalman_gains(samples.order, samples.gaps, white, carriers, states)
     return (samples.order, samples.gaps, carriers, states, gains), variances
-
-
-def predictors(reflections: NDArray) -> NDArray:
-    """Row p holds the prediction error filter of order p, by Levinson's recursion."""
-    rows = np.zeros((len(reflections) + 1,) * 2, reflections.dtype)
-    rows[:, 0] = 1
-    for p, reflection in enumerate(reflections, 1):
-        rows[p, 1 : p + 1] = rows[p - 1, 1 : p + 1] + reflection * rows[p - 1, p - 1 :: -1].conj()
-    return rows

@@ -1,12 +1,15 @@
-"""The order in which a noise model visits the measurements."""
+"""The axes of the data, and the order in which a noise model visits the measurements."""
 
 from copy import copy
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.observation.observation import Observation
+
+# An axis is None for all samples in turn, a number for one of a product's, or this.
+SNAPSHOTS = -1
 
 
 class Samples:
@@ -18,18 +21,17 @@ class Samples:
     Attributes:
         order, gaps: The index of each value in turn, and its distance from the one before.
         stated: The stated variance of each measurement, with a median of one.
-        tails: `Observation.tails`.
-        is_spectrum: Whether these are counts or peaks, whose baseline may be rough.
         turns: The index of each measurement in turn.
         follows: Whether each measurement in turn lies one regular step after the one before.
+        memo: What has been worked out from these samples alone, for all records of a batch.
     """
 
     def __init__(self, model: Observation, axis: int | None = None) -> None:
-        kernel = model.kernel if axis is None else model.kernel.factors[axis]
+        kernel = model.kernel.along(axis)
         self.width, self.step, self.span, self.axis = model.width, kernel.step, kernel.span, axis
-        self.stated, self.tails = model.errors**2, model.tails
-        self.is_spectrum = model.tails is not None or kernel.positive
+        self.model, self.stated = model, model.errors**2
         self.equal = not np.ptp(self.stated)
+        self.memo: dict[Any, Any] = {}
         places: NDArray
         if model.sensing is not None:
             places = np.zeros(model.size)
@@ -49,6 +51,12 @@ class Samples:
         self.gaps = np.zeros(len(self.order))
         self.gaps[self.width :: self.width] = np.diff(places[self.turns])
         self.follows = np.abs(self.gaps[:: self.width] / self.step - 1) < 0.2
+
+    def along(self, axis: int | None) -> "Samples":
+        """The same measurements in the order of another axis."""
+        if axis != self.axis and axis not in self.memo:
+            self.memo[axis] = Samples(self.model, axis)
+        return self.memo.get(axis, self)
 
     def part(self, indices: NDArray) -> Self:
         """Some of the measurements."""

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from basis_mismatch.pursuit.clear.climb import Climb, fitted
 from basis_mismatch.pursuit.clear.doubts import doubted
 from basis_mismatch.pursuit.clear.summary import summarise_stack
-from basis_mismatch.pursuit.problem import rounding
+from basis_mismatch.pursuit.fit.problem import rounding
 from basis_mismatch.pursuit.result import Recovery
-from basis_mismatch.pursuit.setup import Setup
+from basis_mismatch.pursuit.space.setup import Setup
 from basis_mismatch.threads import each_chunk
 
 # In longer records it is the arithmetic that takes the time, and not Python.
@@ -52,11 +52,12 @@ def clear_records(
         climb, parts = Climb(setup, few, points, own, limit, floors), []
         left = np.ones(len(data), bool)
         for kept, fits in climb.finished():
-            if (clear := ~doubted(fits, counts is not None, limit)).any():
-                kept, fits = kept[clear], fits.of(clear)
+            full = fits
+            if few is not data:
+                full = fitted(setup, data[kept], np.where(fits.used, fits.points, np.nan))
+            if (clear := ~doubted(fits, full.residual, counts is not None, limit)).any():
+                kept, fits = kept[clear], full.of(clear)
                 left[kept] = False
-                if few is not data:
-                    fits = fitted(setup, data[kept], np.where(fits.used, fits.points, np.nan))
                 further = None if counts is None else climb.further[kept]
                 given = whole[kept], offsets[kept].mT, scales[start + kept], further, snapshots
                 parts.append((start + kept, summarise_stack(fits, *given)))

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from basis_mismatch.pursuit.clear.doubts import MARGIN
 from basis_mismatch.pursuit.clear.fits import Fits
 from basis_mismatch.pursuit.clear.peaks import highest_peaks
-from basis_mismatch.pursuit.moves import WEAK
-from basis_mismatch.pursuit.refine import ROUGH, STEP
-from basis_mismatch.pursuit.setup import Setup
-from basis_mismatch.pursuit.starts import TANGLED
+from basis_mismatch.pursuit.fit.assessment import WEAK
+from basis_mismatch.pursuit.fit.refine import ROUGH, STEP
+from basis_mismatch.pursuit.search.starts import TANGLED
+from basis_mismatch.pursuit.space.setup import Setup
 
 # So many peaks may join at once, if they are within this factor of the highest. The sidelobes of
 # two tones stay below it.

@@ -7,19 +7,17 @@ from numpy.typing import NDArray
 from scipy.special import chdtri
 
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.observation.noise.autoregression import burg, highest_order
-from basis_mismatch.observation.noise.prices import COEFFICIENT, PARAMETER, outlier_threshold
-from basis_mismatch.observation.noise.smoothing import SUSPECT, stretch_gains
 from basis_mismatch.pursuit.clear.fits import Fits
-from basis_mismatch.pursuit.mixture import ENVELOPE_CELLS
-from basis_mismatch.pursuit.moves import NEIGHBOUR_CELLS, SLOW_TONES, SMOOTH_CYCLES, WEAK
-from basis_mismatch.pursuit.notes import CLEAR
-from basis_mismatch.pursuit.refine import ROUGH
-from basis_mismatch.pursuit.shared_errors import separate_gain
-from basis_mismatch.pursuit.signal_noise import heteroscedastic, kind_groups
-from basis_mismatch.pursuit.starts import TANGLED, hides_a_crowd
+from basis_mismatch.pursuit.fit.assessment import OWNED_CELLS, WEAK
+from basis_mismatch.pursuit.fit.refine import ROUGH
+from basis_mismatch.pursuit.results.notes import CLEAR
+from basis_mismatch.pursuit.search.starts import TANGLED, hides_a_crowd
+from basis_mismatch.pursuit.terms.autoregression import burg
+from basis_mismatch.pursuit.terms.baseline import SLOW_TONES, SMOOTH_CYCLES
+from basis_mismatch.pursuit.terms.envelope import NEIGHBOUR_CELLS
+from basis_mismatch.pursuit.terms.registry import blanks
 
-# A model of noise or kernel is a reason if it seems to beat its price by this much. One that gains
+# A term is a reason if it seems to beat its price by this much. One that gains
 # less changes the error bars little, and white noise would offer one in every tenth record.
 MARGIN = 2.0
 # White noise is taken for a crowd this rarely.
@@ -28,9 +26,9 @@ _RARELY = 1e-3
 _ALIKE = 0.3
 
 
-def doubted(fits: Fits, counted: bool, limit: int) -> NDArray:
-    """Which records need the whole search. `counted` says that their count was given."""
-    doubts = _any(*_on_components(fits, counted, limit), *_on_noise(fits), *_on_kernel(fits))
+def doubted(fits: Fits, whole: NDArray, counted: bool, limit: int) -> NDArray:
+    """Which records need the whole search, given their `whole` residuals, and if `counted`."""
+    doubts = _any(*_on_components(fits, counted, limit), *_on_terms(fits, whole))
     if counted or not (fits.setup.learns or fits.setup.learns_kernel):
         return doubts
     # A weak component may stand in for a fault, which then shows without it.
@@ -38,7 +36,9 @@ def doubted(fits: Fits, counted: bool, limit: int) -> NDArray:
     doubts |= weak.sum(1) >= fits.count.clip(1, 2)
     if (tried := weak.any(1) & ~doubts).any():
         rest = Fits(fits.setup, fits.data[tried], fits.points[tried], (fits.used & ~weak)[tried])
-        doubts[tried] = _any(*_on_noise(rest), *_on_kernel(rest))
+        doubts[tried] = _any(
+            *_on_terms(rest, whole[tried] if whole.shape != fits.residual.shape else rest.residual)
+        )
     return doubts
 
 
@@ -66,6 +66,10 @@ def _on_components(fits: Fits, counted: bool, limit: int) -> Iterator[NDArray]:
         turns = fits.points - region.periods * np.rint(fits.points / (region.periods + 1e-300))
         slow = used & (np.abs(turns) * model.kernel.span < SMOOTH_CYCLES)
         yield slow.sum(1) >= (SLOW_TONES if model.is_complex else 1)
+    if setup.learns_kernel and setup.can_be_coloured and setup.snapshots == 1:
+        energies, apart = fits.held_loss, fits.cells_to(fits.points)
+        minor = energies[:, None] < energies[..., None] * np.where(apart < OWNED_CELLS, 1, 0.1)
+        yield minor & (apart < NEIGHBOUR_CELLS) & used[:, None]
     if not setup.is_regular:
         yield used & _has_lookalike(fits)
 
@@ -86,7 +90,7 @@ def _predictable(fits: Fits, limit: int) -> NDArray:
     """Whether a long filter predicts more of the residual than of noise, as it does of a crowd."""
     model, noise = fits.setup.model, fits.setup.stated.noise
     order = min(model.size // 2, fits.each * limit * 5 // 4)
-    gains = burg(fits.residual[:, :1], noise, order, order)[1].sum(1)
+    gains = burg(fits.residual[:, :1], noise, order=order)[1].sum(1)
     # Each fitted parameter leaves a notch in the noise, which can be predicted too.
     notches = 2 * (fits.setup.prices.dof - fits.dof) / fits.setup.prices.linear * model.parts
     return 2 * gains > chdtri(model.width * order + notches, _RARELY)
@@ -102,72 +106,9 @@ def _has_lookalike(fits: Fits) -> NDArray:
     return alike.reshape(fits.points.shape)
 
 
-def _on_noise(fits: Fits) -> Iterator[NDArray]:
+def _on_terms(fits: Fits, whole: NDArray) -> Iterator[NDArray]:
     """Where the noise is not learnt, a clear fault of it still calls for a note."""
-    setup, residual, noise = fits.setup, fits.residual, fits.setup.stated.noise
-    margin, width = MARGIN if setup.learns else CLEAR, setup.model.width
-    values = setup.prices.linear // setup.model.parts * width
-    squares = np.sort((np.abs(residual) ** 2).sum(1))[:, : -1 - setup.model.size // 5 : -1]
-    ranks = 1 + np.arange(squares.shape[1])
-    # Each is judged against what it and the larger ones leave, so that they hide none.
-    rest = (fits.rss[:, None] - squares.cumsum(1)) / (fits.dof[:, None] - values * ranks).clip(1)
-    yield squares > rest * (values * outlier_threshold(noise, ranks) + 2 * margin)
-    if not setup.can_be_coloured:
-        return
-    gains = burg(residual, noise, highest_order(setup.model.size))[1] * _compression(fits)
-    yield (gains - width * COEFFICIENT).cumsum(1) > PARAMETER + margin
-    if setup.learns:
-        carriers = np.ones((1, 1, setup.model.size))
-        yield _along_stretches(fits, carriers, 1024) > SUSPECT * 2 * PARAMETER + MARGIN
-
-
-def _on_kernel(fits: Fits) -> Iterator[NDArray]:
-    setup, kernel = fits.setup, fits.setup.model.kernel
-    single = setup.prices.linear == setup.model.parts
-    if setup.unknown_errors.any() and (setup.learns or not single):
-        yield _sample_gain(fits, single) > PARAMETER + MARGIN
-    if setup.learns_kernel and setup.can_be_coloured and single:
-        energies, apart = fits.held_loss, fits.cells_to(fits.points)
-        minor = energies[:, None] < energies[..., None] * np.where(apart < ENVELOPE_CELLS, 1, 0.1)
-        yield minor & (apart < NEIGHBOUR_CELLS) & fits.used[:, None]
-        atoms, a = fits.atoms[:, : fits.size], fits.amplitudes[:, : fits.size]
-        if kernel.real_part:
-            atoms, a = atoms[:, ::2] - 1j * atoms[:, 1::2], a[:, ::2] + 1j * a[:, 1::2]
-        gains = _along_stretches(fits, atoms * a, 32)
-        # One line of many has as many chances.
-        yield gains > SUSPECT * 2 * PARAMETER + MARGIN + np.log(fits.count.clip(1))[:, None]
-
-
-def _compression(fits: Fits) -> float:
-    """How many snapshots each row of the residual stands for."""
-    return fits.setup.prices.linear / fits.setup.model.parts / fits.residual.shape[1]
-
-
-def _along_stretches(fits: Fits, carriers: NDArray, finest: int) -> NDArray:
-    """What a smooth random factor on each of some (B, C, N) carriers seems to gain, (B, C)."""
-    model, samples = fits.setup.model, fits.setup.stated.noise.samples
-    pulls = samples.binned(carriers.conj()[:, :, None] * fits.residual[:, None], finest)
-    sums = np.stack([pulls.real, pulls.imag], 2) if np.iscomplexobj(pulls) else pulls[:, :, None]
-    powers = [np.abs(carriers) ** 2] if model.is_complex else [carriers.real**2, carriers.imag**2]
-    norms = samples.binned(np.stack(powers[: sums.shape[2]], 2), finest)
-    level = fits.rss / (model.length * fits.residual.shape[1])
-    return stretch_gains(sums, norms, level[:, None])[0].max(0)
-
-
-def _sample_gain(fits: Fits, single: bool) -> NDArray:
-    """What the likeliest error of each sample's gain, phase or place seems to gain."""
-    setup, model = fits.setup, fits.setup.model
-    a, step = fits.amplitudes[:, : fits.size].mT, 1e-5 * model.kernel.step
-    signal = a @ fits.atoms[:, : fits.size]
-    slopes = [signal, 1j * signal]
-    if model.kernel.movable:
-        slopes.append((a @ fits.rows(model.kernel.moved(step), 0)[0] - signal) / step)
-    free = np.flatnonzero(setup.unknown_errors)
-    if not single:
-        own = np.stack([slopes[kind] for kind in free], 1).mT
-        pulls, norms = np.vecdot(own, fits.residual[:, None].mT).real, np.vecdot(own, own).real
-        return separate_gain(pulls, norms, fits.level[:, None, None])
-    residual = model.to_rows(fits.residual)[:, 0]
-    groups = (np.hstack([slopes[kind] for kind in group]) for group in kind_groups(setup))
-    gains = [heteroscedastic(model.to_rows(each), residual, model.width)[0] for each in groups]
-    return np.max(gains, axis=0, initial=0) * np.ones(len(residual))
+    residuals = fits.residuals(whole)
+    for blank in blanks(fits.setup):
+        margin = MARGIN if fits.setup.learns or blank.is_mismatch else CLEAR
+        yield blank.evidence(residuals) > margin

@@ -1,10 +1,13 @@
 """Least squares for a stack of records: `Projection` in white noise, with a first axis B."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.pursuit.setup import Setup
+from basis_mismatch.pursuit.space.setup import Setup
+from basis_mismatch.pursuit.terms.residuals import Residuals
 
 
 class Fits:
@@ -102,6 +105,33 @@ class Fits:
         if kernel.real_part:
             values = model.to_rows(values, 2)
         return values.reshape(order + 1, len(self.points), -1, model.size)
+
+    def residuals(self, whole: NDArray) -> Residuals:
+        """What the terms' tests ask, beside the residuals of the `whole` snapshots."""
+        model, a, atoms = self.setup.model, self.amplitudes[:, : self.size], self.atoms
+        amplitudes = a[:, ::2] + 1j * a[:, 1::2] if model.kernel.real_part else a
+
+        def exact(kernel: Kernel | None = None) -> NDArray:
+            if kernel or model.sensing is not None:
+                rows = (kernel or model.kernel).jacobian(self.points.reshape(1, -1), 0)
+                return rows.reshape(*self.points.shape, -1)
+            own = atoms[:, : self.size]
+            return own[:, ::2] - 1j * own[:, 1::2] if model.kernel.real_part else own
+
+        def basis() -> NDArray:
+            values, axes = np.linalg.eigh(self.inverse)
+            return (axes * np.sqrt(values.clip(0))[:, None]).mT @ atoms
+
+        def loadings() -> NDArray:
+            return (
+                a * np.linalg.norm(atoms[:, : self.size], axis=2, keepdims=True) / model.size**0.5
+            )
+
+        signal = cache(lambda kernel=None: amplitudes.mT @ exact(kernel))
+        lazy = signal, lambda: amplitudes[..., :1] * exact(), cache(basis), loadings
+        return Residuals(
+            self.setup, self.setup.stated, self.residual, whole, self.rss / self.dof, *lazy
+        )
 
     def fold(self, values: NDArray) -> NDArray:
         """Sum the last axis over the rows of each component."""

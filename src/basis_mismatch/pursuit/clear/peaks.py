@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.pursuit.clear.maxima import pick
-from basis_mismatch.pursuit.scan import Scan
+from basis_mismatch.pursuit.space.scan import Scan
 
 
 def highest_peaks(scan: Scan, residuals: NDArray, most: int) -> tuple[NDArray, NDArray]:

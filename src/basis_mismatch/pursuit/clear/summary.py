@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.pursuit import notes
 from basis_mismatch.pursuit.clear.fits import Fits
-from basis_mismatch.pursuit.region import plain
 from basis_mismatch.pursuit.result import Recovery
-from basis_mismatch.pursuit.summary import polar_variances
+from basis_mismatch.pursuit.results import notes
+from basis_mismatch.pursuit.results.summary import polar_variances
+from basis_mismatch.pursuit.space.region import plain
 
 
 def summarise_stack(

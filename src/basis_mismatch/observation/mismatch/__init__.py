@@ -1,1 +1,0 @@
-"""The kernel's own errors, as small random effects whose variances are learnt."""

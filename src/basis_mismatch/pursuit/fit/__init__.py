@@ -1,0 +1,1 @@
+"""One set of components under one set of terms: its least-squares fit, and its score."""

@@ -1,0 +1,1 @@
+"""The search for the components and terms with the lowest score."""

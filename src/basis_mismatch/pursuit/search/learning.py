@@ -1,0 +1,45 @@
+"""Changing the terms. The misfit proposes each, and the score decides."""
+
+from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.refine import refine
+from basis_mismatch.pursuit.terms.registry import STAGES, stages
+from basis_mismatch.pursuit.terms.term import Term
+
+
+def learn(mixture: Mixture, quick: bool = False, noise: bool | None = None) -> Mixture:
+    """The mixture under the best terms that one pass through the stages finds.
+
+    `quick` tries only what is cheap and broad. `noise` overrules the setup on whether the noise
+    is learnt.
+    """
+    if not mixture.valid or mixture.is_exact:
+        return mixture
+    setup = mixture.problem.setup
+    noise = setup.learns if noise is None else noise
+    first, second, *later = (
+        (rounds, [blank for blank in stage if noise or blank.is_mismatch], quick)
+        for (rounds, _), stage in zip(STAGES, stages(setup), strict=True)
+    )
+    best = _repeated(mixture, *first)
+    # A sensor with a wrong gain looks like an outlier, so each stage is given the first turn.
+    if setup.snapshots > 1 and len(best.noise.outliers):
+        other = _repeated(_repeated(mixture, *second), *first)
+        best = min(best, other, key=lambda each: each.score)
+    for stage in second, *later:
+        best = _repeated(best, *stage)
+    return best
+
+
+def _repeated(mixture: Mixture, rounds: int, blanks: list[Term], quick: bool) -> Mixture:
+    """Each round mends the fit, and so shows what the last one hid."""
+    for _ in range(rounds):
+        before = mixture
+        for blank in blanks:
+            noises = (
+                noise for noise in blank.propose(mixture, quick) if noise is not mixture.noise
+            )
+            trials = [refine(mixture.under(noise), 1, steps=4) for noise in noises]
+            mixture = min([mixture, *trials], key=lambda each: each.score)
+        if mixture.score > before.score - (10 if mixture.noise.has_mismatch else 1):
+            break
+    return mixture

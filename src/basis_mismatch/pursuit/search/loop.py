@@ -1,0 +1,141 @@
+"""The pursuit: one model, one score, and a loop of moves that lower it.
+
+The model is y = Σₖ aₖφ(θₖ) + background + noise, with some `terms`: they make up the covariance of
+the Gaussian noise, and the small random errors of the atoms φ. Once the data are whitened, least
+squares gives the amplitudes, and Gauss-Newton steps give the positions and those errors. Whether a
+bump in the data is a component, a baseline or an outlier is decided by the `score` alone.
+
+The search first climbs: it adds components where the residual asks for them, and keeps the best
+model on the way. Then it tries each of its `moves` in turn, and keeps any that lowers the score,
+until none does. With a given count the loop is the same, and other counts rank last.
+"""
+
+from collections.abc import Callable
+from itertools import cycle
+
+import numpy as np
+
+from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.problem import Problem
+from basis_mismatch.pursuit.fit.refine import ROUGH, refine
+from basis_mismatch.pursuit.fit.score import PARAMETER
+from basis_mismatch.pursuit.search import moves
+from basis_mismatch.pursuit.search.growth import COSTLY, lowest, non_negative, rank
+from basis_mismatch.pursuit.search.learning import learn
+from basis_mismatch.pursuit.terms.registry import blanks
+
+Move = Callable[[Mixture], moves.Moves]
+
+MOVES: list[Move] = [moves.release, moves.spread, moves.relearn, moves.add, moves.split]
+MOVES += [moves.hop, moves.absorb, moves.drop, moves.uncover]
+# The moves may spend this many multiplications, or as many as the climb took if that is more.
+_BUDGET = 1e11
+# A regular clock has a step and a start.
+_CLOCK = 2 * PARAMETER
+
+
+def pursue(start: Mixture) -> Mixture:
+    """The mixture with the lowest score that the moves reach, with all its digits."""
+    return polished(explored(start))
+
+
+def explored(start: Mixture) -> Mixture:
+    """The same to the digits that the score needs."""
+    best, problem = improved(_climbed(start)), start.problem
+    # An error of the kernel can hold the place of components, so a small problem is done twice.
+    if best.noise.has_mismatch and problem.effort.spent < _BUDGET / 100:
+        plain = Problem(problem.setup.exact(), problem.snapshots, problem.sparsity, problem.limit)
+        other = _climbed(Mixture.empty(plain))
+        # Further components that explain far less than the error does are not worth improving.
+        if other.count <= best.count + 1 or moves.may_win(other, best):
+            other = improved(other)
+        best = lowest(best, Mixture(problem.under(other.noise), other.parameters))
+    return best
+
+
+def polished(best: Mixture) -> Mixture:
+    """The mixture at its optimum, with all that the terms impose."""
+    if best.is_exact and len(best.noise.outliers):  # They may date from before the fit was good.
+        plain = refine(best.under(best.problem.setup.stated.noise))
+        best = plain if plain.is_exact else best
+    setup = best.problem.setup
+    # A given tolerance is relative to the noise level, which it changes, so it takes a second turn.
+    for blank in blanks(setup) * (1 + setup.known_errors.any()):
+        if (noise := blank.imposed(best)) is not best.noise:
+            other = refine(best.under(noise))
+            best = other if other.valid else best
+    # A large fit is costly, so fewer digits do there too.
+    rough = setup.region.grid_std is not None or best.cost > COSTLY
+    final = non_negative(refine(best, ROUGH if rough else 1e-12, steps=60))
+    best = best if final.forbidden.sum() > best.forbidden.sum() else final
+    for term in best.noise.kinds:
+        best = term.finished(best)
+    return best
+
+
+def _climbed(start: Mixture) -> Mixture:
+    problem = start.problem
+    climbs = [moves.climb(start, leading=blank) for blank in blanks(problem.setup) if blank.leads]
+    if not climbs or problem.effort.spent < _BUDGET / 10:
+        climbs.append(moves.climb(start))
+    return _after(moves.restart, lowest(*climbs), np.inf)
+
+
+def improved(first: Mixture) -> Mixture:
+    """The mixture after the loop of moves."""
+    best = first
+    idle, effort = 0, best.problem.effort
+    effort.budget = budget = effort.budget or max(_BUDGET, 2 * effort.spent)
+    if effort.spent > budget:
+        return best
+    for move in cycle(MOVES):
+        before, best = best, _after(move, best, budget)
+        idle = 0 if rank(best) < rank(before) - 1 else idle + 1
+        if idle == len(MOVES) or effort.spent > budget:
+            break
+    effort.cut_short = idle < len(MOVES) and best.count != first.count
+    return best
+
+
+def with_families(mixture: Mixture, count: int) -> Mixture:
+    """The mixture with so many families of harmonics: its strongest, and more if it lacks some."""
+    while mixture.families and mixture.sources > count:
+        labels = mixture.families[0]
+        energies = np.bincount(labels, mixture.held_loss)[labels]
+        mixture = refine(mixture.minus(labels == labels[energies.argmin()]))
+    while mixture.sources < count and not mixture.is_exact:
+        problem = mixture.problem
+        peaks = problem.scan.peaks(problem.gains(mixture.residual), 4)[0]
+        trials = (refine(mixture.plus(peak[:, None])) for peak in peaks.T)
+        sound = (each for each in trials if each.valid and not each.forbidden.any())
+        if (larger := next(sound, mixture)).sources == mixture.sources:
+            break
+        mixture = larger
+    return polished(learn(mixture, quick=True))
+
+
+def pursue_either(given: Problem, regular: Problem) -> Mixture:
+    """Search under the reading of the samples that a short trial favours, then try the other."""
+
+    def priced(mixture: Mixture) -> float:
+        return rank(mixture) + _CLOCK * (mixture.problem.scan is regular.scan)
+
+    def trial(problem: Problem) -> float:
+        start = Mixture.empty(Problem(problem.setup, problem.snapshots, None, 3))
+        return min(priced(moves.climb(each)) for each in {start, learn(start, quick=True)})
+
+    first, second = sorted([given, regular], key=trial)
+    best = pursue(Mixture.empty(first))
+    inside = second.region.holds(best.points / (best.families[1] if best.families else 1))
+    other = learn(refine(Mixture(second, best.parameters[:, inside]), 1, steps=3), quick=True)
+    return min(best, pursue(other), key=priced) if other.score < best.score + _CLOCK else best
+
+
+def _after(move: Move, mixture: Mixture, budget: float) -> Mixture:
+    """The first of a move's proposals that is better. An exact fit can only have a nearer alias."""
+    for other in move(mixture) if not mixture.is_exact or move is moves.hop else ():
+        if rank(other) < rank(mixture) - 1e-3:
+            return other
+        if mixture.problem.effort.spent > budget:
+            break
+    return mixture

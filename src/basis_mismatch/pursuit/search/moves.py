@@ -1,0 +1,223 @@
+"""The moves. Each yields changed mixtures, and the search keeps the first that is better."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.pursuit.fit.assessment import OVERLAPPING, WEAK
+from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.refine import refine
+from basis_mismatch.pursuit.fit.score import FORBIDDEN
+from basis_mismatch.pursuit.search.aliases import aliases
+from basis_mismatch.pursuit.search.growth import grow, lowest, non_negative, settle
+from basis_mismatch.pursuit.search.learning import learn
+from basis_mismatch.pursuit.search.starts import other_starts
+from basis_mismatch.pursuit.terms.registry import blanks
+from basis_mismatch.pursuit.terms.term import Term
+
+Moves = Iterator[Mixture]
+
+# Up to this many values of atoms, a path goes on although its last round gained nothing.
+_AFFORDABLE = 2**19
+# About what a component adds to the score.
+_COMPONENT = 12
+# An error of the kernel with more than the first share of the signal's energy may be a neighbour.
+# With more than the second it probably is, or a whole group of them.
+_SUSPECT, _CARRIED = 0.02, 0.08
+
+
+def climb(
+    mixture: Mixture, least: int = 0, mismatch: bool = True, leading: Term | None = None
+) -> Mixture:
+    """Grow under the mixture's noise, judging each round under the noise that it leaves.
+
+    Learnt noise would hide what is still missing, so the path itself does not take it on. It does
+    take on a small `mismatch` of the kernel, or else it would fill that with components. On
+    request it takes on a `leading` term too, such as a baseline under peaks.
+    """
+    problem = mixture.problem
+    mixture = mixture.under(leading.beneath(mixture)) if leading else mixture
+    most = max(problem.limit if problem.sparsity is None else problem.sparsity, least)
+    best, last, misses = learn(mixture, quick=True), mixture, 0
+    path = grow(mixture, most, least)
+    while (step := next(path, None)) is not None:
+        brisk, last = step.count >= 1.4 * last.count, step
+        if leading:
+            last = non_negative(last.under(leading.beneath(last)))
+            path = grow(last, most, least)
+        judged = learn(last, quick=True)
+        misses = 0 if judged.score <= best.score else misses + 1
+        best = best if misses else judged
+        costly = last.count * problem.model.length > _AFFORDABLE
+        if (misses > 1 and not brisk) or (misses and costly):
+            break
+        errors = _small(judged.noise, _CARRIED).where(lambda term: term.is_mismatch).terms
+        clear = errors and judged.score < last.score - 2 * _COMPONENT
+        if mismatch and (clear or last.noise.has_mismatch):
+            noise = last.noise.where(lambda term: not term.is_mismatch).plus(*errors)
+            last = refine(judged.under(noise), 1, 2)
+            path = grow(last, most, least)
+    return lowest(settle(best), settle(last)) if may_win(last, best) else settle(best)
+
+
+def may_win(mixture: Mixture, rival: Mixture) -> bool:
+    """Whether dropping or adding components could make a mixture the better."""
+    if mixture is rival or not mixture.valid:
+        return False
+    margin = (
+        _COMPONENT * (1 + abs(mixture.count - rival.count)) + FORBIDDEN * mixture.forbidden.sum()
+    )
+    return mixture.score < rival.score + margin
+
+
+def relearn(mixture: Mixture) -> Moves:
+    """Change the terms. A filter can stand in for others and hide them, so it also goes first."""
+    if (other := learn(mixture)) is not mixture:
+        yield settle(other)
+    if filters := mixture.noise.filters:
+        yield settle(learn(mixture.under(_small(mixture.noise.without(*filters), np.inf))))
+
+
+def add(mixture: Mixture) -> Moves:
+    """Add what the residual still holds. With a given count, that exchanges components."""
+    problem, count = mixture.problem, mixture.count
+    if problem.sparsity is None:
+        if (larger := next(grow(mixture, problem.limit + 1), None)) is not None:
+            yield climb(larger)
+        return
+    if mixture.is_doubtful:
+        for larger in grow(mixture, count + 3, count + 1):
+            yield settle(larger)
+            yield settle(learn(larger, quick=True))
+
+
+def uncover(mixture: Mixture) -> Moves:
+    """Add components that the terms may have taken in, under plainer or fewer terms."""
+    noise = mixture.noise
+    if noise.is_coloured:
+        yield climb(mixture, mixture.count + 1)
+    for plainer in (each for term in noise.kinds for each in term.plainer(noise)):
+        yield climb(mixture.under(plainer), mismatch=not plainer.processes)
+    if any(term.share > _SUSPECT for term in noise.terms):
+        yield climb(mixture.under(_small(noise, _SUSPECT)), mismatch=False)
+    if noise.has_mismatch or (noise.is_coloured and noise.variances):
+        leading = next(
+            (b for b in blanks(mixture.problem.setup) if b.leads and noise.like(b)), None
+        )
+        yield climb(mixture.under(noise.uncoloured), mismatch=False, leading=leading)
+
+
+def drop(mixture: Mixture) -> Moves:
+    """Leave weak components to the noise, which is learnt again without them.
+
+    Several may stand in for one feature of the noise, so they also go together: all that are weak,
+    and all below the widest gap in strength.
+    """
+    setup = mixture.problem.setup
+    if not (
+        mixture.count and mixture.problem.sparsity is None and (setup.learns or setup.learns_kernel)
+    ):
+        return
+    order = np.argsort(mixture.free_loss)
+    weak = np.count_nonzero(mixture.free_loss < WEAK * mixture.threshold)
+    groups = list(order[: min(weak, 3), None])
+    if weak and mixture.count > 1:
+        strengths = np.log(np.maximum(mixture.free_loss[order], mixture.threshold))
+        groups += [order[:n] for n in {weak, 1 + np.diff(strengths).argmax()} if n > 1]
+    for group in groups:
+        yield settle(learn(refine(mixture.minus(group)), quick=True))
+
+
+def absorb(mixture: Mixture) -> Moves:
+    """Put a term in the place of the components that stand in for it."""
+    for blank in blanks(mixture.problem.setup):
+        for other in blank.absorbing(mixture):
+            if may_win(other := learn(other, quick=not mixture.unresolved.any()), mixture):
+                yield settle(other)
+                yield settle(learn(other))
+
+
+def split(mixture: Mixture) -> Moves:
+    """Replace a component, and those that overlap it, by its two halves.
+
+    A blend of two peaks is first taken for one broad peak, which further ones then only patch.
+    """
+    problem, tangled = mixture.problem, mixture.inflation > OVERLAPPING
+    if not tangled.any():
+        return
+    region, kernel, count = problem.region, problem.model.kernel, len(mixture.points)
+    for index in [k for k in mixture.dominant if tangled[k]][:3]:
+        for along in np.diag(mixture.cells[:, index]):
+            halves = mixture.parameters[:, [index, index]]
+            halves[:count] = region.wrap(halves[:count] + np.outer(along, [-0.3, 0.3]))
+            halves[:count] = halves[:count].clip(region.ranges[:, :1], region.ranges[:, 1:])
+            if kernel.shape_name:
+                halves[count] = np.maximum(0.8 * halves[count], kernel.shape_limits[0])
+            yield settle(mixture.minus(mixture.apart[index] < 1).plus(halves))
+
+
+def release(mixture: Mixture) -> Moves:
+    """Tie each position to the grid point that the data alone would take it to.
+
+    On a fine grid a first choice is easily one point off, and a tight prior would hold it there.
+    """
+    region, points = mixture.problem.region, mixture.points
+    if region.grid_std is not None and mixture.count:
+        parameters = mixture.parameters.copy()
+        wanted = points + mixture.changes(mixture.free_step)[: points.size].reshape(points.shape)
+        parameters[: len(points)] = region.wrap(region.nearest(region.wrap(wanted)))
+        if (parameters[: len(points)] != region.wrap(region.nearest(points))).any():
+            yield settle(Mixture(mixture.problem, parameters))
+
+
+def spread(mixture: Mixture) -> Moves:
+    """Replace components that share a grid point by one at each point within two cells of them.
+
+    Two such can imitate a neighbour that is missing, and no small step leads from there to it.
+    """
+    region, count = mixture.problem.region, len(mixture.points)
+    if region.grid_std is None or not (shared := mixture.inflation > OVERLAPPING).any():
+        return
+    steps = np.kron(np.eye(count), np.arange(-4, 5) / 2)
+    rest, parameters = (
+        mixture.minus(shared),
+        mixture.parameters[:, shared].repeat(steps.shape[1], 1),
+    )
+    points = parameters[:count] + (mixture.cells[:, shared, None] * steps[:, None]).reshape(
+        count, -1
+    )
+    parameters[:count] = region.wrap(region.nearest(region.wrap(points)))
+    taken, first = np.unique(region.support(parameters[:count]), return_index=True)
+    yield settle(rest.plus(parameters[:, first[~np.isin(taken, region.support(rest.points))]]))
+
+
+def hop(mixture: Mixture) -> Moves:
+    """Move a component to an alias."""
+    return (other for _, other in aliases(mixture))
+
+
+def restart(mixture: Mixture) -> Moves:
+    """Start again from each alias of the strongest component, or from a whole crowd at once.
+
+    After a wrong first choice, later ones make up for it and hold it in place. In a crowd each
+    component is noise to the others, so that none is significant on its own.
+    """
+    problem = mixture.problem
+    if (plain := problem.noise.uncoloured) is not problem.noise:
+        problem = problem.under(plain)
+    if mixture.count:
+        alone = Mixture(problem, mixture.parameters[:, [mixture.plain_energies.argmax()]])
+        if problem.model.kernel.is_complex:  # Waves have aliases that only coloured noise shows.
+            alone = alone.under(_small(learn(alone, quick=True).noise, 0))
+        if others := [climb(other, mismatch=False) for other in hop(alone)]:
+            yield lowest(*others)
+    for parameters in other_starts(mixture, problem):
+        start = refine(Mixture(problem, parameters), 1, steps=3)
+        if may_win(start, mixture):
+            yield climb(settle(start), mismatch=False)
+
+
+def _small(noise: Noise, share: float) -> Noise:
+    """The noise with only the terms that a climb may carry, up to a share of the signal."""
+    return noise.where(lambda term: term.is_carried and term.share <= share)

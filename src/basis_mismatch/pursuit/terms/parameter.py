@@ -1,0 +1,81 @@
+"""A parameter of the kernel that is zero unless it pays, such as a cable's loss or a peak's tail.
+
+One physical number that all components share beats any flexible error that could imitate it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.observation.noise.roles import Role, frozen
+from basis_mismatch.observation.observation import Observation
+from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.score import PARAMETER
+from basis_mismatch.pursuit.space.setup import Setup
+from basis_mismatch.pursuit.terms.effects import RandomEffects
+from basis_mismatch.pursuit.terms.residuals import Residuals
+from basis_mismatch.pursuit.terms.shape import gathers
+from basis_mismatch.pursuit.terms.term import Findings
+
+
+@frozen
+class KernelParameter(RandomEffects):
+    """Its one value is that of the kernel's `optional` parameter of this name."""
+
+    name: str = ""
+
+    @classmethod
+    def blanks(cls, setup: Setup) -> list[Self]:
+        names = setup.model.kernel.optional if setup.learns_kernel else ()
+        return [cls(name=name, profile=np.ones((1, 1))) for name in names]
+
+    def is_like(self, other: Role) -> bool:
+        return isinstance(other, KernelParameter) and other.name == self.name
+
+    def price(self, earlier: Sequence[Role]) -> float:
+        """It is no error, and so may be large."""
+        return 2 * PARAMETER
+
+    def apply(self, model: Observation) -> None:
+        model.kernel = model.kernel.sharing({self.name: self.values.item()})
+
+    def _nudged(self, kernel: Kernel) -> tuple[Kernel, float]:
+        own = kernel.optional[self.name]
+        return kernel.sharing({self.name: own.value + 1e-6 * own.unit}), 1e-6 * own.unit
+
+    def slopes(self, model: Observation, parameters: NDArray, amplitudes: NDArray) -> NDArray:
+        other, step = self._nudged(model.kernel)
+        change = model.emitted(parameters, amplitudes, other) - model.emitted(
+            parameters, amplitudes
+        )
+        return model.received(change / step)[None]
+
+    def evidence(self, residuals: Residuals) -> NDArray:
+        change = residuals.signal(self._nudged(residuals.whitening.model.kernel)[0])
+        return residuals.gain_along(change - residuals.signal()) - self.price(())
+
+    def starts(self, fit: Mixture) -> list[Self]:
+        return [self]
+
+    def propose(self, fit: Mixture, quick: bool) -> Iterator[Noise]:
+        own = fit.problem.model.kernel.optional[self.name]
+        if fit.noise.like(self) or 0 in own.starts:
+            for noise in super().propose(fit, quick):
+                if all(own.low < term.values.item() < own.high for term in noise.like(self)):
+                    yield noise
+        elif fit.count and gathers(fit):
+            spreads = np.full((1, 1), own.unit / fit.level**0.5)
+            for values in np.reshape(own.starts, (-1, 1, 1)):
+                yield fit.noise.plus(replace(self, values=values, spreads=spreads, groups=((0,),)))
+
+    def describe(self, fit: Mixture, findings: Findings) -> None:
+        before = fit.noise.effects[: fit.noise.effects.index(self)]
+        index = len(fit.units) + sum(term.used.sum() for term in before)
+        error = self.spreads.item() * np.sqrt(fit.level * abs(fit.covariance[index, index]))
+        findings.shared[self.name] = self.values.item(), float(error)
+        findings.errors.append(f"all components share a {self.name} of {self.values.item():.2g}")
