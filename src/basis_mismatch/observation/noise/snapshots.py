@@ -35,9 +35,22 @@ class AcrossSnapshots:
         """The values times (I + U·Λ·Uᴴ)^(power/2)."""
         if not len(self._stretch):
             return values
+        change = self._directions @ ((self._stretch**power - 1) * self._along(values))
+        return values + change.view(float)
+
+    def _along(self, values: NDArray) -> NDArray:
         numbers = np.ascontiguousarray(values).view(complex if self._width == 2 else float)
-        along = (self._stretch**power - 1) * (self._directions.conj().T @ numbers)
-        return (numbers + self._directions @ along).view(float)
+        return self._directions.conj().T @ numbers
+
+    def absorbed(self, signal: NDArray, residual: NDArray, least: float) -> float:
+        """What U takes of a residual over the signal's energy, summed over its directions.
+
+        Both are whitened, and the signal counts as having at `least` some energy in each.
+        """
+        own = self._along(signal) * self._stretch
+        taken = self._along(residual) * np.sqrt(self._stretch**2 - 1)
+        energies = own @ own.conj().T + least * np.eye(len(own))
+        return float(np.vdot(taken, np.linalg.solve(energies, taken)).real)
 
     def whitened(self, values: NDArray) -> NDArray:
         return self.stretched(values / self._spreads if len(self._spreads) > 1 else values, -1)

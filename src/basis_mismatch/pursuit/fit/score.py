@@ -57,6 +57,11 @@ def restricted_cost(fit: Assessment) -> float:
     twice += prices.dof / snapshots * (across.log_variances + across.log_stretch)
     if fit.count:
         twice += _amplitude_volume(fit, rss) - len(fit.amplitudes) * across.log_stretch
+        # An atom's own error shows its amplitudes too, as the atom does. Unpaid for, that would
+        # let a source hide in the covariance.
+        if across.log_stretch:
+            absorbed = across.absorbed(problem.data - fit.residual, fit.residual, fit.threshold / 2)
+            twice += snapshots * problem.model.width * absorbed
         hessian, size = fit.free_system[0], len(fit.units)
         spreads = np.ones(len(hessian))
         spreads[:size] = np.sqrt(prices.dof / rss)

@@ -28,7 +28,7 @@ STAGES: list[tuple[int, list[type[Term]]]] = [
     (12, [KernelParameter, PulseShape, Transient, SmoothGains, Gains, Places, Coupling]),
     (12, [Envelope]),
     (1, [SampleNoise, Baseline, Autoregression, Hump]),
-    (6, [OwnErrors, Levels, Correlation]),
+    (6, [OwnErrors, Correlation, Levels]),
 ]
 
 _BLANKS: WeakKeyDictionary[Setup, list[list[Term]]] = WeakKeyDictionary()
