@@ -11,7 +11,7 @@ from basis_mismatch.files.array_table import read_arrays
 from basis_mismatch.files.errors import naming
 from basis_mismatch.files.options import ReadOptions
 from basis_mismatch.files.parquet import read_parquet
-from basis_mismatch.files.recordings import read_sigmf, read_wav
+from basis_mismatch.files.recordings import read_sigmf, read_wav, sigmf_files
 from basis_mismatch.files.table import Column, Table
 from basis_mismatch.files.text.delimited import read_delimited
 from basis_mismatch.files.touchstone import is_touchstone, read_touchstone
@@ -50,6 +50,12 @@ def read_table(path: Path, options: ReadOptions) -> Table:
 
     table.path, table.read = path, read
     return table
+
+
+def files_read(path: Path) -> list[Path]:
+    """`path`, then every other file that its reader opens, as far as those exist."""
+    others = sigmf_files(path) if _READERS.get(path.suffix.lower()) is read_sigmf else []
+    return [path, *(other for other in others if other != path and other.is_file())]
 
 
 def check_exists(path: Path) -> None:

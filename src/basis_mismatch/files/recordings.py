@@ -1,8 +1,10 @@
 """WAV and SigMF: channels of evenly taken samples. Full scale of an integer type is 1."""
 
+import json
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +40,16 @@ def read_wav(path: Path, options: ReadOptions) -> Table:
             ]
 
     return _channels(load, (info.frames, info.channels), info.samplerate, options)
+
+
+def sigmf_files(path: Path) -> list[Path]:
+    """A recording's description and its samples, which the description may name; or its archive."""
+    if path.suffix.lower() == ".sigmf":
+        return [path]
+    meta, data = path.with_suffix(".sigmf-meta"), path.with_suffix(".sigmf-data")
+    with suppress(OSError, ValueError, LookupError, TypeError):  # The reader names the damage.
+        data = meta.with_name(json.loads(meta.read_bytes())["global"]["core:dataset"])
+    return [meta, data]
 
 
 def read_sigmf(path: Path, options: ReadOptions) -> Table:
