@@ -82,7 +82,11 @@ def _shared_out(count: int, size: int, threaded: bool) -> tuple[list[tuple[int, 
 
 
 def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True))
+    def begin() -> None:
+        _worker.busy = True
+        _limit(per_thread=True)
+
+    return ThreadPoolExecutor(threads, initializer=begin)
 
 
 @cache
@@ -90,29 +94,68 @@ def _blas_libraries() -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def _is_per_thread(library: Any) -> bool:
+    """Whether a limit binds only the thread that sets it, as threadpoolctl's README lists them."""
+    api = library.internal_api
+    return bool(api == "mkl" or (api == "openblas" and library.threading_layer == "openmp"))
+
+
+@cache
+def _setter(library: Any) -> Callable[[int], object]:
+    """The function that sets a library's limit, from whichever thread it is called.
+
+    threadpoolctl gives the process-wide limit of OpenBLAS to the first thread that sets it, and
+    ignores all others while that one lives. OpenBLAS's own function neither needs nor takes that
+    right, so the caller's own use of threadpoolctl is not disturbed.
+    """
+    if library.internal_api == "openblas" and not _is_per_thread(library):
+        for getter in library.check_symbols:
+            if setter := getattr(library.dynlib, getter.replace("_get_", "_set_"), None):
+                return setter
+    return library.set_num_threads
+
+
+def _limit(per_thread: bool) -> dict[Any, int]:
+    """Set the libraries of one kind to one thread. Returns the earlier counts of those changed."""
+    changed = {}
+    for library in _blas_libraries():
+        if _is_per_thread(library) == per_thread and (count := library.get_num_threads()) != 1:
+            changed[library] = count
+            _setter(library)(1)
+    return changed
+
+
+def _restore(counts: dict[Any, int]) -> None:
+    for library, count in counts.items():
+        if library.get_num_threads() == 1:  # Any other count was chosen by someone meanwhile.
+            _setter(library)(count)
+
+
 class _SingleThreadedBlas:
-    """Holds BLAS to one thread until the last of any overlapping users has left."""
+    """Holds BLAS to one thread, for any number of nested or overlapping users.
+
+    A process-wide limit lasts until the last user has left. A thread's own ends with its block.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._users = 0
-        self._restore: list[tuple[Any, int]] = []
+        self._shared: dict[Any, int] = {}
+        self._blocks: dict[int, list[dict[Any, int]]] = {}
 
     def __enter__(self) -> None:
         with self._lock:
-            if not self._users:
-                counts = [(library, library.get_num_threads()) for library in _blas_libraries()]
-                self._restore = [(library, count) for library, count in counts if count != 1]
-                for library, _ in self._restore:
-                    library.set_num_threads(1)
-            self._users += 1
+            self._shared |= _limit(per_thread=False)
+            self._blocks.setdefault(threading.get_ident(), []).append(_limit(per_thread=True))
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
-            self._users -= 1
-            if not self._users:
-                for library, count in self._restore:
-                    library.set_num_threads(count)
+            blocks = self._blocks[threading.get_ident()]
+            _restore(blocks.pop())
+            if not blocks:
+                del self._blocks[threading.get_ident()]
+            if not self._blocks:
+                _restore(self._shared)
+                self._shared = {}
 
 
 single_threaded_blas = _SingleThreadedBlas()
