@@ -2,43 +2,14 @@
 
 import math
 import re
-import unicodedata
 from typing import Any
 
 import pandas as pd
 
 from basis_mismatch.studies.figures import rows
+from basis_mismatch.studies.figures.latex_outlines import with_outlines
+from basis_mismatch.studies.figures.latex_text import Typesetter
 from basis_mismatch.studies.figures.statistics import Statistic
-from basis_mismatch.studies.figures.text import MATH
-
-_ESCAPES = {
-    **{letter: f"\\{letter}" for letter in "#$%&_{}"},
-    # After the end of a row, LaTeX would read [ or * as part of that command.
-    **{letter: f"{{{letter}}}" for letter in "[]*`"},
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "−": "$-$",
-    "≤": r"$\le$",
-    "≥": r"$\ge$",
-    "ℓ": r"$\ell$",
-}
-_GREEK = dict(
-    zip(
-        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ",
-        re.findall(
-            r"\w+",
-            "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma "
-            "tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega",
-        ),
-        strict=True,
-    )
-)
-# What Matplotlib accepts in a formula without reading it, and LaTeX would act on.
-_ACTIVE = re.compile(r"\^\^|(?<!\\)[%#&]|\\\\|\\text\s*\{[^}]*[\\{$]")
 
 
 def latex_table(summary: pd.DataFrame, settings: dict[str, Any]) -> str:
@@ -48,64 +19,40 @@ def latex_table(summary: pd.DataFrame, settings: dict[str, Any]) -> str:
         rows.statistics(settings),
         settings["swept"],
     )
+    tex = Typesetter(settings["math"])
     labels = {
-        line["name"]: _label(line["label"], settings)
+        line["name"]: tex.label(line["label"])
         for line in rows.lines_with_values(table, show, settings)
     }
     table = table[table["series"].isin(list(labels))]
     counts = ["trials"] if table["trials"][~table["skipped"]].nunique() > 1 else []
     counts += ["failures"] if table["failures"].any() else []
     head = [
-        *(escape(rows.key_text(key, settings)) for key in keys),
+        *(tex.text(rows.key_text(key, settings)) for key in keys),
         "Series",
-        *(_label(one.label, settings) if one.label else escape(one.text) for one in show),
+        *(tex.label(one.label) if one.label else tex.text(one.text) for one in show),
         *({"trials": "Trials", "failures": "Unsolved"}[count] for count in counts),
     ]
     body = [" & ".join(head) + r" \\"]
     for _, point in table.groupby(table.groupby("series").cumcount()):
         body.append(r"\hline")
         for number, row in enumerate(point.to_dict("records")):
-            cells = ["" if number else _swept(row[key]) for key in keys]
+            cells = ["" if number else _swept(row[key], tex) for key in keys]
             cells.append(labels[row["series"]])
             cells += ["skipped" if row["skipped"] else _value(row, one) for one in show]
             cells += [f"{row[count]:,}" for count in counts]
             body.append(" & ".join(cells) + r" \\")
     columns = "l" * (len(keys) + 1) + "r" * (len(show) + len(counts))
-    start = ["% After \\pm comes one standard error.", rf"\begin{{tabular}}{{{columns}}}"]
-    return "\n".join([*start, r"\hline", *body, r"\hline", r"\end{tabular}", ""])
-
-
-def escape(text: str) -> str:
-    """`text` on one line, in the form that LaTeX prints letter for letter."""
-    return "".join(map(_letter, re.sub(r"\s+", " ", text)))
-
-
-def _letter(letter: str) -> str:
-    if letter in _GREEK:
-        return f"$\\{_GREEK[letter]}$"
-    form = unicodedata.decomposition(letter).partition(" ")[0]
-    if form in ("<sub>", "<super>"):
-        command = r"\textsubscript" if form == "<sub>" else r"\textsuperscript"
-        return f"{command}{{{escape(unicodedata.normalize('NFKC', letter))}}}"
-    return _ESCAPES.get(letter, letter if letter.isprintable() else "")
-
-
-def _label(text: str, settings: dict[str, Any]) -> str:
-    """The user's text. Its formulas, if it may have any, passed `check_math` in planning."""
-    if not settings["math"]:
-        return escape(text)
-    parts = MATH.split(text)
-    if any(map(_ACTIVE.search, parts[1::2])):
-        return escape(text)
-    return "".join(
-        f"${part}$" if number % 2 else escape(part.replace(r"\$", "$"))
-        for number, part in enumerate(parts)
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", *body, r"\hline", r"\end{tabular}"]
+    table_text = with_outlines(
+        "\n".join(lines), tex.doubtful, settings.get("fonts", ["DejaVu Sans"])
     )
+    return f"% After \\pm comes one standard error.\n{table_text}\n"
 
 
-def _swept(value: Any) -> str:
+def _swept(value: Any, tex: Typesetter) -> str:
     if isinstance(value, str):
-        return escape(value)
+        return tex.text(value)
     return "$" + re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", rows.as_text(value)) + "$"
 
 

@@ -4,6 +4,8 @@ import itertools
 import re
 from typing import Any
 
+from basis_mismatch.studies.figures.fonts import font_rc
+
 _RC: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -13,7 +15,6 @@ _RC: dict[Any, Any] = {
     "grid.color": "0.92",
     "legend.frameon": False,
     "legend.handlelength": 3.2,
-    "pdf.fonttype": 42,
     "savefig.dpi": 150,
     "hatch.linewidth": 0.5,
 }
@@ -80,7 +81,11 @@ _VARIANTS = ("-", (0, (1, 1)), (0, (4, 1, 1, 1)), (0, (4, 1, 1, 1, 1, 1)))
 
 def rc(settings: dict[str, Any]) -> dict[Any, Any]:
     """Matplotlib's settings, for the screen or for the width at which the figure is printed."""
-    return _RC | (_PRINTED_RC if settings["width"] else {})
+    return (
+        _RC
+        | font_rc(settings.get("fonts", ["DejaVu Sans"]))
+        | (_PRINTED_RC if settings["width"] else {})
+    )
 
 
 def styles(lines: list[dict[str, Any]], settings: dict[str, Any]) -> dict[str, dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Text in figures. A dollar sign is itself, unless the study asks for mathematics."""
 
+import logging
 import re
 import textwrap
 from typing import Any
@@ -42,12 +43,12 @@ SYMBOLS = {
 
 def literal(text: str) -> str:
     """`text` in the form that Matplotlib draws letter for letter."""
-    return text.replace("$", r"\$")
+    return text.replace("\t", " ").replace("$", r"\$")
 
 
 def written(text: str, settings: dict[str, Any]) -> str:
     """A title or label of the user's, in the form that Matplotlib draws as it was meant."""
-    return text if settings["math"] else literal(text)
+    return text.replace("\t", " ") if settings["math"] else literal(text)
 
 
 def fill(text: str, letters: int) -> str:
@@ -62,15 +63,36 @@ def fill(text: str, letters: int) -> str:
 
 def check_math(text: str) -> None:
     """Refuse a label that Matplotlib could not draw."""
-    from matplotlib.mathtext import MathTextParser  # Slow to load, and few plans need it.
-
     for line in text.split("\n"):
         dollars = line.count("$") - line.count(r"\$")
         if dollars % 2:
             raise ValueError(f"a $ is not closed in '{line}'; write \\$ for a dollar sign")
         try:
             if dollars:
-                MathTextParser("path").parse(line)
+                _glyphs(line, "dejavusans")
         except (ValueError, RecursionError) as error:
             reason = re.sub(r"^\w+: |\s*\(at char.*", "", str(error).strip().splitlines()[-1])
             raise ValueError(f"'{line}' is not valid mathematics: {reason}") from None
+
+
+def has_glyphs(formula: str, fontset: str) -> bool:
+    """Whether one of Matplotlib's sets of fonts for mathematics has all that a formula needs."""
+    # It draws a currency sign for what it lacks. Computer Modern has another symbol in that place.
+    glyphs = _glyphs(formula.replace("¤", "x"), fontset)
+    return all(
+        code != ord("¤") or font.family_name.startswith("cm") for font, _, code, *_ in glyphs
+    )
+
+
+def _glyphs(line: str, fontset: str) -> list[Any]:
+    # Matplotlib is slow to load, and few plans need it.
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.mathtext import MathTextParser
+
+    log = logging.getLogger("matplotlib.mathtext")
+    log.addFilter(quiet := lambda _: False)  # It would report each missing glyph at the terminal.
+    try:
+        font = FontProperties(math_fontfamily=fontset)
+        return list(MathTextParser("path").parse(line, prop=font).glyphs)
+    finally:
+        log.removeFilter(quiet)
