@@ -150,7 +150,7 @@ def test_a_failed_run_leaves_earlier_results_whole(here, monkeypatch):
     recovered("tone.csv", "--kernel sinusoid", here / "out")
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
 
-    def full_disk(frame, path, settings):
+    def full_disk(frame, path, settings, **_):
         path.write_bytes(b"half")
         raise OSError("No space left on device")
 

@@ -1,6 +1,8 @@
 """NPY, NPZ and MAT files."""
 
 import pickle
+import struct
+import zlib
 
 import h5py
 import numpy as np
@@ -172,6 +174,90 @@ def test_a_struct_that_is_cut_or_too_large(tmp_path, monkeypatch, saver):
     monkeypatch.delattr(h5py.Dataset, "__getitem__")
     with pytest.raises(ValueError, match="entries, and the limit is 999"):
         load(path)
+
+
+@pytest.mark.parametrize("name", ["a.npz", "a.mat"])
+@pytest.mark.parametrize(
+    ("variables", "options", "unit"),
+    [
+        ({"y": Y, "Fs": 4, "rate": 25}, {}, "s"),
+        ({"y": Y, "sample_rate_kHz": 4}, {}, "ms"),
+        ({"y": Y, "dt": 0.25}, {}, ""),
+        ({"a": Y, "b": -Y, "sr": 4}, {"y": "a"}, "s"),
+        ({"a": X, "b": Y, "fs": 9}, {}, ""),
+        ({"y": Y, "fs": 9}, {"step": 0.25}, ""),
+    ],
+)
+def test_a_sample_rate_beside_the_values(tmp_path, name, variables, options, unit):
+    data = load(save(tmp_path / name, **variables), **options)
+    assert (data.x.tolist(), data.x_axis.unit, data.y.tolist()) == (X.tolist(), unit, Y.tolist())
+
+
+def test_sample_rates_that_disagree(tmp_path):
+    with pytest.raises(ValueError, match=r"run\.fs = 4 and sr = 5 .* give --step"):
+        load(save(tmp_path / "a.mat", run={"y": Y, "fs": 4}, sr=5))
+
+
+def element(kind, content):
+    if 0 < len(content) <= 4:
+        return struct.pack("=HH", kind, len(content)) + content.ljust(4, b"\0")
+    return struct.pack("=II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+
+def with_object(path, name, kind, packed):
+    """As MATLAB saves an object: a reference, and at the end a nameless array with the data."""
+
+    def array(flags, array_name, kind, words):
+        shape = element(5, np.int32([len(words), 1]).tobytes())
+        parts = shape + element(1, array_name) + element(kind, words.tobytes())
+        return element(14, element(6, np.uint32([flags, 0]).tobytes()) + parts)
+
+    texts = b"".join(element(1, text.encode()) for text in (name, "MCOS", kind))
+    reference = array(13, b"", 6, np.uint32([0xDD000000, 2, 1, 1, 1, 1]))
+    stored = element(14, element(6, np.uint32([17, 0]).tobytes()) + texts + reference)
+    if packed:
+        stored = struct.pack("=II", 15, len(stored := zlib.compress(stored))) + stored
+    whole = path.read_bytes()
+    path.write_bytes(whole[:128] + stored + whole[128:] + array(9, b"", 2, np.ones(64, "u1")))
+    return path
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("kind", ["string", "datetime", "table"])
+def test_objects_beside_the_arrays(tmp_path, kind, packed):
+    path = with_object(save(tmp_path / "a.mat", data=np.c_[X, Y]), "remark", kind, packed)
+    assert load(path).y.tolist() == Y.tolist()
+    with pytest.raises(ValueError, match=f"'remark' as a MATLAB {kind}, which is not read"):
+        load(path, x="remark", y=2)
+    with pytest.raises(ValueError, match=f"choose the columns.*MATLAB {kind}"):
+        load(with_object(save(tmp_path / "a.mat", y=Y, fs=4), "t", kind, packed))
+
+
+def test_a_mat_file_of_level_4_and_fields_beyond_latin_1(tmp_path):
+    savemat(tmp_path / "a.mat", {"t": X, "y": Y, "title": "text"}, format="4")
+    assert load(tmp_path / "a.mat").x.tolist() == X.tolist()
+    with (tmp_path / "a.npy").open("wb") as file:
+        np.lib.format.write_array(file, np.rec.fromarrays([X, Y], names="t,ψ"), (3, 0))
+    assert load(tmp_path / "a.npy", y="ψ").y.tolist() == Y.tolist()
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.mat"])
+@pytest.mark.parametrize(
+    ("array", "limit", "options"),
+    [
+        (Y, "SAMPLES", {}),
+        (np.ones((4, 6)), "SAMPLES", {"y": 1, "step": 1}),
+        (MATRIX, "VALUES", {"y": "1-4", "step": 1}),
+        (MATRIX, "VALUES", {"kernel": ["tone", "tone"]}),
+    ],
+)
+def test_limits_come_before_loading(tmp_path, monkeypatch, name, array, limit, options):
+    path = save(tmp_path / name, a=array)
+    monkeypatch.setattr(limits, limit, 5)
+    monkeypatch.delattr("numpy.load")
+    monkeypatch.delattr("scipy.io.loadmat")
+    with pytest.raises(ValueError, match=f"{name} has .*limit"):
+        load(path, **options)
 
 
 class Marker:

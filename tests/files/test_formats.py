@@ -3,9 +3,13 @@
 import hashlib
 import json
 import wave
+import zipfile
+from datetime import time, timedelta
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import soundfile
 from measurements.helpers import load, write
@@ -84,18 +88,19 @@ def test_a_mislabelled_file(tmp_path, name, content):
     ("name", "limit", "loader"),
     [
         ("a.xlsx", "TEXT_BYTES", "openpyxl.reader.excel.ExcelReader"),
+        ("a.xlsx", "SAMPLES", "openpyxl.load_workbook"),
         ("a.xlsx", "ARRAY_ENTRIES", "basis_mismatch.files.workbook.table_in"),
         ("a.parquet", "SAMPLES", "pyarrow.parquet.ParquetFile.read"),
         ("a.parquet", "VALUES", "pyarrow.parquet.ParquetFile.read"),
         ("a.WAV", "SAMPLES", "soundfile.read"),
         ("a.WAV", "ARRAY_ENTRIES", "soundfile.read"),
-        ("a.sigmf-data", "SAMPLES", "sigmf.SigMFFile.read_samples"),
+        ("a.sigmf-data", "SAMPLES", "sigmf.hashing.calculate_sha512"),
     ],
 )
 def test_limits_come_before_loading(tmp_path, monkeypatch, name, limit, loader):
     path = WRITERS[name](tmp_path / name)
     monkeypatch.setattr(limits, limit, 4)
-    monkeypatch.delattr(loader)
+    monkeypatch.setattr(loader, None)
     with pytest.raises(ValueError, match=f"{name} has .*limit"):
         load(path)
 
@@ -191,3 +196,133 @@ def test_recordings_that_are_not_one_whole(tmp_path):
     path.with_suffix(".sigmf-data").unlink()
     with pytest.raises(ValueError, match="needs its samples beside it"):
         load(path)
+
+
+def sheet_of(path, header, *columns, formats=()):
+    book = Workbook()
+    for row in [header, *zip(*columns, strict=True)]:
+        book.active.append(row)
+        for cell, form in zip(book.active[book.active.max_row], formats, strict=False):
+            cell.number_format = form
+    book.save(path)
+    return path
+
+
+def columns_of(path, header, *columns):
+    if path.suffix == ".xlsx":
+        return sheet_of(path, header, *columns)
+    if path.suffix == ".parquet":
+        pq.write_table(pa.table(list(map(list, columns)), names=header), path)
+    else:
+        pd.DataFrame(dict(zip(header, columns, strict=True))).to_csv(path, index=False)
+    return path
+
+
+TABLES = pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.csv"])
+
+
+@TABLES
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"date": DAYS.date, "time": DAYS.time, "level": Y},
+        {"Uhrzeit": DAYS.time, "date": DAYS.date, "level": Y},
+        {"date": DAYS.normalize(), "level": Y, "time": DAYS - DAYS.normalize()},
+        {"date": DAYS.strftime("%Y-%m-%d 00:00:00"), "time": DAYS.strftime("%H:%M"), "level": Y},
+    ],
+)
+def test_a_date_and_a_time_in_two_columns(tmp_path, name, columns):
+    path = columns_of(tmp_path / name, list(columns), *columns.values())
+    assert_right(load(path, x="date", y="level"))
+    if name != "a.parquet" or not isinstance(columns["date"][0], str):
+        assert_right(load(path))
+
+
+@TABLES
+def test_durations_are_seconds_and_no_part_of_a_date(tmp_path, name):
+    seconds = [-5, 0.25, 3600, 90_000, 900_000.5]
+    spans = [timedelta(seconds=each) for each in seconds]
+    path = columns_of(tmp_path / name, ["date", "elapsed", "level"], DAYS.date, spans, Y)
+    data = load(path, x="elapsed", y="level")
+    assert (data.x.tolist(), data.x_axis.unit) == (seconds, "s")
+    assert load(path, x="date", y="level").x.tolist() == [0, 0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("form", ["h:mm:ss", "[h]:mm:ss", "[$-x-systime]h:mm:ss\\ AM/PM"])
+def test_a_sheets_times_go_on_past_24_hours(tmp_path, form):
+    days = [0.5, 0.75, 1, 1.25, 70.5]
+    data = load(sheet_of(tmp_path / "a.xlsx", ["time", "y"], days, Y, formats=[form]))
+    assert (data.x / 86_400).tolist() == days
+
+
+def test_a_sheets_stamps_may_show_only_their_time(tmp_path):
+    assert_right(load(sheet_of(tmp_path / "a.xlsx", ["time", "y"], DAYS, Y, formats=["h:mm"])))
+    clocks = [time(0, 0, second) for second in range(5)]
+    assert load(sheet_of(tmp_path / "a.xlsx", ["time", "y"], clocks, Y)).x.tolist() == [*range(5)]
+
+
+def with_saved_values(path, value):
+    with zipfile.ZipFile(path) as old:
+        members = {name: old.read(name) for name in old.namelist()}
+    with zipfile.ZipFile(path, "w") as new:
+        for name, content in members.items():
+            new.writestr(name, content.replace(b"<v></v>", b"<v />").replace(b"<v />", value))
+
+
+@pytest.mark.parametrize("value", [b"<v />", b"", b"<v>0</v>"])
+def test_formulas_without_saved_values(tmp_path, value):
+    times, doubled = [0, *(f"=A{n}+1" for n in range(2, 6))], [f"=2*C{n}" for n in range(2, 7)]
+    path = sheet_of(tmp_path / "a.xlsx", ["t", "x", "y", "double"], times, X, Y, doubled)
+    with_saved_values(path, value)
+    assert_right(load(path, x="x", y="y"))
+    for x, y, cell in ("t", "y", "A3"), ("x", "double", "D2"):
+        with pytest.raises(ValueError, match=f"formulas without saved values, such as {cell}"):
+            load(path, x=x, y=y)
+
+
+def test_formulas_give_their_saved_values(tmp_path):
+    with_saved_values(path := workbook(tmp_path / "a.xlsx", y=["=3+4"] * 5), b"<v>7</v>")
+    assert_right(load(path), [7] * 5)
+
+
+@pytest.mark.parametrize(
+    ("index", "columns", "x"),
+    [
+        (pd.RangeIndex(10, 0, -2, name="time_ms"), {"a": Y}, [10, 8, 6, 4, 2]),
+        (pd.RangeIndex(3, 18, 3), {"a": Y}, [3, 6, 9, 12, 15]),
+        (pd.RangeIndex(3, 18, 3), {"a": X, "b": Y}, X),
+    ],
+)
+def test_an_index_that_parquet_keeps_in_its_metadata(tmp_path, index, columns, x):
+    pd.DataFrame(columns, index).to_parquet(tmp_path / "a.parquet")
+    data = load(tmp_path / "a.parquet")
+    assert (data.x.tolist(), data.y.tolist()) == (x, Y.tolist())
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet"])
+def test_columns_of_the_same_name(tmp_path, name):
+    path = columns_of(tmp_path / name, ["t", "v", "v", "v"], X, 2 * Y, Y, Y**2)
+    data = load(path, x=1, y=3, background_column=[2, 4])
+    assert_right(data)
+    np.testing.assert_array_equal(list(data.background.values()), [2 * Y, Y**2])
+    with pytest.raises(ValueError, match="all called 'v'"):
+        load(path, y="v")
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.csv", "a.npz"])
+def test_nanoseconds_since_1970_keep_their_digits(tmp_path, name):
+    start, ticks = 1_700_000_000_123_450_000, np.array([1, 1002, 2003, 3004, 4005])
+    columns = {"time_ns": start + ticks, "y": Y}
+    if name == "a.npz":
+        np.savez(tmp_path / name, **columns)
+    else:
+        columns_of(tmp_path / name, list(columns), *columns.values())
+    data = load(tmp_path / name, x_range=(str(start + 2), str(start + 4005)))
+    assert (data.x.tolist(), data.x_axis.zero) == (ticks[1:].tolist(), start)
+    assert f"counted from {start} ns" in data.notes[0]
+
+
+def test_long_integers_beside_a_gap_keep_their_digits(tmp_path):
+    times = [None, *(2**60 + n for n in range(1, 5))]
+    data = load(columns_of(tmp_path / "a.parquet", ["t", "y"], times, Y))
+    assert [data.x_axis.zero + int(x) for x in data.x] == times[1:]

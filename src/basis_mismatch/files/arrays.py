@@ -2,8 +2,9 @@
 
 import math
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from typing import IO
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from basis_mismatch.files import limits
 from basis_mismatch.files.errors import naming, parsing
-from basis_mismatch.files.matlab import mat_shapes, read_mat
+from basis_mismatch.files.matlab import mat_objects, mat_shapes, read_mat
 
 SUFFIXES = (".npy", ".npz", ".mat")
 
@@ -47,20 +48,37 @@ def array_shapes(path: Path) -> dict[str, Shape]:
         raise ValueError(f"{path} is not an NPY, NPZ or MAT file, by its extension")
     with _opened(path) as file:
         if suffix == ".npy":
-            shapes = {"": _npy_shape(file)}
+            shapes = {"": _npy_header(file)[0]}
         elif suffix == ".npz":
             with zipfile.ZipFile(file) as archive:
                 shapes = {
-                    member.removesuffix(".npy"): _npy_shape(archive.open(member))
+                    member.removesuffix(".npy"): _npy_header(archive.open(member))[0]
                     for member in archive.namelist()
                     if member.endswith(".npy")
                 }
         else:
             shapes = mat_shapes(file)
     if not shapes:
-        advice = "; cells, tables and arrays of structs are not read" * (suffix == ".mat")
+        advice = "; cells, tables, other objects and arrays of structs are not read" * (
+            suffix == ".mat"
+        )
         raise ValueError(f"{path} holds no numeric array{advice}")
     return shapes
+
+
+def array_type(path: Path, name: str) -> np.dtype:
+    """The type in an array's header. Those of a MAT file count as float: they have no fields."""
+    with _opened(path) as file:
+        if path.suffix.lower() == ".npz":
+            with zipfile.ZipFile(file) as archive:
+                return _npy_header(archive.open(f"{name}.npy"))[1]
+        return _npy_header(file)[1] if path.suffix.lower() == ".npy" else np.dtype(float)
+
+
+def unread_objects(path: Path) -> dict[str, str]:
+    """The class of each of a MAT file's objects, such as a string, datetime or table."""
+    with _opened(path) as file:
+        return mat_objects(file) if path.suffix.lower() == ".mat" else {}
 
 
 def main_arrays(path: Path, shapes: dict[str, Shape]) -> list[str]:
@@ -95,6 +113,14 @@ def read_array(path: Path, name: str) -> np.ndarray:
         return read_mat(file, name)
 
 
+def lazy_array(path: Path, name: str) -> Callable[[], np.ndarray]:
+    """Gives the same on demand. An NPY file is checked now, and loaded only where it is used."""
+    if path.suffix.lower() != ".npy" or array_type(path, name).hasobject:
+        return cache(partial(read_array, path, name))
+    with _opened(path):
+        return np.lib.format.open_memmap(path, "r").view
+
+
 def as_numbers(array: np.ndarray, subject: str) -> np.ndarray:
     """The array in double precision, real or complex as it came."""
     if array.dtype.kind not in "biufc":
@@ -111,10 +137,15 @@ def _subject(path: Path, name: str) -> str:
     return f"{name!r} in {path}" if name else str(path)
 
 
-def _npy_shape(file: IO[bytes]) -> Shape:
+def _npy_header(file: IO[bytes]) -> tuple[Shape, np.dtype]:
     npy = np.lib.format
-    first = npy.read_magic(file) == (1, 0)
-    return (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(file)[0]
+    version = npy.read_magic(file)[0]
+    shape, _, dtype = (npy.read_array_header_1_0 if version == 1 else npy.read_array_header_2_0)(
+        file
+    )
+    if version > 2 and dtype.names:  # It differs from version 2 only in its encoding.
+        dtype.names = tuple(name.encode("latin-1").decode() for name in dtype.names)
+    return shape, dtype
 
 
 @contextmanager

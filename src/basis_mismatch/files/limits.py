@@ -31,6 +31,14 @@ def check_rows(rows: int) -> None:
         )
 
 
+def check_columns(columns: int) -> None:
+    """Refuse a table that can only be lying on its side."""
+    if columns > SAMPLES:
+        raise ValueError(
+            f"has {columns:,} columns, and the limit is {SAMPLES:,}; save one sample to a row"
+        )
+
+
 def check_values(rows: int, columns: int) -> None:
     """Refuse more cells in the chosen columns than one fit takes."""
     if rows * columns > VALUES:

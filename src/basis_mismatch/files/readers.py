@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from basis_mismatch.files import arrays
+from basis_mismatch.files import arrays, sigmf
 from basis_mismatch.files.array_table import read_arrays
 from basis_mismatch.files.errors import naming
 from basis_mismatch.files.options import ReadOptions
 from basis_mismatch.files.parquet import read_parquet
-from basis_mismatch.files.recordings import read_sigmf, read_wav, sigmf_files
+from basis_mismatch.files.recordings import read_wav
 from basis_mismatch.files.table import Column, Table
 from basis_mismatch.files.text.delimited import read_delimited
 from basis_mismatch.files.touchstone import is_touchstone, read_touchstone
@@ -21,7 +21,7 @@ _READERS = {
     **dict.fromkeys(arrays.SUFFIXES, read_arrays),
     **dict.fromkeys((".xlsx", ".xlsm"), read_workbook),
     **dict.fromkeys((".parquet", ".pq"), read_parquet),
-    **dict.fromkeys((".sigmf-meta", ".sigmf-data", ".sigmf"), read_sigmf),
+    **dict.fromkeys(sigmf.SUFFIXES, sigmf.read_sigmf),
     ".wav": read_wav,
 }
 _UNSUPPORTED = ".xls .xlsb .ods .h5 .hdf5 .nc .json .zip .gz .pkl .pickle .tdms .mp3 .flac"
@@ -54,7 +54,7 @@ def read_table(path: Path, options: ReadOptions) -> Table:
 
 def files_read(path: Path) -> list[Path]:
     """`path`, then every other file that its reader opens, as far as those exist."""
-    others = sigmf_files(path) if _READERS.get(path.suffix.lower()) is read_sigmf else []
+    others = sigmf.sigmf_files(path) if path.suffix.lower() in sigmf.SUFFIXES else []
     return [path, *(other for other in others if other != path and other.is_file())]
 
 

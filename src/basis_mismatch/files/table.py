@@ -8,9 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from basis_mismatch.files import limits
 from basis_mismatch.files.units import split_unit
 
 _LISTED = 30
+# Fewer values that each repeat are more likely the numbers of runs than the ticks of a clock.
+_FEWEST_TICKS = 10
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,8 @@ class Heading:
     """A column's name, its unit, and the other header cells above it.
 
     A `garbled` column is text with digits in it: perhaps an axis, in a notation that is not read.
-    `text` is a cell of a column that holds text, for a message.
+    `text` is a cell of a column that holds text, for a message. A `joined` column holds the times
+    of day of another's dates, and either gives both.
     """
 
     name: str = ""
@@ -27,6 +31,7 @@ class Heading:
     numeric: bool = True
     garbled: bool = False
     text: str = ""
+    joined: bool = False
 
     @classmethod
     def parse(cls, name: str, numeric: bool = True) -> "Heading":
@@ -35,22 +40,54 @@ class Heading:
 
 @dataclass(frozen=True)
 class Column:
-    """The values of a column, NaN where missing. Dates are days since `origin`."""
+    """The values of a column, NaN where missing. Dates are days since `origin`.
+
+    `rounding` is what the file's numbers exceed the values by, if they have too many digits.
+    """
 
     values: np.ndarray
     unit: str = ""
     origin: np.datetime64 | None = None
     notes: tuple[str, ...] = ()
+    rounding: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
 class TimeBase:
-    """Row n lies at start + n·step, as a header says. `step` is None if the channels differ."""
+    """Sample n lies at start + n·step, as the file says. `step` is None if it says several.
+
+    A base that `yields` stands beside the table, and any column of x comes before it. `seams` are
+    the rows that start a new segment, whose own time the file does not give.
+    """
 
     start: float
     step: float | None
     unit: str
     source: str
+    yields: bool = False
+    seams: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Part:
+    """The range of x that is wanted, where sample n lies at n·step."""
+
+    low: float = -np.inf
+    high: float = np.inf
+    step: float = 1.0
+
+    def rows(self, count: int, first: int = 0) -> range:
+        """Those within the range, of `count` rows that start with sample `first`."""
+        low, high = self.low / self.step - first, self.high / self.step - first
+        slack = 1e-3  # Of a step, for the rounding of the division.
+        ends = np.clip([np.ceil(low - slack), np.floor(high + slack) + 1], 0, count)
+        return range(*ends.astype(int))
+
+    def check(self, rows: int, last: int) -> None:
+        """Refuse a part without rows, or with too many. `last` is the file's last sample."""
+        if not rows:
+            raise ValueError(f"has no row in --x-range: x runs from 0 to {last * self.step:.15g}")
+        limits.check_rows(rows)
 
 
 @dataclass
@@ -59,6 +96,9 @@ class Table:
 
     `lines` holds each row's line in a text file, and `gap` the first empty line between the rows
     of a one-column file, which may stand for a lost sample.
+
+    A reader that can load some rows alone heeds `part`. It then gives their sample `numbers`, and
+    counts the others as `unread`.
     """
 
     headings: list[Heading]
@@ -67,6 +107,9 @@ class Table:
     gap: int | None = None
     time_base: TimeBase | None = None
     path: Path = Path()
+    part: Part | None = None
+    numbers: np.ndarray | None = None
+    unread: int = 0
 
     @property
     def numeric(self) -> list[int]:
@@ -131,7 +174,10 @@ class Table:
     def label(self, index: int) -> str:
         """A column, for a message."""
         name = self.headings[index].name
-        return f"column {name!r}" if name else f"column {index + 1}"
+        if not name:
+            return f"column {index + 1}"
+        has_twin = sum(heading.name == name for heading in self.headings) > 1
+        return f"column {index + 1}, {name!r}" if has_twin else f"column {name!r}"
 
     def source(self, indices: Sequence[int]) -> str:
         """Some columns by number and name, to say what was read."""
@@ -151,11 +197,13 @@ class Table:
 
 
 def is_ordered(values: np.ndarray) -> bool:
-    """Whether real values only rise or only fall, with few repeats, as an axis does."""
+    """Whether real values only rise or only fall, with few or even repeats, as an axis does."""
     steps = np.diff(values[~np.isnan(values)])
-    return bool(
-        ((steps >= 0).all() or (steps <= 0).all()) and 2 * steps.astype(bool).sum() > len(steps)
-    )
+    if not ((steps >= 0).all() or (steps <= 0).all()):
+        return False
+    repeats = np.diff(np.flatnonzero(steps))
+    is_even = len(repeats) >= _FEWEST_TICKS and np.ptp(repeats) <= 1
+    return bool(is_even or 2 * np.count_nonzero(steps) > len(steps))
 
 
 def bare_name(name: str) -> str:

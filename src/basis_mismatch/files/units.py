@@ -16,7 +16,7 @@ _SPELLINGS = {
     "db": "dB",
 }
 _SYMBOL = re.compile(
-    r"[pnuµμmckMG]?(V|eV|A|W|Pa|m|g|N|T|Ω|Ohm|rad)|°[CF]?|K|%|ppm|a\.u\."
+    r"[pnuµμmckMG]?(V|eV|A|W|Pa|m|g|N|T|Ω|Ohm|rad)|[mµμ]L|°[CF]?|K|%|ppm|cps|a\.u\."
     r"|(?i:volts?|dBm?|deg|degrees?|m?rad|radians?|counts)"
 )
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]\s*([^()\[\]]{1,20}?)\s*[)\]]")
@@ -24,6 +24,9 @@ _BRACKETED = re.compile(r"(.*?)\s*[(\[]\s*([^()\[\]]{1,20}?)\s*[)\]]")
 _FUNCTION = re.compile(
     r"(?:(db)(?:20)?|(?:c?ang_?|phase_?)?(deg|rad)) ?\((.+)\)(?: ?\[\w*\])?", re.I
 )
+# They also name the voltage of a node and the current of a device: V(n001), V(a,b), Id(M1).
+_PROBE = re.compile(r"(?:[Vv]|[Ii][bcdegsx]?)\(([\w:,.+-]+)\)")
+JULIAN_DATE = re.compile(r"(?:[bhmr]|b[kmt]|[mr][bh]|hm)?jd[ _]?(?:tdb|utc|tt)?[-\d. ]*", re.I)
 _PARAMETER = re.compile(r"[SYZ]\d\d", re.I)
 _SUFFIXED = re.compile(r"(.+?)(?:\s+in\s+|\s*[_/]\s*|(?<! \w) )([^_/ ]+)")
 # As in 'channel_A', these name a column more often than its unit.
@@ -39,6 +42,12 @@ def split_unit(name: str) -> tuple[str, str]:
     name = name.replace("（", "(").replace("）", ")")
     if (match := _FUNCTION.fullmatch(name)) and not is_unit(match[3]):
         return match[3], "dB" if match[1] else match[2].lower()
+    if (match := _PROBE.fullmatch(name)) and not is_unit(match[1]):
+        return name, ""
+    if JULIAN_DATE.fullmatch(name):
+        return name, "day"
+    if name.startswith("in ") and is_unit(name[3:]):
+        return "", spelled(name[3:])
     if match := _BRACKETED.fullmatch(name):
         is_part = not _PARTS.isdisjoint(part.casefold() for part in match.groups())
         if match[1] and not is_part and not _PARAMETER.fullmatch(match[2]):
@@ -53,6 +62,11 @@ def split_unit(name: str) -> tuple[str, str]:
 def is_unit(text: str) -> bool:
     """Whether this is one of the usual units."""
     return text.casefold() in _SPELLINGS or bool(_SYMBOL.fullmatch(text))
+
+
+def is_time(unit: str) -> bool:
+    """Whether this is a unit of time, in its usual spelling."""
+    return unit in (*_TIMES, "min", "h", "day")
 
 
 def spelled(unit: str) -> str:

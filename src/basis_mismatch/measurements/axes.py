@@ -1,10 +1,12 @@
 """The samples of a kernel: from columns, from a file of their own, or evenly spaced."""
 
+from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 
-from basis_mismatch.files.table import Column, Table, TimeBase
+from basis_mismatch.files.table import Column, Part, Table, TimeBase
 from basis_mismatch.files.text.dates import dates
 from basis_mismatch.files.touchstone import is_touchstone
 from basis_mismatch.files.units import spelled
@@ -16,16 +18,20 @@ from basis_mismatch.measurements.settings import Record, listed
 
 # The number of samples, and the reason for it in a message.
 Size = tuple[int, str]
+# Rounding by this share of a step turns the fastest tone by less than a milliradian.
+_HARMLESS_ROUNDING = 1e-4
 
 
-def even_axis(entry: KernelEntry, count: int, step: float | None, unit: str | None) -> Axis:
+def even_axis(
+    entry: KernelEntry, numbers: np.ndarray, step: float | None, unit: str | None
+) -> Axis:
     """Multiples of a step, or else the samples' numbers."""
     if step is None and entry.has_places:
         raise ValueError(
             f"the {entry.name} kernel needs the sensors' positions: give --x, --samples or --step"
         )
     unit = spelled(unit or "") if step else "sample"
-    return Axis(np.arange(count) * (step or 1.0), Quantity("x", unit))
+    return Axis(numbers * (step or 1.0), Quantity("x", unit))
 
 
 def axis_from_base(path: Path, base: TimeBase, numbers: np.ndarray, unit: str | None) -> Axis:
@@ -77,19 +83,65 @@ def axis_from_columns(
     if len(units := sorted({name.unit for name in names} - {""})) > 1:
         raise ValueError(f"{table.path}: the coordinates mix the units {' and '.join(units)}")
     quantity = Quantity(names[0].name if len(names) == 1 else "place", "".join(units), first.origin)
-    return Axis((x[:, 0] if x.shape[1] == 1 else x).astype(float), quantity)
+    axis = Axis((x[:, 0] if x.shape[1] == 1 else x).astype(float), quantity)
+    if first.rounding is None or axis.values.ndim > 1:
+        return axis
+    return _with_all_digits(axis, first.rounding)
+
+
+def _with_all_digits(axis: Axis, rounding: np.ndarray) -> Axis:
+    """The axis from a round number below its start, if floats are too coarse for its steps."""
+    known = ~np.isnan(axis.values)
+    x = axis.values[known]
+    steps = np.diff(np.unique((x - x[:1]) + rounding[known]))
+    if not steps.size or np.abs(rounding[known]).max() < _HARMLESS_ROUNDING * np.median(steps):
+        return axis
+    if steps.sum() > np.abs(x).min():  # It starts near zero already.
+        return axis
+    power = 10 ** max(int(np.ceil(np.log10(steps.sum()))), 0)
+    zero = int(Decimal(x.min()) + Decimal(rounding[known][x == x.min()].min())) // power * power
+    values = (axis.values - float(zero)) + (rounding + (int(float(zero)) - zero))
+    return Axis(values, replace(axis.quantity, zero=zero))
+
+
+def own_base(table: Table, record: Record) -> TimeBase | None:
+    """The file's time base, unless --step overrides it or x is no time."""
+    base, entry = table.time_base, record.entry
+    if record.step or entry.has_places or (base and base.yields and entry.position_unit == "time"):
+        return None
+    return base
+
+
+def wanted_part(table: Table, record: Record) -> Part | None:
+    """The part to load, where x has no column."""
+    base = own_base(table, record)
+    [step] = listed(record.step) or [base.step if base else 1.0]
+    if record.x_range is None or record.samples or step is None:
+        return None
+    return Part(*_ends(Quantity("x", ""), record), step)
 
 
 def outside_range(x: np.ndarray, axis: Quantity, record: Record) -> np.ndarray:
     """The rows beyond `x_range`. A last date without a time takes in that whole day."""
     if x.ndim > 1:
         raise ValueError(f"--x-range is for one coordinate, and the sensors have {x.shape[1]}")
+    ends = _ends(axis, record)
+    slack = 4 * np.spacing(np.abs(x))  # A reader's change of unit rounds x.
+    outside = (x < ends[0] - slack) | (x > ends[1] + slack)
+    if outside.any() and (outside | np.isnan(x)).all():
+        low, high = axis.spell(np.nanmin(x)), axis.spell(np.nanmax(x))
+        zero = f", counted from {axis.zero}" * bool(axis.zero)
+        raise ValueError(f"--x-range holds no row: x runs from {low} to {high}{zero}")
+    return outside
+
+
+def _ends(axis: Quantity, record: Record) -> tuple[float, float]:
     ends = []
     for last, end in enumerate(map(str, record.x_range or ())):
         if axis.origin is None:
             try:
-                ends.append(float(end))
-            except ValueError:
+                ends.append(float(Decimal(end) - axis.zero))
+            except ArithmeticError:
                 raise ValueError(f"--x-range: {end!r} is not a number, as x is") from None
         else:
             stamp = dates([end], record.date_order, lambda _: "--x-range").origin
@@ -99,9 +151,4 @@ def outside_range(x: np.ndarray, axis: Quantity, record: Record) -> np.ndarray:
             ends.append(day + (1 - 1e-9 if last and ":" not in end else 0))
     if not ends[0] < ends[1]:
         raise ValueError(f"--x-range must run from low to high, and is {record.x_range}")
-    slack = 4 * np.spacing(np.abs(x))  # A reader's change of unit rounds x.
-    outside = (x < ends[0] - slack) | (x > ends[1] + slack)
-    if outside.any() and (outside | np.isnan(x)).all():
-        low, high = axis.spell(np.nanmin(x)), axis.spell(np.nanmax(x))
-        raise ValueError(f"--x-range holds no row: x runs from {low} to {high}")
-    return outside
+    return ends[0], ends[1]

@@ -7,18 +7,29 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Quantity:
-    """What a quantity is called. For dates, values are days since `origin`."""
+    """What a quantity is called. For dates, values are days since `origin`.
+
+    Numbers with more digits than a float holds are counted from `zero`.
+    """
 
     name: str
     unit: str
     origin: np.datetime64 | None = None
+    zero: int = 0
 
     @property
     def label(self) -> str:
         """The name with its unit."""
         if self.origin is not None:
             return f"days since {self.spell(0.0)}"
-        return f"{self.name} ({self.unit})" if self.unit else self.name
+        name = f"{self.name} from {self.zero}" if self.zero else self.name
+        return f"{name} ({self.unit})" if self.unit else name
+
+    @property
+    def notes(self) -> list[str]:
+        """What the reader of its values must know."""
+        zero = f"{self.zero} {self.unit}".strip()
+        return [f"To keep all its digits, x is counted from {zero}."] * bool(self.zero)
 
     def spell(self, value: float) -> str:
         """A point of the axis: an ISO date, or a number with its unit."""

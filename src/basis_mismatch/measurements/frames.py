@@ -22,6 +22,11 @@ def load_frame(record: Record) -> Measurement:
     if path.suffix.lower() not in arrays.SUFFIXES:
         raise ValueError(f"{count} kernels need a frame in an NPY, NPZ or MAT file, not {path}")
     name = _frame_name(record)
+    stored = arrays.array_shapes(path)[arrays.choose_variable(path, name)]
+    lengths = [length for length in stored if length != 1]
+    with naming(path):
+        limits.check_entries(math.prod(lengths))
+        limits.check_values(math.prod(lengths[:count]), math.prod(lengths[count:]))
     y = _array(record, name)
     if y.ndim not in (count, count + 1):
         raise ValueError(
@@ -29,15 +34,14 @@ def load_frame(record: Record) -> Measurement:
             "perhaps a last one of snapshots"
         )
     shape, size = y.shape[:count], math.prod(y.shape[:count])
-    with naming(path):
-        limits.check_values(size, y.size // size)
     if record.imag:
         if np.iscomplexobj(y):
             raise ValueError(f"{path}: the array is complex already, so --imag has no use")
         y = y + 1j * _beside(record, "imag", y.shape)
     errors = None if record.errors_column is None else _beside(record, "errors", shape).ravel()
+    axes = _axes(record, shape)
     return Measurement(
-        axes=_axes(record, shape),
+        axes=axes,
         y=y.reshape(size, *y.shape[count:]),
         y_axis=named(Heading.parse(name), "y", record.y_unit or ""),
         errors=errors,
@@ -47,7 +51,7 @@ def load_frame(record: Record) -> Measurement:
         kept=np.ones(shape[0], bool),
         missing=0,
         outside=0,
-        notes=[],
+        notes=[note for axis in axes for note in axis.quantity.notes],
         x_source=_x_source(record),
         y_source=f"the array {name!r}" if name else "the file's array",
     )
@@ -114,7 +118,7 @@ def _axes(record: Record, shape: tuple[int, ...]) -> list[Axis]:
         if record.samples and entry.has_places:
             axis = axis_from_file(record, entry, size, unit)
         elif record.x is None:
-            axis = even_axis(entry, count, next(steps, None), unit)
+            axis = even_axis(entry, np.arange(count), next(steps, None), unit)
         else:
             if len(arrays.array_shapes(record.file)) == 1:
                 raise ValueError(f"{record.file} holds only the frame, so give --step and not --x")

@@ -1,5 +1,6 @@
 """A record's files as checked arrays, with the missing values left out and counted."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from basis_mismatch.files import arrays, limits
 from basis_mismatch.files.errors import naming
 from basis_mismatch.files.table import Column, Table, bare_name
-from basis_mismatch.measurements import axes
+from basis_mismatch.measurements import axes, series
 from basis_mismatch.measurements.columns import checked, named, open_table
 from basis_mismatch.measurements.data import Axis, Measurement, Quantity
 from basis_mismatch.measurements.frames import load_frame
@@ -27,10 +28,13 @@ def load_measurement(record: Record) -> Measurement:
     background = [i for name in listed(record.background_column) for i in table.find(name)]
     roles = assign_roles(table, record, errors + background)
     wanted = [*roles.y, *roles.second, *errors, *background, *roles.x]
+    table.part = None if roles.x else axes.wanted_part(table, record)
     columns = dict(zip(wanted, table.read(wanted), strict=True))
     notes = list(dict.fromkeys(note for column in columns.values() for note in column.notes))
     if record.poisson and any(bare_name(heading.name) == "poisson" for heading in table.headings):
         notes.append("The errors are those of counts. For the column 'poisson', give its number.")
+    for index in roles.unused:
+        notes.append(f"To weigh the rows by {table.label(index)}, give it as --errors.")
 
     sensing = _sensing(record) if record.sensing else None
     if sensing is not None:
@@ -54,7 +58,11 @@ def load_measurement(record: Record) -> Measurement:
         y, y_axis = _complex(table, roles, record, y, y_axis, second, notes)
     samples = count if sensing is None else sensing.shape[1]
     axis, x_source = _axis(table, roles, columns, record, samples)
+    if sensing is None:
+        axis, on_clock = series.on_one_clock(record, axis, y)
+        notes += on_clock
     x, x_axis = axis.values, axis.quantity
+    notes += x_axis.notes
     extras = {index: values(index) for index in errors + background}
     for index, extra in extras.items():
         if extra.ndim > 1:
@@ -71,7 +79,13 @@ def load_measurement(record: Record) -> Measurement:
     outside = axes.outside_range(x, x_axis, record) if record.x_range else np.zeros(count, bool)
     keep = known & ~outside
     missing = int((~known & ~outside).sum())
-    _check_count(table.path, int(keep.sum()), missing, int(outside.sum()))
+    beyond = int(outside.sum()) + table.unread
+    _check_count(table.path, int(keep.sum()), missing, beyond)
+    rows = (np.arange(1, count + 1) if table.lines is None else table.lines)[keep]
+    if sensing is None:
+        notes += series.check_one_series(table.path, record, x[keep], y[keep], rows)
+        if (base := axes.own_base(table, record)) and not roles.x and not record.samples:
+            notes += series.check_segments(table.path, base.seams, y, keep)
     kept = keep if sensing is None else np.ones(len(x), bool)
     return Measurement(
         axes=[Axis(x[kept], x_axis)],
@@ -80,10 +94,10 @@ def load_measurement(record: Record) -> Measurement:
         errors=extras[errors[0]][keep] if errors else None,
         background={table.label(index): extras[index][keep] for index in background},
         sensing=None if sensing is None else sensing[keep],
-        rows=(np.arange(1, count + 1) if table.lines is None else table.lines)[keep],
+        rows=rows,
         kept=kept,
         missing=missing,
-        outside=int(outside.sum()),
+        outside=beyond,
         notes=notes,
         x_source=x_source,
         y_source=table.source(roles.y + roles.second),
@@ -147,18 +161,20 @@ def _axis(
     [step], [unit] = listed(record.step) or [None], listed(record.x_unit) or [None]
     if record.samples:
         return axes.axis_from_file(record, entry, size, unit), record.samples.name
-    base = None if step or entry.has_places else table.time_base
+    base = axes.own_base(table, record)
     if not roles.x:
+        numbers = np.arange(count) if table.numbers is None or record.sensing else table.numbers
         if base:
-            return axes.axis_from_base(table.path, base, np.arange(count), unit), base.source
-        return axes.even_axis(entry, count, step, unit), "--step" if step else "the rows' numbers"
+            return axes.axis_from_base(table.path, base, numbers, unit), base.source
+        return axes.even_axis(entry, numbers, step, unit), "--step" if step else "the rows' numbers"
+    base = None if base and base.yields else base
     own, source = {index: columns[index] for index in roles.x}, table.source(roles.x)
     axis = axes.axis_from_columns(table, own, record, entry, size, unit)
     if base and is_index(table.headings[roles.x[0]]) and not np.nansum(axis.values % 1):
         axis = axes.axis_from_base(table.path, base, axis.values, unit)
         return axis, f"{source}, with {base.source}"
     if base and not axis.quantity.unit:
-        axis = Axis(axis.values, Quantity(axis.quantity.name, base.unit))
+        axis = Axis(axis.values, replace(axis.quantity, unit=base.unit))
     return axis, source
 
 

@@ -7,25 +7,33 @@ import numpy as np
 
 from basis_mismatch.files.arrays import SUFFIXES
 from basis_mismatch.files.table import Heading, Table, bare_name, is_ordered
+from basis_mismatch.files.units import JULIAN_DATE
 from basis_mismatch.measurements.settings import Record, listed
 
 # The first names are seldom those of values. The others may be, as a spectrum's 'Sample' is.
-_SURE_AXIS = re.compile(r"x(axis|value)?|t|f|(date)?time(stamp)?|date|freq(uency)?")
+_SURE_AXIS = re.compile(
+    rf"x(axis|value)?|t|f|(date)?time(stamp)?|date|freq(uency)?|{JULIAN_DATE.pattern}"
+)
 _AXIS = re.compile(
     rf"{_SURE_AXIS.pattern}|pos(ition)?|sensors?|index|sample|sequence"
     r"|(second|minute|hour|day|month|year)s?"
 )
 _INDEX = ("x", "index", "sample", "sequence")
+_ERROR = r"e|err(?:or)?s?|sig(?:ma)?|std(?:dev|err)?|sd|unc(?:ertainty)?"
 _PARTS = (("real", "imag"), ("real", "imaginary"), ("re", "im"), ("i", "q"))
 
 
 @dataclass(frozen=True)
 class Roles:
-    """Column indices. `second` pairs off with `y`, as its imaginary parts or its phases."""
+    """Column indices. `second` pairs off with `y`, as its imaginary parts or its phases.
+
+    `unused` were not taken for values, because they are named as their errors.
+    """
 
     x: list[int]
     y: list[int]
     second: list[int]
+    unused: list[int]
 
 
 def assign_roles(table: Table, record: Record, taken: list[int]) -> Roles:
@@ -41,11 +49,13 @@ def assign_roles(table: Table, record: Record, taken: list[int]) -> Roles:
         raise ValueError(f"--x takes one column for the {record.kernel} kernel, not {len(x)}")
     spoken_for = {*x, *y, *second, *taken}
     free = [index for index in table.numeric if index not in spoken_for]
+    unused = [] if y else _error_columns(table, free)
+    free = [i for i in free if i not in unused and not table.headings[i].joined]
 
     if not x and record.step is None and record.samples is None and record.sensing is None:
         x = _places(table, free, y) if record.entry.has_places else []
         x = x or listed(_axis(table, free, y, record.entry.has_places))
-    elif table.time_base and len(free) > 1:
+    elif table.time_base and not table.time_base.yields and len(free) > 1:
         free = [index for index in free if not is_index(table.headings[index])]
     free = [i for i in free if i not in x]
     if not y:
@@ -62,7 +72,24 @@ def assign_roles(table: Table, record: Record, taken: list[int]) -> Roles:
     if len(set(used)) < len(used):
         twice = next(index for index in used if used.count(index) > 1)
         raise ValueError(f"{table.path}: {table.label(twice)} is chosen twice")
-    return Roles(x, y, second)
+    return Roles(x, y, second, unused)
+
+
+def _error_columns(table: Table, free: list[int]) -> list[int]:
+    """Those named like 'magerr', 'e_mag' or 'dmag' after 'mag', or like 'error' after any column.
+
+    One that follows the axis is not such: the errors may be the very values to fit.
+    """
+    names = [_own_name(table.headings[index]) for index in free]
+    return [
+        index
+        for index, before, name in zip(free[1:], names, names[1:], strict=False)
+        if before
+        and len(name) > 1
+        and not _AXIS.fullmatch(before)
+        and table.numeric.index(index) > 1
+        and re.fullmatch(rf"({before})?({_ERROR})|({_ERROR}|d){before}", name)
+    ]
 
 
 def coordinate_columns(table: Table, among: list[int]) -> list[int]:
@@ -127,12 +154,15 @@ def _rivals(table: Table, named: int, free: list[int], y: list[int]) -> list[int
 def _axis(table: Table, free: list[int], y: list[int], has_places: bool) -> int | None:
     """The column of x, or None if the file holds values alone."""
     named = [i for i in free if _is_named_as_axis(table.headings[i])]
+    base = table.time_base
+    if base and not base.yields:  # After the first column, F or T is a channel: a force, say.
+        named = [i for i in named if i == 0 or _in_order(table, [i])]
     # A lone column called x holds values, as signal processing names them.
     if len(named) == 1 and (y or len(free) > 1 or len(table.headings[named[0]].name) > 1):
         rivals = [] if has_places else _rivals(table, named[0], free, y)
         if len(rivals) <= 1:
             return (rivals or named)[0]
-    elif table.time_base and not named:
+    elif base and not base.yields and not named:
         return None
     elif len(free) <= (0 if y else 1) or (not y and _parts(table, free)):
         others = (heading for heading in table.headings if not heading.numeric)
@@ -142,11 +172,19 @@ def _axis(table: Table, free: list[int], y: list[int], has_places: bool) -> int 
         ordered = _in_order(table, free + y)
         if free[0] in ordered and not (y and y[0] in ordered and y < free):
             return free[0]
+    if base and not has_places and not named and not _may_hold_axis(table, free):
+        return None
     frame = "; a frame needs a --kernel for each axis" * (table.path.suffix.lower() in SUFFIXES)
     raise ValueError(
         f"{table.path}: choose {'the axis with --x' if y else 'the columns with --x and --y'}, or "
         f"give --step for evenly spaced samples; {table.listing()}{frame}"
     )
+
+
+def _may_hold_axis(table: Table, free: list[int]) -> bool:
+    """Whether a column is in order, or is named as an axis and cannot be read."""
+    unread = (heading for heading in table.headings if not heading.numeric and heading.text)
+    return any(map(_is_named_as_axis, unread)) or bool(free and _in_order(table, free))
 
 
 def _is_named_as_axis(heading: Heading) -> bool:

@@ -31,7 +31,6 @@ Noise = Literal["local", "white"]
 OUTPUTS = ("components.csv", "components.parquet", "report.html")
 # What a frame has no use for: its values stand in no rows or columns.
 _FOR_TABLES = ("phase", "x_range", "missing", "background_column", "background_period", "sensing")
-_SIGMF_HALVES = {".sigmf-meta": ".sigmf-data", ".sigmf-data": ".sigmf-meta"}
 
 
 @with_kernel_fields
@@ -194,11 +193,10 @@ class Record(BaseModel):
 
     def input_files(self) -> list[Path]:
         """Every file that the analysis reads."""
-        files = [value for _, value in self if isinstance(value, Path)]
-        halves = [
-            f.with_suffix(_SIGMF_HALVES[f.suffix]) for f in files if f.suffix in _SIGMF_HALVES
-        ]
-        return list(dict.fromkeys(files + [half for half in halves if half.is_file()]))
+        from basis_mismatch.files.readers import files_read  # Too slow to import for --help.
+
+        named = [value for _, value in self if isinstance(value, Path)]
+        return list(dict.fromkeys(file for path in named for file in files_read(path)))
 
     @field_validator("x_range", mode="before")
     @classmethod

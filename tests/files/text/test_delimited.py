@@ -48,6 +48,7 @@ SAME = {
     "units in names": "Time (s) LEVEL [mV]\n" + ROWS.replace(",", " "),
     "wide brackets": "time （s）,level （mV）\n" + ROWS,
     "group row": "Run,Values\n" + CLEAN,
+    "header again": CLEAN.replace("2.5,", "time,level\n2.5,"),
     "footer": CLEAN + "End of data\n",
     "code fence": "```csv\n" + CLEAN + "```\n",
     "remarks": "time,level,note\n" + ROWS.replace("\n", ',"two\nlines, 1"\n', 1),
@@ -104,13 +105,20 @@ def test_an_axis_in_the_second_column_is_known_by_name_or_asked_for(tmp_path):
         ("hours,y", "h"),
         ("time,y\nmin,V", "min"),
         ("channel_A,y", ""),
+        ("in s,y", "s"),
+        ("HJD-2450000,y", "day"),
+        ("V(n001),y", ""),
+        ("Id(M1),y", ""),
+        ("I(mA),y", "mA"),
     ],
 )
 def test_units_come_from_the_header(tmp_path, header, unit):
     assert load(write(tmp_path, f"{header}\n{ROWS}"), x=1, y="y").x_axis.unit == unit
 
 
-@pytest.mark.parametrize("gap", ["", "NaN", "n/a", "NA", "#N/A", "#DIV/0!", "-", "-9999"])
+@pytest.mark.parametrize(
+    "gap", ["", "NaN", "n/a", "NA", "#N/A", "#DIV/0!", "-", "-9999", ">15.4", "< 1e-3"]
+)
 @pytest.mark.parametrize("row", ["{},1", "1,{}"])
 @pytest.mark.parametrize("first", [True, False])
 def test_missing_values_are_left_out_and_counted(tmp_path, gap, row, first):
@@ -144,6 +152,7 @@ def test_a_lone_column_may_have_decimal_commas(tmp_path, text):
         ("t,Re(S),Im(S)\n0,1,2\n1,3,-4\n2,0,-.001\n3,5,6\n", {}),
         ("im,re,f MHz\n2,1,0\n-4,3,1\n-.001,0,2\n6,5,3\n", {}),
         ("BEGIN\nFreq(Hz),S11(REAL),S11(IMAG)\n0,1,2\n1,3,-4\n2,0,-.001\n3,5,6\nEND\n", {}),
+        ("t\tz\n0\t(1.0,2.0)\n1\t(3.0,-4)\n2\t(0,-.001)\n3\t(5.0, 6.0)\n", {}),
         ("t,I,Q\n0,1,2\n1,3,-4\n2,0,-.001\n3,5,6\n", {"y": ["I", "Q"]}),
     ],
 )
@@ -226,6 +235,27 @@ def test_a_range_of_dates_takes_in_its_last_day(tmp_path):
     assert (data.y.tolist(), data.outside) == ([3, 4, 5, 6], 5)
 
 
+@pytest.mark.parametrize(
+    "clocks", ["23:59:58 23:59:59 0:00:00 0:00:01", "23:59:58 23:59:59 24:00:00 24:00:01"]
+)
+def test_times_are_counted_on_past_midnight(tmp_path, clocks):
+    data = load(write(tmp_path, "".join(f"{clock},1.5\n" for clock in clocks.split())))
+    assert data.x.tolist() == [86_398, 86_399, 86_400, 86_401]
+
+
+def test_leading_zeros_cost_no_digits(tmp_path):
+    data = load(write(tmp_path, "".join(f"{n},0.0000000000000012345678\n" for n in range(4))))
+    assert data.y.tolist() == [1.2345678e-15] * 4
+
+
+def test_seconds_since_1970_are_shifted_only_if_floats_lose_their_digits(tmp_path):
+    data = load(write(tmp_path, "".join(f"1700000003.0000{n}0001,1.5\n" for n in range(4))))
+    np.testing.assert_allclose(data.x, np.arange(4) * 1e-5 + 1e-9, rtol=1e-9)
+    assert data.x_axis.zero == 1_700_000_003
+    data = load(write(tmp_path, "".join(f"1700000003.{n}00000001,1.5\n" for n in range(4))))
+    assert (data.x[0], data.notes) == (1_700_000_003, [])
+
+
 OPEN_DATES = "t,y\n01/02/2024,1\n02/02/2024,2\n03/02/2024,3\n04/02/2024,4\n"
 OPEN_MARK = "t\ty\n0\t1,234\n1\t2,345\n2\t12\n3\t4,567\n"
 OPEN_COLUMNS = "3,5\n1,25\n7,1\n2,5\n"
@@ -255,6 +285,7 @@ def test_options_settle_what_the_file_leaves_open(tmp_path):
         ("time,y\n0,\n1,\n2,\n3,\n", "no column is left for the values"),
         ("time,y\n0,1 V\n1,2 V\n2,3 V\n3,4 V\n", "'y' .text, such as '4 V'"),
         ("y\nabout 1.5\n2\n3\n4\n5\n", "row 2.*about 1.5"),
+        ("##TITLE=a\n##JCAMP-DX=4.24\n##XYDATA=(X++(Y..Y))\n" + ROWS, "is JCAMP-DX"),
         ("1.5," * 50, "save one sample to a line"),
         (CLEAN.replace("0.125", "oops"), "row 4, column 'level': 'oops' is not a number"),
         (CLEAN.replace("0.5,1", "about 0.5,1"), "row 2, column 'time'"),
@@ -268,7 +299,7 @@ def test_options_settle_what_the_file_leaves_open(tmp_path):
         (GERMAN.replace("0,125", "0.125"), "row 4.*decimal mark ','"),
         (CLEAN + "Total,2729.375\n", "row 7: 'Total' is not a measurement"),
         ("y\n1\n2\n\n4\n5\n", "row 4 is empty.*write NaN"),
-        ("t,y\n23:59:58,1\n23:59:59,2\n00:00:00,3\n00:00:01,4\n", "row 4.*pass midnight"),
+        ("t,y\n23:59:58,1\n23:59:59,2\n08:00:00,3\n08:00:01,4\n", "row 4.*pass midnight"),
         (OPEN_DATES.replace("02/02/2024", "2024-02-30"), "row 3.*not a date"),
         ("t,y\n2024-01-01 1:00Z,1\n2024-01-01 2:00,2\n", "row 3.*no time zone"),
     ],

@@ -135,3 +135,39 @@ def test_units_of_magnitude_and_phase(tmp_path, names, radians):
 @pytest.mark.parametrize("name", ["energy_keV", "ENERGY_KEV"])
 def test_a_unit_of_energy(tmp_path, name):
     assert load(table(tmp_path, f"{name},counts", "{x},{a}")).x_axis.unit == "keV"
+
+
+def test_a_circuit_simulators_polar_form(tmp_path):
+    text = "Freq.\tV(out)\n" + "".join(
+        f"{x}\t({a}e0dB,{b}e1°)\n" for x, a, b in zip(X, A, B, strict=True)
+    )
+    data = load(write(tmp_path, text.encode("cp1252")), "delay")
+    np.testing.assert_allclose(20 * np.log10(abs(data.y)), A)
+    np.testing.assert_allclose(np.angle(data.y, deg=True), 10 * np.array(B))
+    assert data.y_axis.label == "V(out)"
+
+
+@pytest.mark.parametrize(
+    "names", ["mjd,mag,magerr", "BJD_TDB,RV,e_RV", "t,flux,dflux", "a,b,error"]
+)
+def test_a_column_of_errors_is_no_candidate_for_the_values(tmp_path, names):
+    data = load(table(tmp_path, names, "{x},{a},{b}"))
+    assert (data.x.tolist(), data.y.tolist(), data.errors) == (X, A, None)
+    assert "give it as --errors" in data.notes[0]
+
+
+def test_a_lone_column_of_errors_is_the_values(tmp_path):
+    assert load(table(tmp_path, "angle,error", "{x},{a}")).y.tolist() == A
+
+
+def test_bounds_are_left_out_with_a_note(tmp_path):
+    data = load(table(tmp_path, "time,level\n-2,<0.1", "{x},{a}"))
+    assert (data.y.tolist(), data.missing) == (A, 1)
+    assert "'<0.1' are only bounds" in data.notes[0]
+
+
+def test_an_axis_may_have_each_value_several_times(tmp_path):
+    rows = [f"{n // 2}.5,{n % 3}.5\n" for n in range(40)]
+    assert load(write(tmp_path, "".join(["a,b\n", *rows]))).x[-1] == 19.5
+    with pytest.raises(ValueError, match="choose the columns"):
+        load(write(tmp_path, "".join(["a,b\n", *rows[:8]])))

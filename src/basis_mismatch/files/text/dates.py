@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from basis_mismatch.files.table import Column
+from basis_mismatch.files.table import Column, bare_name
 from basis_mismatch.files.text.cells import Place, is_missing
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
@@ -14,9 +14,11 @@ _DAY = (
     rf"\d{{1,4}}(?P<mark>[-/.])\d\d?(?P=mark)\d{{1,4}}|\d{{4}}-\d\d|\d\d?/\d{{4}}"
     rf"|(?:\d\d?[-. ]+)?{_MONTH}[-. ]+(?:\d\d?,? )?\d{{2,4}}"
 )
-_CLOCK = r"\d{1,3}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?))?"
+_CLOCK = r"\d{1,6}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?))?"
 _STAMP = re.compile(rf"(?P<day>{_DAY})(?:(?:t|,? +)(?P<clock>{_CLOCK}))?", re.I)
 _TIME = re.compile(_CLOCK, re.I)
+_DURATION = re.compile(r"(?P<days>-?\d{1,5}) days?,? \+?(?P<clock>\d\d?:\d\d:\d\d(?:[.,]\d+)?)")
+_MIDNIGHT = re.compile(r"(?:t|,? +)(?:00?:00(?::00(?:[.,]0+)?)?|12:00(?::00)? ?am)$", re.I)
 _ZONED = re.compile(r"(z|utc|gmt|[-+][\d:]+)$", re.I)
 _COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _NAMED = ["%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%b %Y", "%B %Y"]
@@ -24,6 +26,7 @@ _UNAMBIGUOUS = ["%Y %m %d", "%Y %m", "%m %Y", *_NAMED]
 _ORDERS = {"dmy": ["%d %m %Y", "%d %m %y"], "mdy": ["%m %d %Y", "%m %d %y"], "ymd": ["%y %m %d"]}
 _CLOCKS = ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M%p", "%I:%M:%S%p", "%I:%M:%S.%f%p"]
 _ONE_DAY = np.timedelta64(1, "D")
+_DAY_SECONDS = 86_400
 
 
 def is_date(cell: str) -> bool:
@@ -34,6 +37,39 @@ def is_date(cell: str) -> bool:
 def is_clock(cell: str) -> bool:
     """Whether a cell looks like a time of day."""
     return bool(_TIME.fullmatch(cell))
+
+
+def is_duration(cell: str) -> bool:
+    """Whether a cell looks like '2 days 10:30:00'."""
+    return bool(_DURATION.fullmatch(cell))
+
+
+def date_and_time(kinds: Sequence[str], names: Sequence[str]) -> dict[int, tuple[int, int]]:
+    """For each half of a time stamp in two columns, the column of its date and that of its time.
+
+    The time follows the date. Or else it is called so, or precedes the only date.
+    """
+    days = [c for c, kind in enumerate(kinds) if kind == "date"]
+    pairs = [(c, c + 1) for c in days if kinds[c + 1 : c + 2] == ["clock"]]
+    if len(days) == 1 and not pairs:
+        pairs = [
+            (days[0], c)
+            for c, kind in enumerate(kinds)
+            if (kind in ("clock", "duration") and bare_name(names[c]) == "time")
+            or (kind == "clock" and c == days[0] - 1)
+        ][:1]
+    return {column: pair for pair in pairs for column in pair}
+
+
+def joined_cells(days: Sequence[str], clocks: Sequence[str]) -> list[str] | None:
+    """Each date with its time, or None if the dates have times of their own besides midnight."""
+    days = [_MIDNIGHT.sub("", day) for day in days]
+    if any(":" in day for day in days):
+        return None
+    return [
+        "" if is_missing(day) or is_missing(clock) else f"{day} {_in_hours(clock)}"
+        for day, clock in zip(days, clocks, strict=True)
+    ]
 
 
 def since_first(stamps: np.ndarray, notes: tuple[str, ...] = ()) -> Column:
@@ -97,10 +133,12 @@ def compact_dates(cells: Sequence[str]) -> Column | None:
 
 
 def clock_times(cells: Sequence[str], place: Place) -> Column:
-    """Times of day without dates, as seconds since midnight."""
+    """Durations, or times of day without dates, as seconds since the first midnight."""
     known = np.array([not is_missing(cell) for cell in cells])
-    filled = [cell if ok else "0:00" for cell, ok in zip(cells, known, strict=True)]
+    filled = [_in_hours(cell) if ok else "0:00" for cell, ok in zip(cells, known, strict=True)]
     for row, cell in enumerate(filled):
+        if cells[row].startswith("-") and known[row] and not is_duration(cells[row]):
+            raise ValueError(f"{place(row)}: {cells[row][:60]!r} is not a time of day")
         if cell.count(":") == 1 and "m" not in cell.lower() and known[row]:
             raise ValueError(
                 f"{place(row)}: {cell!r} may be hours and minutes, or minutes and seconds; "
@@ -108,10 +146,24 @@ def clock_times(cells: Sequence[str], place: Place) -> Column:
             )
     seconds = np.where(known, _clocks(filled, place) / np.timedelta64(1, "s"), np.nan)
     steps = np.diff(seconds[known])
-    if (steps < -43_200).any() and (steps[steps >= -43_200] >= 0).all():
-        row = np.flatnonzero(known)[np.argmax(steps < -43_200) + 1]
+    midnights = (steps < -_DAY_SECONDS / 2) & (seconds[known][:-1] <= _DAY_SECONDS)
+    if not midnights.any() or (steps[~midnights] < 0).any():
+        return Column(seconds, "s")
+    # A pause over midnight may as well have lasted for days.
+    pauses = midnights & (steps + _DAY_SECONDS > 2 * steps.max())
+    if pauses.any():
+        row = np.flatnonzero(known)[pauses.argmax() + 1]
         raise ValueError(f"{place(row)}: the times pass midnight; add a column with the dates")
-    return Column(seconds, "s")
+    seconds[known] += _DAY_SECONDS * np.r_[0, np.cumsum(midnights)]
+    return Column(seconds, "s", notes=("The times pass midnight, and are counted on.",))
+
+
+def _in_hours(cell: str) -> str:
+    """A duration as a clock that goes on past 24:00. Only its hours are negative: -1:59:00."""
+    if not (match := _DURATION.fullmatch(cell)):
+        return cell
+    hours, _, rest = match["clock"].partition(":")
+    return f"{24 * int(match['days']) + int(hours)}:{rest}"
 
 
 def _days(cells: Sequence[str | None], order: str | None, place: Place) -> np.ndarray:
@@ -145,14 +197,18 @@ def _clocks(cells: Sequence[str], place: Place) -> np.ndarray:
     """Time since midnight, less any offset from UTC."""
     codes, distinct = pd.factorize(pd.Series(cells, dtype=object))
     tidy = [re.sub("UTC|GMT", "Z", c.upper().replace(" ", "").replace(",", ".")) for c in distinct]
+    hours = [re.match(r"-?\d{1,7}(?=:)", text) for text in tidy]
+    days = np.array([int(match[0]) // 24 if match else 0 for match in hours])
+    tidy = [
+        f"{int(match[0]) % 24}{text[match.end() :]}" if match else text
+        for match, text in zip(hours, tidy, strict=True)
+    ]
     texts = pd.Series([re.sub(r"([-+]\d\d)$", r"\1:00", text) for text in tidy], dtype=object)
-    late = texts.str.startswith("24:").to_numpy(bool)
-    texts = texts.str.replace(r"^24:", "00:", regex=True)
     stamps = _parse(texts, _CLOCKS + [f"{clock}%z" for clock in _CLOCKS], "ns")
     if np.isnat(stamps).any():
         clock = distinct[np.argmax(np.isnat(stamps))]
         raise ValueError(f"{place(cells.index(clock))}: {clock[:60]!r} is not a time of day")
-    return (stamps - np.datetime64("1900-01-01") + late * _ONE_DAY)[codes]
+    return (stamps - np.datetime64("1900-01-01") + days * _ONE_DAY)[codes]
 
 
 def _parse(texts: pd.Series, formats: list[str], unit: str = "us") -> np.ndarray:

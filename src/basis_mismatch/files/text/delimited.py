@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,9 +15,16 @@ from basis_mismatch.files.text.cells import (
     decimal_mark,
     is_missing,
     is_number,
+    number_column,
     numbers,
 )
-from basis_mismatch.files.text.dates import clock_times, compact_dates, dates
+from basis_mismatch.files.text.dates import (
+    clock_times,
+    compact_dates,
+    date_and_time,
+    dates,
+    joined_cells,
+)
 from basis_mismatch.files.text.decoding import read_lines
 from basis_mismatch.files.text.layout import (
     DELIMITERS,
@@ -29,6 +37,7 @@ from basis_mismatch.files.text.layout import (
 )
 from basis_mismatch.files.text.time_base import take_time_base
 
+_JCAMP = re.compile(r"\s*##\s*(JCAMP[-_ ]?DX|XYDATA)\s*=", re.I)
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.I)
 
 
@@ -45,6 +54,9 @@ def table_in(lines: list[str], options: ReadOptions) -> Table:
             f"{limits.TEXT_LINE_LENGTH:,}; save one sample to a line, or use NPY"
         )
     lines[: options.skip] = [""] * min(options.skip, len(lines))
+    # Its rows are scaled, packed and split into blocks by labels that would pass for comments.
+    if any(_JCAMP.match(line) for line in lines if "##" in line):
+        raise ValueError("is JCAMP-DX, which is not read; export one spectrum as CSV")
     delimiter = DELIMITERS[options.delimiter] if options.delimiter else None
     if hint := re.fullmatch(r'"?sep=([,;|\t])"?\s*', lines[0]):
         lines[0], delimiter = "", delimiter or hint[1]
@@ -60,10 +72,12 @@ def table_in(lines: list[str], options: ReadOptions) -> Table:
     if len(lines) > limits.SAMPLES and not options.in_part:
         limits.check_rows(count_rows(lines[layout.first_line - 1 :]))
 
+    stamps = date_and_time(layout.kinds, [heading.name for heading in layout.headings])
+
     def read(indices: Sequence[int]) -> list[Column]:
         if len(lines) * len(indices) > limits.VALUES:
             limits.check_values(count_rows(lines[layout.first_line - 1 :]), len(indices))
-        sources = {index: _with_neighbour(layout, index) for index in indices}
+        sources = {index: stamps.get(index, (index,)) for index in indices}
         cells: dict[int, list[str]] = {c: [] for group in sources.values() for c in group}
         rows = []
         for line, row in _rows(lines, layout):
@@ -113,9 +127,13 @@ def _rows(lines: Sequence[str], layout: Layout) -> Iterator[Row]:
     """The rows of data, each with a cell for every column."""
     width, spaced = len(layout.kinds), layout.delimiter == " "
     needed = max(c for c, heading in enumerate(layout.headings, 1) if heading.numeric)
+    above = split(lines[: layout.first_line - 1], layout.delimiter)
+    header = {tuple(cells) for _, cells in above if not any(map(is_value, cells))}
     footer: list[Row] = []
     line, cells = 0, list[str]()
     for line, cells in split(lines, layout.delimiter, layout.first_line):
+        if tuple(cells) in header and not all(map(is_missing, cells)):
+            continue  # A logger that starts again writes it again.
         if len(cells) != width:
             if not any(map(is_value, cells)) and not all(map(is_missing, cells)):
                 footer.append((line, cells))
@@ -141,35 +159,24 @@ def _is_remark(cells: list[str], layout: Layout) -> bool:
     return layout.kinds[-1] == "text" or not is_value(cells[len(layout.kinds)])
 
 
-def _with_neighbour(layout: Layout, index: int) -> list[int]:
-    """A column, with its other half if dates and times of day stand side by side."""
-    for first in (index, index - 1):
-        if first >= 0 and layout.kinds[first : first + 2] == ["date", "clock"]:
-            return [first, first + 1]
-    return [index]
-
-
 def _convert(
     table: Table, layout: Layout, options: ReadOptions, index: int, sources: list[list[str]]
 ) -> Column:
     place, cells = partial(table.cell, index=index), sources[0]
-    if len(sources) == 2 and not any(":" in cell for cell in cells):
-        cells = [
-            "" if is_missing(day) or is_missing(clock) else f"{day} {clock}"
-            for day, clock in zip(*sources, strict=True)
-        ]
-        return dates(cells, options.date_order, place)
+    if len(sources) == 2 and (stamps := joined_cells(*sources)):
+        return dates(stamps, options.date_order, place)
     if layout.kinds[index] == "date":
         return dates(cells, options.date_order, place)
-    if layout.kinds[index] == "clock":
+    if layout.kinds[index] in ("clock", "duration"):
         return clock_times(sources[-1], place)
     unit = layout.headings[index].unit
     if not unit and (column := compact_dates(cells)):
         return column
     mark = options.decimal or decimal_mark(cells, layout.decimal, place)
-    values = numbers(cells, mark, place)
+    column = number_column(cells, mark, unit, place)
     is_date = not unit and bare_name(layout.headings[index].name) in ("date", "datetime")
     # Spreadsheets and astronomers count the days since 1899 and 1858, which gives five digits.
-    if is_date and not ((values.real < 1e4) | (values.real >= 1e5)).any():
-        return Column(values, "day", notes=("The dates are numbers, and are taken to count days.",))
-    return Column(values, unit)
+    if is_date and not ((column.values.real < 1e4) | (column.values.real >= 1e5)).any():
+        note = "The dates are numbers, and are taken to count days."
+        return replace(column, unit="day", notes=(*column.notes, note))
+    return column

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from basis_mismatch.files.table import Heading
-from basis_mismatch.files.text.cells import is_missing, is_number, proven_mark
-from basis_mismatch.files.text.dates import is_clock, is_date
+from basis_mismatch.files.text.cells import is_missing, is_number, is_pair, proven_mark
+from basis_mismatch.files.text.dates import date_and_time, is_clock, is_date, is_duration
 from basis_mismatch.files.units import is_unit, spelled, split_unit
 
 # In order of preference where two explain a file equally well.
@@ -18,13 +18,21 @@ _COMMENT = re.compile(r"\s*(#(?!N/A|NV\b|[A-Z/0]+[!?])|%|!|//|```)[#%!]*")
 _SAMPLE_LINES = 200
 _SAMPLE_CHARACTERS = 200_000
 _HEADER_ROWS = 3
+_KINDS = (
+    ("empty", is_missing),
+    ("number", is_number),
+    ("number", is_pair),
+    ("date", is_date),
+    ("clock", is_clock),
+    ("duration", is_duration),
+)
 
 Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`kinds` has 'number', 'date', 'clock', 'text' or 'empty' for each column."""
+    """`kinds` has 'number', 'date', 'clock', 'duration', 'text' or 'empty' for each column."""
 
     delimiter: str
     kinds: list[str]
@@ -70,8 +78,7 @@ def count_rows(lines: Iterable[str]) -> int:
 
 def kind(cell: str) -> str:
     """What a cell looks like."""
-    tests = {"empty": is_missing, "number": is_number, "date": is_date, "clock": is_clock}
-    return next((name for name, test in tests.items() if test(cell)), "text")
+    return next((name for name, test in _KINDS if test(cell)), "text")
 
 
 def is_value(cell: str) -> bool:
@@ -87,7 +94,7 @@ def find_layout(lines: Sequence[str], delimiter: str | None) -> Layout:
     if not rows:
         raise ValueError("has no rows of numbers")
     width = Counter(map(len, rows)).most_common(1)[0][0]
-    kinds = [_column_kind(row[c] for row in rows if len(row) == width) for c in range(width)]
+    kinds = [column_kind(row[c] for row in rows if len(row) == width) for c in range(width)]
 
     above: list[Row] = []
     for first, cells in split(lines, delimiter):
@@ -152,7 +159,8 @@ def _without_words(line: str) -> str:
     return "\t".join("text" if "text" in map(kind, cell.split()) else cell for cell in cells)
 
 
-def _column_kind(cells: Iterable[str]) -> str:
+def column_kind(cells: Iterable[str]) -> str:
+    """What most cells look like, of those that are not empty."""
     counts = Counter(map(kind, cells))
     del counts["empty"]
     return max(counts, key=lambda name: (counts[name], name != "text"), default="empty")
@@ -240,6 +248,7 @@ def _are_units(cells: list[str]) -> bool:
 def _headings(header: list[list[str]], kinds: list[str], sample: list[list[str]]) -> list[Heading]:
     rows = [row + [""] * len(kinds) for row in header] or [[""] * len(kinds)]
     units = rows.pop() if len(rows) > 1 and _are_units(rows[-1]) else [""] * len(kinds)
+    stamps = date_and_time(kinds, rows[-1])
     return [
         Heading(
             name=rows[-1][c],
@@ -253,6 +262,7 @@ def _headings(header: list[list[str]], kinds: list[str], sample: list[list[str]]
             text=next((row[c] for row in sample if row[c:] and kind(row[c]) == "text"), "")
             if name == "text"
             else "",
+            joined=c in stamps and name != "date",
         )
         for c, name in enumerate(kinds)
     ]

@@ -1,9 +1,11 @@
 """The start and step of x, where an instrument writes them above the table."""
 
 import re
+from dataclasses import replace
 
 from basis_mismatch.files.table import TimeBase
 from basis_mismatch.files.text.cells import is_number
+from basis_mismatch.files.text.layout import count_rows
 from basis_mismatch.files.units import spelled, split_unit
 
 _HEADER_LINES = 100
@@ -20,8 +22,8 @@ def take_time_base(lines: list[str]) -> tuple[TimeBase | None, list[str]]:
             return _checked(match[1], [match[2]], "s", "t0 and tInc"), head + rest
         if "increment" in line.lower() and (base := _rigol(head, at)):
             return base, head + rest
-    base = _labview(head)
-    return base, head + rest
+    lines = head + rest
+    return _labview(lines), lines
 
 
 def _rigol(head: list[str], at: int) -> TimeBase | None:
@@ -40,19 +42,47 @@ def _rigol(head: list[str], at: int) -> TimeBase | None:
     return _checked(values[-2], values[-1:], split_unit(names[-1])[1] or "s", "Start and Increment")
 
 
-def _labview(head: list[str]) -> TimeBase | None:
-    """Rows X0 and Delta_X, with a number for each channel. They are cut from `head`."""
-    rows = filter(None, (_cells(line, _mark(line)) for line in head))
-    fields = {name.lower(): values for name, *cells in rows if (values := [*filter(None, cells)])}
+def _labview(lines: list[str]) -> TimeBase | None:
+    """Rows X0 and Delta_X, with a number for each channel. The headers are cut from `lines`."""
+    fields = _fields(lines[:_HEADER_LINES])
     if "delta_x" not in fields or not is_number(fields["delta_x"][0]):
         return None
-    at = next((n for n, line in enumerate(head) if line.lower().startswith("x_value")), 0)
-    if at:
-        # The channels' properties stand in the channels' columns, and would pass for data.
-        names, mark = head[at], _mark(head[at])
-        units = ["", *(f"({unit})" for unit in fields.get("y_unit_label", []))]
-        is_whole = len(units) == len(_cells(names, mark)) - names.endswith("Comment")
-        head[: at + 1] = [""] * (at - 1) + [names, mark.join(units) * is_whole]
+    ends = [n for n, line in enumerate(lines) if line[:7].lower() == "x_value"]
+    if not ends or not (at := ends[0]):
+        return _labview_base(fields)
+    fields |= _fields(lines[:at])
+    base, names, mark = _labview_base(fields), lines[at], _mark(lines[at])
+    # The channels' properties stand in the channels' columns, and would pass for data.
+    units = ["", *(f"({unit})" for unit in fields.get("y_unit_label", []))]
+    is_whole = len(units) == len(_cells(names, mark)) - names.endswith("Comment")
+    lines[: at + 1] = [""] * (at - 1) + [names, mark.join(units) * is_whole]
+
+    seams, rows, start, step = [], 0, at + 1, base.step
+    for end in ends[1:]:
+        # A row of a header starts with a word, and a row of data with x or with the separator.
+        top = next(n for n in range(start, end + 1) if lines[n].lstrip('"')[:1].isalpha())
+        own = _labview_base(fields | _fields(lines[top:end]))
+        if lines[end] != names or own.step != step:
+            raise ValueError(
+                f"row {top + 1}: a segment with other channels or another Delta_X starts here; "
+                "save one segment to a file"
+            )
+        rows += count_rows(lines[start:top])
+        if step and own.start != base.start and abs((own.start - base.start) / step - rows) > 0.5:
+            base = replace(base, step=None, source="the segments' X0 and Delta_X")
+        seams.append(rows)
+        lines[top : end + 1], start = [""] * (end + 1 - top), end + 1
+    if not seams and (size := fields.get("samples", [""])[0]).isdecimal() and int(size):
+        return replace(base, seams=range(int(size), count_rows(lines[start:]), int(size)))
+    return replace(base, seams=seams)
+
+
+def _fields(lines: list[str]) -> dict[str, list[str]]:
+    rows = filter(None, (_cells(line, _mark(line)) for line in lines))
+    return {name.lower(): values for name, *cells in rows if (values := [*filter(None, cells)])}
+
+
+def _labview_base(fields: dict[str, list[str]]) -> TimeBase:
     is_time = fields.get("x_dimension", ["time"])[0].lower() == "time"
     unit = spelled(fields.get("x_unit_label", ["s" * is_time])[0])
     return _checked(fields.get("x0", ["0"])[0], fields["delta_x"], unit, "X0 and Delta_X")
