@@ -10,6 +10,7 @@ from basis_mismatch.studies.config.figure import WIDTHS, Figure
 from basis_mismatch.studies.config.model import Study
 from basis_mismatch.studies.config.reading import about, unknown
 from basis_mismatch.studies.config.series import Series
+from basis_mismatch.studies.figures.fonts import with_fonts
 from basis_mismatch.studies.figures.statistics import GRID_STATISTICS, Statistic, scene_statistics
 from basis_mismatch.studies.figures.text import AXIS_LABELS, SCENE_LABELS, check_math
 from basis_mismatch.studies.trials.point import Point
@@ -46,13 +47,14 @@ def figure_settings(
     main, subject = "value", "Squared error"
     if figure.kind == "heat-map":
         main, subject = show[0].axis, show[0].name
-    return _settings(name, figure, sweep, lines, sizes) | {
+    settings = _settings(name, figure, sweep, lines, sizes) | {
         "scene": False,
         "show": _adjusted(show, figure, main),
         "caption": figure.caption or _caption(subject, lines, sweep),
         "subtitle": _subtitle(study, points),
         "axis_labels": {key: AXIS_LABELS.get(key, key) for key in sweep},
     }
+    return with_fonts(settings, sweep)
 
 
 def scene_figure_settings(
@@ -81,13 +83,14 @@ def scene_figure_settings(
     labels = {key: key.rpartition(".")[2].replace("_", " ").capitalize() for key in sweep}
     labels |= AXIS_LABELS | SCENE_LABELS | (axis_labels or {})
     subject = " and ".join(one.name for one in show)
-    return _settings(name, figure, sweep, lines, {}) | {
+    settings = _settings(name, figure, sweep, lines, {}) | {
         "scene": True,
         "show": _adjusted(show, figure, show[0].axis),
         "caption": figure.caption or _caption(subject, lines, sweep),
         "subtitle": ", ".join(facts),
         "axis_labels": {key: labels[key] for key in sweep},
     }
+    return with_fonts(settings, sweep)
 
 
 def _settings(
