@@ -115,10 +115,10 @@ def test_a_method_that_does_not_apply_is_refused_with_or_without_data(
     ("arguments", "error", "message"),
     [
         (([1j],), TypeError, "positions must be real"),
-        (([np.nan],), ValueError, "positions must be finite"),
+        ((["a"],), TypeError, "positions must"),
         ((np.ones((1, 1, 1)),), ValueError, "positions must be 1 or 2-dimensional"),
         (([1, 2], [1, 2, 3]), ValueError, "a row for each of the 2 positions"),
-        (([1], [np.inf]), ValueError, "amplitudes must be finite"),
+        (([1], ["a"]), TypeError, "amplitudes must"),
     ],
 )
 def test_components_are_checked(arguments, error, message):

@@ -44,9 +44,10 @@ def read_components(
 ) -> Recovered:
     """A result that `has_positions`. Amplitudes that it lacks are fitted to y, (N, T)."""
     T, std = y.shape[1], getattr(result, "position_std", None)
-    positions, amplitudes = given_components(kernel, T, where, result.positions, result.amplitudes)
-    if not all(np.isfinite(part).all() for part in (positions, amplitudes) if part is not None):
+    parts = map(numeric, (result.positions, result.amplitudes))
+    if not all(np.isfinite(part).all() for part in parts if part is not None):
         return Recovered.unsolved(kernel, T)
+    positions, amplitudes = given_components(kernel, T, where, result.positions, result.amplitudes)
     std = None if std is None else np.reshape(std, positions.shape)
     shapes = result.shapes if getattr(result, "shape_name", None) else None
     if (harmonics := getattr(result, "harmonics", None)) is not None and len(positions):
@@ -98,7 +99,7 @@ def read_coefficients(result: Any, atoms: int, snapshots: int, where: str) -> np
     wanted = shape[: 1 + (snapshots > 1)]
     if values is not None and values.shape in (shape, wanted):
         return values.reshape(shape)
-    if values is not None and not values.ndim and np.isnan(values):
+    if values is not None and values.size == 1 and np.isnan(values).all():
         return np.full(shape, np.nan)
     raise ValueError(
         f"returned {described(result)} on {where}; it must return bm.Components, a Recovery, or "
