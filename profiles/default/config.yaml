@@ -2,7 +2,6 @@
 # its own. `basis-mismatch run` then applies both.
 scheduler: greedy
 keep-going: true
-show-failed-logs: true
 # Together these let a killed run resume with the command that started it. The workflow takes a
 # lock of its own, which ends with its process.
 rerun-incomplete: true

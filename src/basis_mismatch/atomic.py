@@ -1,9 +1,15 @@
-"""Writing files so that a reader sees the old ones or the new ones, never half of either."""
+"""Replacing files so that a reader sees old or new ones, never half, and no user's file is lost."""
 
+import hashlib
+import itertools
 import os
+import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_PARTIAL = ".basis-mismatch-partial"
 
 
 @contextmanager
@@ -15,7 +21,7 @@ def atomic(*paths: Path) -> Iterator[list[Path]]:
     temporaries = []
     for path in paths:
         path.parent.mkdir(parents=True, exist_ok=True)
-        temporaries.append(path.with_name(f".partial-{os.getpid()}-{path.name}"))
+        temporaries.append(path.with_name(f"{_PARTIAL}-{os.getpid()}-{path.name}"))
     try:
         yield temporaries
         for temporary, path in zip(temporaries, paths, strict=True):
@@ -26,6 +32,34 @@ def atomic(*paths: Path) -> Iterator[list[Path]]:
 
 
 def remove_partial_files(folder: Path) -> None:
-    """Delete what killed writers left below `folder`. No writer may be at work there."""
-    for path in folder.rglob(".partial-*"):
-        path.unlink(missing_ok=True)
+    """Delete the temporaries below `folder` whose writer is no longer alive on this machine."""
+    from psutil import pid_exists
+
+    for path in folder.rglob(f"{_PARTIAL}-*"):
+        writer = re.match(rf"{_PARTIAL}-(\d{{1,9}})-", path.name)
+        if writer and not pid_exists(int(writer[1])) and path.is_file():
+            path.unlink(missing_ok=True)
+
+
+def checksum(path: Path) -> str:
+    """A file's SHA-256."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def set_aside(path: Path, replacement: Path | None = None) -> None:
+    """Give a user's file a free name beside its own, and say so on standard error.
+
+    One that is empty, or equals its `replacement`, has nothing to lose and stays.
+    """
+    if path.is_file() and not path.is_symlink():
+        same = replacement and checksum(path) == checksum(replacement)
+        if same or not path.stat().st_size:
+            return
+    names = (path.with_stem(f"{path.stem}.kept-{number}") for number in itertools.count(1))
+    kept = path.rename(next(name for name in names if not os.path.lexists(name)))
+    clear_line = "\r\x1b[K" * sys.stderr.isatty()  # A progress bar may be on it.
+    print(
+        f"{clear_line}note: {path} is not as basis-mismatch wrote it, and is kept as {kept}",
+        file=sys.stderr,
+    )

@@ -1,5 +1,6 @@
 """Result tables on disk: Parquet that says how it was made, and CSV that is safe to open."""
 
+import hashlib
 import json
 from importlib.metadata import version
 from pathlib import Path
@@ -44,7 +45,36 @@ def read_metadata(path: Path | str) -> dict[str, Any]:
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write a CSV table in which text that a spreadsheet would run gets a leading apostrophe."""
-    frame.rename(columns=_as_text).map(_as_text).to_csv(path, index=False)
+    path.write_bytes(_csv(frame))
+
+
+def vouches_for(table: Path, name: str, checksum: str) -> bool:
+    """Whether a Parquet result table shows that we wrote the file `name` with this SHA-256.
+
+    The file is the table itself, or lies beside it. The table may list the `checksums` of such
+    files, and its CSV form is known in any case.
+    """
+    csv = table.with_suffix(".csv").name
+    try:
+        listed = read_metadata(table).get("checksums", {})
+        if name == table.name:
+            return csv not in listed or listed[csv] == _csv_checksum(table)
+        if name in listed:
+            return listed[name] == checksum
+        return name == csv and checksum == _csv_checksum(table)
+    except (ValueError, OSError):
+        return False
+
+
+def _csv_checksum(table: Path) -> str:
+    with table.open("rb") as file:
+        stored = pq.read_table(file)
+    lists = [field.name for field in stored.schema if pa.types.is_list(field.type)]
+    return hashlib.sha256(_csv(stored.to_pandas().drop(columns=lists))).hexdigest()
+
+
+def _csv(frame: pd.DataFrame) -> bytes:
+    return frame.rename(columns=_as_text).map(_as_text).to_csv(index=False).encode()
 
 
 def _as_text(cell: Any) -> Any:

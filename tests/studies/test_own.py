@@ -10,7 +10,7 @@ from studies.helpers import rows, run, small
 
 from basis_mismatch.kernels.sinc import Sinc
 from basis_mismatch.studies.trials.loading import run_file
-from basis_mismatch.studies.trials.watching import LateImports
+from basis_mismatch.studies.trials.notes import LateFiles
 from basis_mismatch.workflow.planning import make_plan
 
 GREEDY = """
@@ -180,8 +180,41 @@ def test_a_helper_of_two_estimators_counts_for_both_and_in_any_order():
 
 
 def test_a_late_import_that_changes_between_two_jobs_is_refused():
-    Path("late.txt").write_text("gain = 1")
-    imports = LateImports(Path("mine.py").resolve(), Path("notes"))
-    assert imports.note(Path("late.txt").resolve())
-    Path("late.txt").write_text("gain = 2")
-    assert not imports.note(Path("late.txt").resolve())
+    late, module = LateFiles(Path("mine.py").resolve(), Path("notes"), Path.cwd()), Path("late.py")
+    assert late.note(module.resolve(), "first")
+    assert late.note(module.resolve(), "first")
+    assert not late.note(module.resolve(), "second")
+
+
+ARRAY = {
+    "kernel": {"name": "line-array", "samples": 8},
+    "sources": {"positions": [-20, 10]},
+    "snr_db": 20,
+    "trials": 4,
+}
+FRAME = ARRAY | {
+    "kernel": {"name": "product", "factors": [{"name": "tone", "samples": 4}] * 2},
+    "sources": {"positions": [[0.1, 0.2]]},
+}
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "bm.Components([nan])",
+        "bm.Components([1, 2], [1, inf])",
+        "bm.Components([nan], [nan])",
+        "[nan]",
+    ],
+)
+@pytest.mark.parametrize(
+    "study", [small(trials=4)["studies"]["s"], ARRAY | {"snapshots": 3}, FRAME], ids=range(3)
+)
+def test_components_that_are_not_finite_give_up_one_trial(study, answer):
+    write(
+        "from math import inf, nan\nimport basis_mismatch as bm\ncalls = []\n"
+        f"def f(y):\n    calls.append(y)\n"
+        f"    return {answer} if len(calls) == 2 else bm.Components([])"
+    )
+    summary, trials = run({"studies": {"s": study | {"estimators": "mine.py:f"}}})
+    assert summary["failures"].sum() == trials["failed"].sum() == 1

@@ -1,18 +1,15 @@
 """`basis-mismatch run`."""
 
 import json
-import math
 import os
 import pty
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import yaml
-from workflow.project import ROOT, STUDY, Project
+from workflow.project import ROOT, STUDY, Project, write_record
 
 from basis_mismatch.tables import read_metadata
 from basis_mismatch.workflow.overrides import with_types
@@ -33,10 +30,8 @@ def f(H, y, **options):
 def test_it_finishes_what_it_can_and_lists_the_rest(tmp_path):
     project = Project(tmp_path)
     (tmp_path / "mine.py").write_text(TELLS)
-    lines = (f"{t},{math.cos(t) + 0.01 * math.sin(t * t)}" for t in range(100))
-    (tmp_path / "good.csv").write_text("t,v\n" + "\n".join(lines))
+    record = write_record(tmp_path / "good.csv")
     (tmp_path / "short.csv").write_text("t,v\n1,2\n")
-    record = {"kernel": "sinusoid", "x": "t", "y": "v"}
     config = {
         "studies": {"s": STUDY | {"estimators": "mine.py:f", "bounds": [], "trials": 2001}},
         "records": {name: record | {"file": f"{name}.csv"} for name in ("absent", "short", "good")},
@@ -80,7 +75,7 @@ def test_several_configs_under_a_profile_of_the_users_and_without_a_home(tmp_pat
 
     no_home = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path / "a.json"))
     more = ("--configfile", "b.yaml", "--configfile", "c.yaml")
-    done = project.cli("run", "a.json", *more, **no_home)
+    done = project.cli("run", "a.json", *more, fresh=True, **no_home)
     assert (done.returncode, done.stdout) == (0, "results/s/summary.csv\n"), done.stderr
     settings = read_metadata(tmp_path / "results/s/summary.parquet")["settings"]
     assert (settings["seed"], settings["trials"], settings["atoms"]) == (7, 9, 32)
@@ -95,19 +90,16 @@ def test_a_module_that_gets_one_section_of_the_config_gets_its_types_too():
 def test_a_terminal_gets_a_bar_in_which_labels_stay_text(tmp_path):
     project = Project(tmp_path, estimators=[{"name": "oracle", "label": "[/b] {x}"}], bounds=[])
     screen, terminal = pty.openpty()
-    command = [sys.executable, "-c", "from basis_mismatch.cli.app import main; main()"]
-    environment = project.place["env"] | {"TERM": "xterm", "COLUMNS": "120"}
-    run = subprocess.Popen(
-        [*command, "run", "study.yaml", "--until", "solve"],
-        **project.place | {"env": environment},
-        stderr=terminal,
+    arguments = ("run", "study.yaml", "--until", "solve")
+    run = project.start(
+        "basis-mismatch", *arguments, terminal=terminal, TERM="xterm", COLUMNS="120"
     )
     os.close(terminal)
     shown = b""
     with pytest.raises(OSError):  # which is how a terminal ends
         while chunk := os.read(screen, 4096):
             shown += chunk
-    assert run.wait() == 0
+    assert run.wait().returncode == 0
     assert re.search(r"2/3.*Solving study 's': estimator '\[/b\] \{x\}', block 1", shown.decode())
 
 
@@ -130,9 +122,38 @@ def test_an_interrupt_is_not_blamed_on_the_estimator(tmp_path):
         (["--configfile", "study.yaml"], "name the config file"),
         (["study.yaml", "--dry-run", "--config", "clames=True"], "did you mean 'claims'"),
         (["study.yaml", "results/t/figure.png"], "No rule to produce results/t/figure.png"),
+        (["study.yaml", "-n", "--config", "studies={s: {kernel: sinx}}"], "did you mean 'sinc'"),
+        (["study.yaml", "-n", "results/t/figure.png"], "No rule to produce results/t/figure.png"),
+        (["study.yaml", "-n", "--forcerun", "solv"], "solv"),
     ],
 )
 def test_a_wrong_argument_gets_one_line(tmp_path, arguments, message):
     done = Project(tmp_path).cli("run", *arguments)
     assert done.returncode == 1
     assert re.fullmatch(f"error: .*{message}.*\n", done.stderr), done.stderr
+    assert not re.search('File "|rror|Exception', done.stdout)
+
+
+STORAGE = """
+from snakemake_interface_storage_plugins.storage_object import StorageObjectRead, StorageObjectWrite
+from snakemake_interface_storage_plugins.storage_provider import StorageProviderBase
+
+class StorageProvider(StorageProviderBase): pass
+class StorageObject(StorageObjectRead, StorageObjectWrite): pass
+StorageProvider.__abstractmethods__ = StorageObject.__abstractmethods__ = frozenset()
+"""
+
+
+def test_a_default_storage_provider_is_refused_before_anything_is_written(tmp_path):
+    project = Project(tmp_path)
+    for name, text in {
+        "plugins/snakemake_storage_plugin_mock/__init__.py": STORAGE,
+        "site/config.yaml": "default-storage-provider: mock",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    plugins = str(tmp_path / "plugins")
+    done = project.cli("run", "study.yaml", "--profile", "site", fresh=True, PYTHONPATH=plugins)
+    assert done.returncode == 1
+    assert re.fullmatch("error: default-storage-provider is not supported.*\n", done.stderr)
+    assert not list(tmp_path.rglob("results"))

@@ -1,12 +1,10 @@
 """A run that is killed, or runs out of disk, resumes with the command that started it."""
 
-import contextlib
 import fcntl
 import os
 import random
+import shutil
 import signal
-import subprocess
-import time
 
 import pytest
 from workflow.project import Project, assert_same
@@ -16,45 +14,54 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
-    """The results of a whole run, and how long one takes once all is compiled."""
-    for _ in range(2):
-        project = Project(tmp_path_factory.mktemp("unbroken"))
-        start = time.monotonic()
-        project.run()
-    return project.results(), time.monotonic() - start
+    """The results of a whole run."""
+    return Project(tmp_path_factory.mktemp("unbroken")).results_from_nothing()
 
 
 def test_twenty_kills(unbroken, tmp_path):
-    results, duration = unbroken
-    rng, kills = random.Random(0), 0
+    """Each run is killed at a random one of its next few changes on disk, and the next resumes."""
+
+    def files():
+        return {(folder, name) for folder, _, names in os.walk(results) for name in names}
+
+    project, rng, kills = Project(tmp_path), random.Random(0), 0
+    results = tmp_path / "results"
     while kills < 20:
-        project = Project(tmp_path / str(rng.random()))
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        run = subprocess.Popen(project.command(), **project.place, **quiet, start_new_session=True)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            run.wait(rng.uniform(0, duration))
-        if run.returncode is None:
+        seen, changes = files(), rng.randint(1, 8)
+        run = project.start(*project.command())
+        while changes and not run.has_ended(0.005):
+            changes -= seen != (seen := files())
+        if not run.has_ended():
             # Every other time the jobs live on, and race with the run that resumes.
             (os.killpg if kills % 2 else os.kill)(run.pid, signal.SIGKILL)
-            run.wait()
             kills += 1
-        project.run()
-        assert_same(project.results(), results)
+        done = run.wait()
+        if done.returncode != -signal.SIGKILL or kills == 20:
+            assert done.returncode in (0, -signal.SIGKILL), done.stderr
+            project.run()
+            assert_same(project.results(), unbroken)
+            assert not list(results.rglob("*.kept-*"))
+            shutil.rmtree(results, ignore_errors=True)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
 @pytest.mark.parametrize("kilobytes", [40, 160, 250])
 def test_a_full_disk(unbroken, tmp_path, kilobytes):
-    project = Project(tmp_path)
+    project = Project(tmp_path / "run")
     script = f"""
-        mv study.yaml /dev/shm/$$.yaml && mount -t tmpfs -o size={kilobytes}k none "$PWD"
-        cd "$PWD" && mv /dev/shm/$$.yaml study.yaml
-        "$@" && exit 9
-        mount -o remount,size=50m "$PWD" && "$@" && cp -r results "$OLDPWD.out"
+        mount -t tmpfs -o size={kilobytes}k none "$PWD" && cd "$PWD" && cp ../study.yaml .
+        "$@" 2> ../said && exit 9
+        mount -o remount,size=50m "$PWD" && "$@" && cp -r results ..
     """
-    project.run(prefix=("unshare", "--mount", "sh", "-c", script, "sh"))
-    tmp_path.with_name(tmp_path.name + ".out").rename(tmp_path / "results")
-    assert_same(project.results(), unbroken[0])
+    shutil.copy(project.folder / "study.yaml", tmp_path)
+    done = project.cli("run", "study.yaml", prefix=("unshare", "--mount", "sh", "-c", script, "sh"))
+    assert done.returncode == 0, done.stderr
+    (tmp_path / "results").rename(project.folder / "results")
+    assert_same(project.results(), unbroken)
+    said = (tmp_path / "said").read_text()
+    errors = [line for line in said.splitlines() if line.startswith("error:")]
+    assert errors and all("No space left on device" in line for line in errors), said
+    assert "Traceback" not in said
 
 
 @pytest.mark.parametrize("arguments", [(), ("--delete-all-output",)])

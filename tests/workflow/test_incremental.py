@@ -6,7 +6,9 @@ import shutil
 import time
 
 import pytest
-from workflow.project import Project, assert_same
+from workflow.project import ROOT, TABLES, Project, assert_same
+
+from basis_mismatch.tables import read_metadata
 
 pytestmark = pytest.mark.slow
 ESTIMATORS = ["omp", "bice-omp", "mine.py:f"]
@@ -15,7 +17,7 @@ TABLE = {"aggregate": 1, "figures": 1}
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("finished"), own_source=True, estimators=ESTIMATORS)
+    project = Project(tmp_path_factory.mktemp("finished"), estimators=ESTIMATORS)
     (project.folder / "mine.py").write_text("def f(H, y):\n    return 0.1 * H.T @ y\n")
     project.run()
     return project
@@ -28,11 +30,7 @@ def project(finished, tmp_path):
 
 
 def assert_as_from_nothing(project):
-    incremental = project.results()
-    for name in ("results", ".snakemake"):
-        shutil.rmtree(project.folder / name)
-    project.run()
-    assert_same(incremental, project.results())
+    assert_same(project.results(), project.results_from_nothing())
 
 
 def test_touched_files_and_an_edited_docstring_rerun_nothing(project):
@@ -42,6 +40,7 @@ def test_touched_files_and_an_edited_docstring_rerun_nothing(project):
     for age, path in enumerate(paths):
         os.utime(path, (time.time() - age,) * 2)
     assert project.run() == {}
+    project.source = ROOT  # The copy differs only in its wording.
     shutil.rmtree(project.folder / ".snakemake")
     assert project.run() == {}
     shutil.rmtree(project.folder / "results/.work")
@@ -67,7 +66,7 @@ def test_an_added_estimator_runs_alone(project):
 
 def test_more_trials_rerun_the_partial_block_and_the_new_ones(project):
     project.configure(trials=2010)
-    project.run()
+    project.run(*TABLES)
     project.configure(trials=4010)
     new_block = {"dictionary": 1, "mismatch": 1}
     assert project.run() == {**new_block, "solve": 2, "correct": 2, "bounds": 2, **TABLE}
@@ -75,11 +74,17 @@ def test_more_trials_rerun_the_partial_block_and_the_new_ones(project):
 
 
 def test_a_solvers_source_reruns_it_and_what_follows(project):
+    """This solver's module has no compiled code, which an edit would compile again."""
+    project.configure(estimators=["oracle", "bice-oracle", *ESTIMATORS])
+    project.run(*TABLES)
     before = project.results()[0][0]["value"]
-    with (project.folder / "src/basis_mismatch/solvers/omp.py").open("a") as file:
-        file.write("\n_omp = omp\ndef omp(H, y, sparsity):\n    return _omp(H, y, sparsity - 1)\n")
+    project.edit(
+        "solvers/least_squares.py",
+        "GivenSupport(problem, [problem.H], indices",
+        "GivenSupport(problem, [problem.H], indices[:1]",
+    )
     assert project.run() == {"solve": 1, "correct": 1, **TABLE}
-    assert (project.results()[0][0]["value"] != before).tolist() == [True] * 4 + [False] * 4
+    assert (project.results()[0][0]["value"] != before).tolist() == [True] * 4 + [False] * 8
     assert_as_from_nothing(project)
 
 
@@ -128,12 +133,13 @@ def test_an_estimators_label_reruns_the_table_and_the_figure(project):
     labelled = {"name": "mine.py:f", "label": """it's {mine} "$HOME" 100%s"""}
     project.configure(estimators=[*ESTIMATORS[:2], labelled])
     assert project.run() == TABLE
+    assert labelled["label"] in set(project.results()[0][0]["series"])
     code, log = project.attempt("--dry-run", "--forceall")
     assert code == 0
     assert f"Solving study 's': estimator {labelled['label']!r}, block 1 of 1" in log
 
 
-def test_a_helper_in_a_subfolder_reruns_the_estimator_however_it_is_imported(project):
+def test_a_helper_or_data_in_a_subfolder_reruns_the_estimator_however_it_is_reached(project):
     library = project.folder / "lib"
     library.mkdir()
     (project.folder / "mine.py").write_text(
@@ -142,24 +148,32 @@ def test_a_helper_in_a_subfolder_reruns_the_estimator_however_it_is_imported(pro
         "import early\n"
         "def f(H, y):\n"
         "    import late\n"
-        "    return early.gain * late.gain * H.T @ y\n"
+        "    return early.gain * late.gain * float(open('lib/w.txt').read()) * H.T @ y\n"
     )
     for name in ("early", "late"):
         (library / f"{name}.py").write_text("gain = 1")
+    (library / "w.txt").write_text("1")
     project.run()
     assert project.run() == {}
-    for name in ("early", "late"):
+    for name, text in ("early.py", "gain = 0.5"), ("late.py", "gain = 0.5"), ("w.txt", "0.5"):
         before = project.results()[1][0]
-        (library / f"{name}.py").write_text("gain = 0.5")
-        assert project.run() == {"solve": 1, **TABLE}
+        (library / name).write_text(text)
+        assert project.jobs() == {"solve": 1, **TABLE}
+        assert project.run(*TABLES) == {"solve": 1, "aggregate": 1}
         assert project.results()[1][0] != before
+    incremental = read_metadata(project.folder / "results/s/summary.parquet")
+    assert_same(project.results(figure=False), project.results_from_nothing(figure=False))
+    assert sorted(incremental["files"]) == ["lib/late.py", "lib/w.txt"]
+    fresh = read_metadata(project.folder / "results/s/summary.parquet")
+    assert incremental["code"] == fresh["code"]
+    assert incremental["files"] == fresh["files"]
 
 
 def test_damaged_files_are_made_again(project):
     original = project.results()
     results = project.folder / "results"
     (results / "s/summary.csv").write_bytes(b"")
-    assert project.run() == TABLE
+    assert project.jobs() == TABLE
 
     (results / "s/trials.parquet").write_bytes(b"PAR1")
     (results / "s/figure.png").write_bytes(b"")
@@ -174,7 +188,7 @@ def test_damaged_files_are_made_again(project):
 
 
 def test_a_forced_rule_reruns_what_follows_it(project):
-    assert project.run("--cores", "2", "--forcerun", "correct") == {"correct": 1, **TABLE}
+    assert project.jobs("--forcerun", "correct") == {"correct": 1, **TABLE}
 
 
 def test_stale_results_from_the_future_are_replaced_and_no_other_time_is_changed(project):

@@ -1,8 +1,6 @@
 """The workflow as a module of another, as docs/workflow.md shows it."""
 
 import re
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -30,8 +28,7 @@ use rule bounds from sparse as sparse_bounds with:
 
 
 def snakemake(project, *targets):
-    command = [sys.executable, "-m", "snakemake", *targets, "--cores", "2"]
-    done = subprocess.run(command, **project.place, text=True, capture_output=True)
+    done = project.start("snakemake", *targets, "--cores", "2").wait()
     assert done.returncode == 0, done.stderr
     return done.stderr
 
@@ -56,5 +53,6 @@ def test_the_rules_can_be_renamed_changed_and_moved(tmp_path):
     for _ in range(2):
         snakemake(project, "sparse_all")
         assert "ecrb" in table.read_text()
-        table.write_text("")
+        table.write_text("mine")
+    assert table.with_name("summary.kept-1.csv").read_text() == "mine"
     assert not (tmp_path / "results").exists()

@@ -14,7 +14,7 @@ CHAIN = ("dictionary", "mismatch", "solve", "correct", "bounds", "aggregate", "f
 
 def test_a_study_runs_alone_and_a_second_run_does_nothing(tmp_path):
     project = Project(tmp_path / "with a space")
-    assert project.run() == dict.fromkeys(CHAIN, 1)
+    assert project.run(fresh=True) == dict.fromkeys(CHAIN, 1)
     assert {path.name for path in (project.folder / "results").glob("[!.]*/[!.]*")} == {
         *("summary.parquet", "summary.csv", "trials.parquet", "timings.parquet"),
         *("figure.png", "figure.pdf", "summary.tex"),
@@ -30,7 +30,7 @@ def test_a_bad_config_stops_before_any_job(tmp_path):
     message = "study 's': estimators: unknown estimator 'opm'; did you mean 'omp'?"
     assert code == 1
     assert message in log
-    assert "Traceback" not in log
+    assert "Traceback" not in log and 'File "' not in log
     assert not (tmp_path / "results").exists()
     done = project.cli("run", "study.yaml")
     assert (done.returncode, done.stderr) == (1, f"error: {message}\n")
@@ -49,11 +49,13 @@ def test_init_writes_a_study_and_never_overwrites_one(tmp_path):
 
 @pytest.mark.slow
 def test_the_scheduler_wakes_only_when_a_job_ends_unless_a_rate_is_given(tmp_path):
-    code, log = Project(tmp_path / "free").attempt("--cores", "2", "--verbose")
+    code, log = Project(tmp_path / "free").attempt(
+        "--cores", "2", "--verbose", "--until", "correct"
+    )
     assert code == 0
     assert 0 < log.count("Resources before job selection") <= 1 + log.count("Finished jobid")
     code, log = Project(tmp_path / "held").attempt(
-        "--cores", "2", "--max-jobs-per-timespan", "1/1s"
+        "--cores", "2", "--max-jobs-per-timespan", "1/1s", "--until", "dictionary", "mismatch"
     )
     assert code == 0 and "Job rate limit reached" in log
 

@@ -19,16 +19,15 @@ def test_aggregation_of_ten_times_the_trials_takes_no_more_memory(tmp_path):
     for trials in (2000, 20_000):
         changes = {"sweep": {"snr_db": list(range(200))}, "trials": trials, "realisations": 2}
         project = Project(tmp_path / str(trials), estimators=[], **changes)
-        project.run("results/s/summary.csv", "--cores", "2")
+        project.run("--cores", "2", "--until", "bounds")
         work = project.folder / "results/.work"
-        (log,) = work.glob("aggregate/*.log")
         (work / "blocks").write_text("\n".join(map(str, work.glob("bounds/*.npz"))))
         paths = [
             f"{name}={work / name}" for name in ("blocks", "summary", "csv", "trials", "timings")
         ]
-        spec = work / f"plan/{log.stem}.json"
+        (spec,) = (p for p in work.glob("plan/*") if '"rule": "aggregate"' in p.read_text())
         job = [sys.executable, "-m", "basis_mismatch.workflow.execute", spec, *paths]
         peaks.append(
-            int(subprocess.check_output([sys.executable, "-c", PEAK, *job], **project.place))
+            int(subprocess.check_output([sys.executable, "-c", PEAK, *job], cwd=project.folder))
         )
     assert peaks[1] < 1.5 * peaks[0]

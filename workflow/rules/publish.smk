@@ -1,10 +1,11 @@
 # These rules alone write results. Snakemake deletes the outputs of a job that fails on a cluster, so
 # jobs write into results/.work/, and a local rule moves their files here once they are whole.
-# A stamp holds the job's hash and the files' checksums.
+# A stamp holds the job's hash and the files' checksums. A file that differs from its checksum is
+# set aside, and standard error tells the user so.
 
 from basis_mismatch.workflow.rules.gallery import plain
 
-PUBLISH = "{params.publish:q} {input.spec:q} --from {input.made:q} --to {output:q} > {log:q} 2>&1"
+PUBLISH = "{params.publish:q} {input.spec:q} --from {input.made:q} --to {output:q} > {log:q}"
 
 
 rule publish_aggregate:
@@ -17,7 +18,7 @@ rule publish_aggregate:
         csv=update("results/{name}/summary.csv"),
         trials=update("results/{name}/trials.parquet"),
         timings=update("results/{name}/timings.parquet"),
-        stamp="results/{name}/.aggregate.stamp",
+        stamp=update("results/{name}/.aggregate.stamp"),
     log:
         "results/.work/publish/aggregate-{name}.log",
     wildcard_constraints:
@@ -46,7 +47,7 @@ rule publish_figures:
         ),
         pdf=update("results/{name}/figure.pdf"),
         tex=update("results/{name}/summary.tex"),
-        stamp="results/{name}/.figures.stamp",
+        stamp=update("results/{name}/.figures.stamp"),
     log:
         "results/.work/publish/figures-{name}.log",
     wildcard_constraints:
@@ -76,7 +77,7 @@ rule publish_measure:
             category="Records",
             labels=session.labels("measure", "record"),
         ),
-        stamp="results/records/{name}/.measure.stamp",
+        stamp=update("results/records/{name}/.measure.stamp"),
     log:
         "results/.work/publish/measure-{name}.log",
     wildcard_constraints:
@@ -105,7 +106,7 @@ rule publish_claims:
             category="Claims",
             labels=session.labels("claims", "table"),
         ),
-        stamp="results/.{name}.stamp",
+        stamp=update("results/.{name}.stamp"),
     log:
         "results/.work/publish/claims-{name}.log",
     wildcard_constraints:

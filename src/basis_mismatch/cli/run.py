@@ -40,6 +40,8 @@ def run(
             *("--configfile", *(str(path.resolve()) for path in configs)),
         ]
     )
+    for note in outcome.notes:
+        print(note, file=sys.stderr)
     for fault in outcome.faults:
         print(f"error: {fault}", file=sys.stderr)
     for path in outcome.results:

@@ -16,19 +16,16 @@ from snakemake.utils import available_cpu_count
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from basis_mismatch.cli.bar import Bar
+from basis_mismatch.workflow.failures import without_stack
 from basis_mismatch.workflow.session import Session
-
-# Around an error's message, Snakemake says where in the code it was raised.
-_WHERE = re.compile(r'\A\w+(Error|Exception)\b.*:\n|\n  File ".*')
-
-_SILENT = "the job left no message, as when it is killed for lack of memory"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a run ended: what went wrong, and the results that are up to date."""
+    """How a run ended: what to know, what went wrong, and the results that are up to date."""
 
     success: bool
+    notes: list[str]
     faults: list[str]
     results: list[Path]
 
@@ -39,7 +36,7 @@ def run_snakemake(arguments: list[str]) -> Outcome:
     shown = args.dryrun or args.verbose or args.printshellcmds or args.logger
     held, folder = io.StringIO(), args.directory or Path()
     with Bar(hidden=bool(shown) or args.quiet is not None) as bar:
-        events = _Events(bar, folder)
+        events = _Events(bar, hide_errors=bool(shown) and not args.verbose)
         logger.addFilter(events)
         success = False
         with redirect_stderr(sys.stderr if shown else held), suppress(SystemExit):
@@ -47,11 +44,12 @@ def run_snakemake(arguments: list[str]) -> Outcome:
         logger.removeFilter(events)
     if success and not events.started:  # such as --report or --delete-all-output
         print(held.getvalue(), end="", file=sys.stderr)
-    results = []
+    notes, results = [], []
     if events.session and events.started and not args.dryrun:
+        notes = [] if shown else events.session.notes
         with chdir(folder):
             results = [Path(folder, path) for path in events.session.finished()]
-    return Outcome(success, [] if success else events.faults(), results)
+    return Outcome(success, notes, [] if success else events.faults(folder), results)
 
 
 def _parsed(arguments: list[str]) -> tuple[Any, Any]:
@@ -72,70 +70,46 @@ def _parsed(arguments: list[str]) -> tuple[Any, Any]:
 
 
 class _Events(logging.Filter):
-    """Follows a run in Snakemake's log. It is a filter because Snakemake removes other handlers."""
+    """Follows a run in Snakemake's log. It is a filter because Snakemake removes other handlers.
 
-    def __init__(self, bar: Bar, folder: Path) -> None:
+    `hide_errors` keeps Snakemake's own account of an error, with its stack, out of the log.
+    """
+
+    def __init__(self, bar: Bar, hide_errors: bool) -> None:
         super().__init__()
         self.session: Session | None = None
         self.started = False
-        self._bar, self._folder = bar, folder
+        self._bar, self._hide_errors = bar, hide_errors
         self._stopped = False
-        self._subjects: dict[int, str] = {}
         self._running: dict[int, str] = {}
-        self._failed: dict[int, str] = {}
+        self._failed: set[int] = set()
         self._errors: list[str] = []
 
     def filter(self, record: Any) -> bool:
         self.session = getattr(record, "session", self.session)
-        match getattr(record, "event", None):
+        match event := getattr(record, "event", None):
             case LogEvent.WORKFLOW_STARTED:
                 self.started = True
             case LogEvent.RUN_INFO:
                 self._bar.start(record.stats["total"])
             case LogEvent.JOB_INFO:
                 self._running[record.jobid] = record.rule_msg or ""
-                self._subjects[record.jobid] = self._subject(record)
             case LogEvent.JOB_FINISHED:
                 self._running.pop(record.job_id, None)
-                self._failed.pop(record.job_id, None)
+                self._failed.discard(record.job_id)
                 self._bar.advance()
             case LogEvent.JOB_ERROR:
                 self._running.pop(record.jobid, None)
-                subject = self._subjects[record.jobid]
-                self._failed[record.jobid] = _reason(record, subject, self._folder)
+                self._failed.add(record.jobid)
             case None if str(record.msg).startswith("Terminating processes on user request"):
                 self._stopped = True
             case _ if record.levelno >= logging.ERROR:
-                self._errors.append(_WHERE.sub("", str(record.msg)).strip())
+                self._errors.append(without_stack(str(record.msg)).removeprefix("error: "))
         self._bar.describe(next(iter(self._running.values()), ""), len(self._failed))
-        return True
+        return not (self._hide_errors and event == LogEvent.ERROR)
 
-    def faults(self) -> list[str]:
-        """A reason for each estimator, study or record that failed; or else Snakemake's errors."""
-        by_subject: dict[str, list[str]] = {}
-        for job, reason in self._failed.items():
-            by_subject.setdefault(self._subjects[job], []).append(reason)
-        failures = [
-            f"{subject}: {first}" + (f"\n  and {len(more):,} more of its jobs" if more else "")
-            for subject, (first, *more) in by_subject.items()
-        ]
+    def faults(self, folder: Path) -> list[str]:
+        """A reason for each estimator, study or record that failed; or else Snakemake's error."""
+        failures = self.session.failures.reasons(folder) if self.session else []
         faults = [] if self._stopped else failures or self._errors[:1]
         return faults or ["the run was stopped; the same command resumes it"]
-
-    def _subject(self, record: Any) -> str:
-        if self.session and "hash" in record.wildcards:
-            return self.session.plan.jobs[record.wildcards["hash"]].subject
-        return record.rule_msg or f"rule {record.rule_name}"
-
-
-def _reason(record: Any, subject: str, folder: Path) -> str:
-    """What the job's log ends with, and what a cluster said about the job."""
-    said = (record.rule_msg or "").partition("\n    sbatch call:")[0].strip()
-    # A cluster adds its own log to those of a job that it took. Any other log is an earlier run's.
-    logs = [Path(path) for path in record.log] if not said or len(record.log) > 1 else []
-    text = logs[0].read_text(errors="replace").strip() if logs and logs[0].exists() else ""
-    _, explained, ending = text.rpartition(f"error: {subject}: ")
-    if not explained:
-        last = text.rpartition("\n")[2]
-        ending = " ".join(filter(None, (said, last))) or _SILENT
-    return ending + "".join(f"\n  log: {folder / path}" for path in logs if path.exists())

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from basis_mismatch.atomic import atomic
+from basis_mismatch.atomic import atomic, checksum, set_aside
 from basis_mismatch.measurements.analysis import Analysis, Progress, analyse
 from basis_mismatch.measurements.components import harmonic_lines, shared_values
 from basis_mismatch.measurements.settings import OUTPUTS, Record
 from basis_mismatch.observation.mismatch.sensors import TOLERANCES
-from basis_mismatch.tables import read_metadata, write_csv, write_table
+from basis_mismatch.tables import read_metadata, vouches_for, write_csv, write_table
 
 # How every version has begun its table and its page.
 _BEGINNINGS = {
@@ -28,7 +28,7 @@ _BEGINNINGS = {
 def run_record(record: Record, out: Path | None, progress: Progress | None = None) -> Analysis:
     """Analyse a record, and write `OUTPUTS` into `out`: all three, or on failure none.
 
-    Files that this program did not write are never replaced.
+    Files that this program did not write are never replaced, and edited ones are set aside.
     `progress` is called with a few words on each stage of the work.
     """
     progress = progress or (lambda _: None)
@@ -54,8 +54,12 @@ def run_record(record: Record, out: Path | None, progress: Progress | None = Non
         if fit.harmonics is not None:
             lines = harmonic_lines(fit).items()
             frame = frame.assign(**{name: list(values[frame.index]) for name, values in lines})
-        write_table(frame, parquet, _settings(analysis))
         html.write_text(page, encoding="utf-8", errors="replace")
+        new = dict(zip(targets, (csv, parquet, html), strict=True))
+        checksums = {target.name: checksum(file) for target, file in new.items() if file != parquet}
+        write_table(frame, parquet, _settings(analysis), checksums=checksums)
+        for target in [each for each in targets if each.exists() and _is_edited(each)]:
+            set_aside(target, new[target])
     return analysis
 
 
@@ -87,6 +91,14 @@ def _is_ours(path: Path) -> bool:
         return "result" in read_metadata(path)["settings"]
     except (ValueError, OSError, KeyError, TypeError):
         return False
+
+
+def _is_edited(path: Path) -> bool:
+    """Whether one of our files may have changed. Earlier versions kept no checksum of the page."""
+    table = path.with_name("components.parquet")
+    if path.suffix == ".html" and table.exists() and "checksums" not in read_metadata(table):
+        return False
+    return not vouches_for(table, path.name, checksum(path))
 
 
 def _settings(analysis: Analysis) -> dict[str, object]:

@@ -2,14 +2,15 @@
 
 import argparse
 import importlib
-import sys
-from contextlib import nullcontext
 from pathlib import Path
 
+from basis_mismatch.atomic import atomic
 from basis_mismatch.fingerprint import fingerprint
 from basis_mismatch.startup import spare_the_collector
-from basis_mismatch.studies.trials.watching import LateImports, content_hash, watching
+from basis_mismatch.studies.trials.notes import LateFiles, Reads
+from basis_mismatch.studies.trials.watching import watching
 from basis_mismatch.workflow.spec import Spec
+from basis_mismatch.workflow.supervisor import supervise
 
 
 def module_of(rule: str) -> str:
@@ -19,41 +20,47 @@ def module_of(rule: str) -> str:
 
 def execute(spec: Spec, **paths: Path) -> None:
     """Run one job. Work done by other code or data than was planned would carry the wrong hash."""
-    files = spec.user_files.values()
-    planned = {Path(path): known for file in files for path, known in file.watched.items()}
-    late = [LateImports(Path(file.path), Path(file.notes)) for file in files if file.notes]
-
-    def check(path: Path) -> None:
-        if path in planned:
-            same = content_hash(path) == planned[path]
-        else:
-            same = all(imports.note(path) for imports in late)
-        if not same:
-            raise ValueError(f"{path} changed during the run; start it again")
-
-    for path in planned:
-        check(path)
+    paths = {name: path.absolute() for name, path in paths.items()}  # A user's code may `chdir`.
+    reads = _reads(spec)
     if fingerprint(*spec.modules) != spec.code:
         raise ValueError("the source changed during the run; start it again")
     function = getattr(importlib.import_module(module_of(spec.rule)), spec.rule)
-    with watching(check) if late else nullcontext():
+    if "out" not in paths:  # Only jobs on trials run the user's code.
         function(spec, **paths)
+        reads.settle()
+        return
+    from basis_mismatch.studies.trials.store import add_files_behind, files_behind
+
+    # The notes are taken before the output appears, so that a kill cannot lose them alone.
+    with atomic(paths["out"]) as (out,):
+        with watching(reads.listen):
+            function(spec, **paths | {"out": out})
+        inherited = files_behind([paths["solve"]] if "solve" in paths else [])
+        add_files_behind(out, inherited | reads.settle())
+
+
+def _reads(spec: Spec) -> Reads:
+    working, files = Path.cwd(), spec.user_files.values()
+    fixed = {Path(path): known for file in files for path, known in file.watched.items()}
+    scripts = {
+        LateFiles(Path(file.path), Path(file.notes), working): {
+            Path(path): known for path, known in file.late.items()
+        }
+        for file in files
+        if file.notes
+    }
+    return Reads(working, fixed, scripts)
 
 
 def main() -> None:
-    """Run the job of a spec; a fault ends in one line that names the job."""
+    """Run the job of a spec. If it fails, its last line says why."""
     spare_the_collector()
     parser = argparse.ArgumentParser(description=main.__doc__)
     parser.add_argument("spec", type=Path)
     parser.add_argument("paths", nargs="*", metavar="NAME=PATH", help="its inputs and outputs")
     arguments = parser.parse_args()
-    spec = Spec.read(arguments.spec)
-    pairs = (text.split("=", 1) for text in arguments.paths)
-    try:
-        execute(spec, **{name: Path(path) for name, path in pairs})
-    except (ValueError, TypeError, OSError, MemoryError) as error:
-        sys.stdout.flush()  # so that the log ends with the reason
-        sys.exit(f"error: {spec.subject}: {str(error) or 'out of memory'}")
+    paths = {name: Path(path) for name, path in (text.split("=", 1) for text in arguments.paths)}
+    supervise(lambda: execute(Spec.read(arguments.spec), **paths))
 
 
 if __name__ == "__main__":

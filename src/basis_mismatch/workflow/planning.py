@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable
+from contextlib import chdir
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +36,9 @@ def make_plan(
     """
     config = load_config(raw)
     plan = Plan(config.memory_limit_mb or (usable_memory() if local else None))
-    places = [*folders, Path()]
+    places, results = [folder.absolute() for folder in (*folders, Path())], results.absolute()
     for name, study in config.studies.items():
-        with about(f"study {name!r}"):
+        with about(f"study {name!r}"), chdir(Path.cwd()):  # A user's kernel may leave the folder.
             _add_study(plan, name, study, Sources(places, results))
     for name, record in config.records.items():
         _add_record(plan, name, record, Sources(places, results))
@@ -81,7 +82,8 @@ def _add_study(plan: Plan, name: str, study: Study, sources: Sources) -> None:
         "reference": reference,
         "position_units": outline.units,
         "measures": list(outline.measures),
-        "code": sources.code(),
+        "code": sources.code,
+        "files": sources.data,
     }
     whole = Block(0, min(size, study.trials), size, width)
     cost = costs.table_cost(len(outline.points), whole, study.trials, len(entries))
@@ -97,10 +99,13 @@ def _entry(name: str, kind: str, source: str, trials: int, points: list[Any]) ->
 
 def _add_record(plan: Plan, name: str, record: Record, sources: Sources) -> None:
     """A record whose files cannot be used becomes a job that fails, so that the others run."""
+    from basis_mismatch.files.readers import files_read  # It takes long, and studies do without.
+
     subject, folder = f"record {name!r}", sources.results / "records" / name
     try:
-        hashes = {key: sources.add(value) for key, value in record if isinstance(value, Path)}
-        paths = [Path(path) for path in sources.paths.values()]
+        named = {key: value for key, value in record if isinstance(value, Path)}
+        hashes = {key: sources.add(name, files_read) for key, name in named.items()}
+        paths = [Path(path) for files in sources.watched.values() for path in files]
         for output in OUTPUTS:
             if (folder / output).resolve() in paths:
                 raise ValueError(f"the results would overwrite the input {folder / output}")

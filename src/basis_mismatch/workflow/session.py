@@ -5,17 +5,21 @@ import sys
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from snakemake.exceptions import WorkflowError
-from snakemake.io import checkpoint_target
 from snakemake.logging import logger
+from snakemake_interface_logger_plugins.common import LogEvent
 
-from basis_mismatch.atomic import atomic
+from basis_mismatch.atomic import atomic, set_aside
+from basis_mismatch.workflow import internals
+from basis_mismatch.workflow.failures import Failures
+from basis_mismatch.workflow.leftovers import leftovers
 from basis_mismatch.workflow.lock import lock
 from basis_mismatch.workflow.outdated import is_published, outdated_files
 from basis_mismatch.workflow.overrides import with_types
 from basis_mismatch.workflow.plan import Plan
+from basis_mismatch.workflow.publish import foreign
 from basis_mismatch.workflow.spec import Spec
 
 PLAN = "results/.work/plan/{}.json"
@@ -31,7 +35,12 @@ class Session:
 
     def __init__(self, workflow: Any, config: dict[str, Any], rules: Any) -> None:
         self._workflow, self._config, self._rules = workflow, config, rules
-        self._prefixed = workflow.modifier.modify_path  # A module may have a `prefix`.
+        if workflow.storage_settings.default_storage_provider:
+            _refuse(
+                "default-storage-provider is not supported, since the jobs share their plan and "
+                "lock through the working folder; take it and shared-fs-usage out of your profile"
+            )
+        self._prefixed = internals.path_modifier(workflow)
         self._results = Path(self._prefixed("results/"))
         if not workflow.is_main_process:
             return
@@ -41,10 +50,17 @@ class Session:
                 lock(self._results.resolve())
             self._write_plan()
         except (ValueError, OSError) as error:
-            raise WorkflowError(str(error)) from None
+            _refuse(str(error))
         # Snakemake applies this to the sum of the local jobs, and on a cluster to each submission.
         if plan.memory_limit and "mem_mb" not in workflow.global_resources:
             workflow.register_resource("mem_mb", plan.memory_limit)
+        internals.before_deleting_outputs(workflow, self._keep_foreign_files)
+        self.failures = Failures(plan, self._results)
+        gone = ", ".join(map(str, leftovers(plan, self._results)))
+        self.notes = [f"note: not in this config, and left as they are: {gone}"] if gone else []
+        if self.failures.install():
+            for note in self.notes:
+                logger.warning(note)
         logger.info(f"Planned {len(plan.jobs):,} jobs.", extra={"session": self})
 
     @cached_property
@@ -61,14 +77,8 @@ class Session:
         return make_plan(config, folders, self._results, self._runs_jobs_here())
 
     def start(self) -> None:
-        """Lift Snakemake's default limit of 100 jobs a second, which these jobs never reach.
-
-        Under any limit, each job that ends leaves a timer that wakes the scheduler once a second
-        for the rest of the run. A thousand of them take a whole core.
-        """
-        scheduler = self._workflow.scheduler
-        if (limit := scheduler.job_rate_limiter) and (limit.max_jobs, limit.timespan) == (100, 1):
-            scheduler.job_rate_limiter = None
+        """Prepare the scheduler, which exists only once jobs are about to run."""
+        internals.lift_default_rate_limit(self._workflow)
 
     def names(self, rule: str) -> list[str]:
         """The studies or records that `rule` makes results for."""
@@ -150,8 +160,7 @@ class Session:
         def labels(wildcards: Any) -> dict[str, str]:
             job = self.result(rule, wildcards)
             if not is_published(job, self._published):
-                logger.error(f"{job.subject} is out of date; run the workflow, then --report")
-                raise SystemExit(1)  # Snakemake would show an exception with its traceback.
+                _refuse(f"{job.subject} is out of date; run the workflow, then --report")
             return {label: job.name}
 
         return labels
@@ -184,6 +193,12 @@ class Session:
                 with atomic(path) as (temporary,):
                     temporary.write_text(text)
 
+    def _keep_foreign_files(self) -> None:
+        for job in self.plan.results.values():
+            *results, stamp = map(Path, self._published(job))
+            for path in foreign(results, stamp):
+                set_aside(path)
+
     def _outputs(self, rule: str, **wildcards: str) -> list[str]:
         return [path.apply_wildcards(wildcards) for path in getattr(self._rules, rule).output]
 
@@ -191,9 +206,9 @@ class Session:
         return self._outputs(f"publish_{job.rule}", name=job.name)
 
     def _checked(self, paths: list[str]) -> list[str]:
-        """Have Snakemake make the stale or damaged ones again, as it does with incomplete ones."""
+        """Have Snakemake make the stale or damaged ones again."""
         if self._workflow.is_main_process:
-            self._workflow.dag.forcefiles.update(self._outdated.intersection(paths))
+            internals.force(self._workflow, self._outdated.intersection(paths))
         return paths
 
     @cached_property
@@ -212,10 +227,10 @@ class Session:
 
 
 def _spec_input(job: str) -> str:
-    """A spec as an input, marked so that hashes decide whether its job runs, and not file times.
+    return internals.judged_by_hash(PLAN.format(job))
 
-    For a job with such an input, Snakemake compares neither times nor its own records, but still
-    runs it after any job that it reads from. (Its log shows the input as <TBD>.) `ancient` would
-    not do: behind an ancient input, Snakemake overlooks even a job that is forced.
-    """
-    return checkpoint_target(PLAN.format(job))
+
+def _refuse(reason: str) -> NoReturn:
+    """Stop with one line. Snakemake would show an exception with its stack."""
+    logger.error(f"error: {reason}", extra={"event": LogEvent.ERROR, "exception": "WorkflowError"})
+    raise SystemExit(1)

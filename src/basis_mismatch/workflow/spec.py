@@ -13,12 +13,14 @@ class UserFile:
     Attributes:
         path: Where it is.
         watched: Its content hash and, for code, those of the modules that it imports, by path.
-        notes: For code, the folder with the notes on what it imports late.
+        notes: For code, the folder with the notes on what it imports or reads only as it runs.
+        late: The content hash of each of those files, by path.
     """
 
     path: str
     watched: dict[str, str]
     notes: str | None
+    late: dict[str, str]
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,8 @@ class Stages(ABC):
         """`functions` are those that the job loads by name, ours and the user's."""
         code = [function.partition(":")[0] for function in functions if function]
         own = [source for source in code if source in self.sources.paths]
+        if one and one.files and rule == "solve":
+            settings, own = settings | {"files": one.files}, [*own, one.files]
         name = one and (one.family if rule == "solve" and after else one.name)
         return self.plan.add(
             rule,
@@ -194,6 +196,11 @@ def _distinct(draws: Iterable[dict[str, Any] | None]) -> list[dict[str, Any]]:
 def user_files(sources: Sources, hashes: Iterable[str]) -> dict[str, UserFile]:
     """The user's files with these hashes, as a spec holds them."""
     return {
-        known: UserFile(sources.paths[known], sources.watched[known], sources.notes.get(known))
+        known: UserFile(
+            sources.paths[known],
+            sources.watched[known],
+            sources.notes.get(known),
+            sources.late.get(known, {}),
+        )
         for known in hashes
     }

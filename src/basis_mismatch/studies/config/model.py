@@ -157,6 +157,9 @@ class Estimator(Section):
     options: Options = Field({}, description="Further arguments of the solver.")
     oversampling: Count | None = Field(None, description="In a scene: its grid points to a cell.")
     trials: Trials | None = Field(None, description="Run it on only this many of the trials.")
+    files: Annotated[list[str], LIST] = Field(
+        [], description="For your own: files or folders that a child process of it reads."
+    )
 
 
 class Setting(Section):
@@ -236,7 +239,7 @@ class Study(Setting):
         False, description="Leave out points of the sweep that cannot be run, such as L > N."
     )
     estimators: Annotated[list[Annotated[Estimator, _or_name("name")]], LIST] = Field(
-        [], description="Names, or {name, label, options, trials}."
+        [], description="Names, or {name, label, options, trials, files}."
     )
     bounds: Annotated[list[Annotated[str, BeforeValidator(_name_or_file)]], LIST] = Field(
         [], description="Bounds and formulas to set beside the estimators."

@@ -43,7 +43,8 @@ class Series:
     """One estimator of a study: `solver`, and then BiCE if it is `corrected`.
 
     `family` is shared by a solver and its BiCE form, and `label` is the solver's legend text.
-    `swept` names the options that it takes from the sweep.
+    `swept` names the options that it takes from the sweep. `files` is the hash of those that the
+    config lists for it.
     """
 
     name: str
@@ -54,6 +55,7 @@ class Series:
     corrected: bool
     trials: int
     swept: tuple[str, ...] = ()
+    files: str | None = None
 
     def options_at(self, point: Point | Scene) -> dict[str, Any]:
         """Its own options, and the swept ones."""
@@ -124,7 +126,7 @@ def _corrected(
     if not matches and ".py" in target:
         function = sources.function(target)
         matches = [one for one in plain if one.solver.function == function]
-    if len(matches) == 1 and not (entry.options or entry.oversampling):
+    if len(matches) == 1 and not (entry.options or entry.oversampling or entry.files):
         base = replace(matches[0], trials=min(entry.trials or matches[0].trials, study.trials))
     else:
         base = _series(entry.model_copy(update={"label": None}), target, study, sources, scene)
@@ -154,11 +156,15 @@ def _series(entry: Estimator, name: str, study: Study, sources: Sources, scene: 
         given = given | {OVERSAMPLING: entry.oversampling}
     with about(name):
         options = _options(solver, given, sources, scene)
+        if entry.files and not solver.is_users:
+            raise ValueError("files: are for an estimator of your own")
+        with about("files"):
+            files = sources.listed(entry.files) if entry.files else None
     if entry.oversampling:
         name, label = f"{name}-{entry.oversampling}x", f"{label}, {entry.oversampling}×"
     name = entry.label or name
     trials = min(entry.trials or study.trials, study.trials)
-    return Series(name, name, entry.label or label, solver, options, False, trials)
+    return Series(name, name, entry.label or label, solver, options, False, trials, files=files)
 
 
 def _users_solver(text: str, sources: Sources, scene: bool) -> Solver:

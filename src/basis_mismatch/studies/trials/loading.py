@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.fingerprint import digest
-from basis_mismatch.studies.trials.watching import watching
+from basis_mismatch.studies.trials.progress import whereabouts
+from basis_mismatch.studies.trials.watching import Use, users_code, watching
 
 # What the user's last file has added to the search path, its own folder first, and has imported.
 _folders: list[str] = []
@@ -41,8 +42,10 @@ def located(reference: str, files: dict[str, str]) -> str:
 
 def call(function: Callable[..., Any], where: str, /, *arguments: Any, **options: Any) -> Any:
     """Call a user's function. Whatever it raises becomes one line that says where."""
+    script = getattr(function, "__globals__", {}).get("__file__")
     try:
-        return function(*arguments, **options)
+        with whereabouts.during(where), users_code(script, options.values()):
+            return function(*arguments, **options)
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         frame = frames[min(1, len(frames) - 1)]
@@ -93,8 +96,13 @@ def run_file(path: Path) -> tuple[ModuleType, set[Path]]:
     # Bytecode would go stale on an edit that keeps the file's size and the second of its change.
     sys.dont_write_bytecode = True
     searched = Counter(sys.path)
+
+    def collect(use: Use, file: Path) -> None:
+        if use is Use.RUN:
+            _helpers.add(file.resolve())
+
     try:
-        with watching(_helpers.add):
+        with watching(collect), users_code(str(path)):
             spec.loader.exec_module(module)
     except (Exception, SystemExit) as error:
         raise ValueError(f"{path.name} cannot be loaded: {type(error).__name__}: {error}") from None

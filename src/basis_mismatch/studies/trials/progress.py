@@ -1,8 +1,41 @@
-"""A long job's progress, in its log."""
+"""A job's progress: in its log, and for the process that reports its crash."""
 
+import mmap
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 SECONDS = 10.0
+
+
+class SharedText:
+    """A short text that a process can still read after its forked child wrote it and died."""
+
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, 16384)
+
+    def read(self) -> str:
+        """The text."""
+        return self._memory[: self._memory.find(b"\0", 0)].decode(errors="ignore")
+
+    def write(self, text: str) -> None:
+        """Replace it, by as much of `text` as fits."""
+        data = text.encode(errors="replace")[: len(self._memory) - 1] + b"\0"
+        self._memory[: len(data)] = data
+
+    @contextmanager
+    def during(self, text: str) -> Iterator[None]:
+        """Hold `text` for a while, unless an outer context holds one already."""
+        before = self.read()
+        self.write(before or text)
+        try:
+            yield
+        finally:
+            self.write(before)
+
+
+# The trial on which a user's function is at work.
+whereabouts = SharedText()
 
 
 class Progress:

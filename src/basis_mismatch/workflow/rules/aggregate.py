@@ -15,6 +15,7 @@ from basis_mismatch.atomic import atomic
 from basis_mismatch.studies.scenes.summary import MEASURES, SceneSummary
 from basis_mismatch.studies.trials.point import Block
 from basis_mismatch.studies.trials.statistics import Summary
+from basis_mismatch.studies.trials.store import files_behind
 from basis_mismatch.tables import describe, write_csv, write_table
 from basis_mismatch.workflow.spec import Spec
 
@@ -35,7 +36,9 @@ def aggregate(
     files = {role: by_hash[job] for role, job in spec.settings["blocks"].items()}
     settings, study = spec.settings, spec.settings["study"]
     points, units = _points(settings["sweep"]), settings["position_units"]
-    more = {"code": settings["code"]} | ({"position_units": units} if units else {})
+    read = settings["files"] | files_behind(files.values())
+    more = {"code": settings["code"], "files": dict(sorted(read.items()))}
+    more |= {"position_units": units} if units else {}
     fields = [("series", pa.string()), ("trial", pa.int64()), ("realisation", pa.int64())]
     fields += [
         (name, pa.bool_() if name == "failed" else pa.float64()) for name in _names(settings)
