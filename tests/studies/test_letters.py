@@ -6,6 +6,7 @@ import subprocess
 import warnings
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
 from fontTools.fontBuilder import FontBuilder
@@ -17,7 +18,7 @@ from studies.helpers import run, small
 from basis_mismatch.studies.figures import fonts, latex_text
 from basis_mismatch.studies.figures.latex_outlines import with_outlines
 from basis_mismatch.studies.figures.style import rc
-from basis_mismatch.studies.figures.text import check_math
+from basis_mismatch.studies.figures.text import check_math, fill
 from basis_mismatch.workflow.planning import make_plan
 
 RARE = "\U0010fff0"  # A code for private use, which no real font has.
@@ -107,6 +108,15 @@ def test_a_letter_that_mathematics_cannot_take_is_refused(title, message, instal
     assert not caplog.text
 
 
+def test_a_font_from_the_users_matplotlibrc_stays_first():
+    with matplotlib.rc_context({"font.family": "serif"}):
+        assert rc(planned())["font.family"] == ["serif", "DejaVu Sans"]
+
+
+def test_wide_letters_are_wrapped_sooner():
+    assert fill("谱" * 10, 10).split() == ["谱" * 5] * 2
+
+
 def test_a_node_without_the_planned_font_says_so():
     with pytest.raises(ValueError, match="needs the font Squares, which this machine lacks"):
         rc(planned() | {"fonts": ["DejaVu Sans", "Squares"]})
@@ -171,6 +181,7 @@ FOREIGN = ["Ελληνικά", "θ̂", "שלום עולם", "😀", "ℝ", "$x_{
 NOT_LATEX = [
     *(r"$x_\sup$", r"$x^\sqrt{2}$", r"$x^2'$", r"$a\hspace{1}b$", r"$\"o$", r"$\mathcal{l}$"),
     *(r"$\text{a_b}$", r"$\hat\sin$", r"$\genfrac{(}{)}{0}{}{a}{b}$", r"$\AA$", r"$\O$", r"$\o$"),
+    *(r"$\vec\mathrm{a}$", "$x^'$", r"$\hspace{1}$"),
 ]
 
 

@@ -51,13 +51,17 @@ def _families(texts: dict[str, str]) -> list[str]:
 
 def font_rc(names: list[str]) -> dict[str, Any]:
     """Matplotlib's settings for these fonts, which a cluster's node may lack."""
+    from matplotlib import rcParams
+
     if set(names) - set(_installed()):
         _look_for_new_fonts()
     if lacking := set(names) - set(_installed()):
         raise ValueError(f"the figure needs the font {min(lacking)}, which this machine lacks")
     # Type 42 holds only TrueType outlines. Fonts with others have version 0.5 of the table `maxp`.
     truetype = all(_font(name).get_sfnt_table("maxp")["version"][0] for name in names)
-    return {"font.family": names, "pdf.fonttype": 42 if truetype else 3}
+    # A font that the user's matplotlibrc names keeps its place, unless formulas need another.
+    own = rcParams["font.family"] if names[0] == MAIN else []
+    return {"font.family": [*own, *names], "pdf.fonttype": 42 if truetype else 3}
 
 
 def _beside_formulas(texts: dict[str, str]) -> str:

@@ -44,9 +44,7 @@ def latex_table(summary: pd.DataFrame, settings: dict[str, Any]) -> str:
             body.append(" & ".join(cells) + r" \\")
     columns = "l" * (len(keys) + 1) + "r" * (len(show) + len(counts))
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", *body, r"\hline", r"\end{tabular}"]
-    table_text = with_outlines(
-        "\n".join(lines), tex.doubtful, settings.get("fonts", ["DejaVu Sans"])
-    )
+    table_text = with_outlines("\n".join(lines), tex.doubtful, settings["fonts"])
     return f"% After \\pm comes one standard error.\n{table_text}\n"
 
 

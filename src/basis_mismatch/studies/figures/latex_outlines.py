@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.font_manager import FontProperties
 from matplotlib.path import Path
-from matplotlib.textpath import TextPath, text_to_path
+from matplotlib.textpath import text_to_path
 
 from basis_mismatch.studies.figures.fonts import SERIF
 from basis_mismatch.studies.figures.text import has_glyphs, literal
@@ -68,14 +68,15 @@ def _definition(piece: Piece, fonts: list[str]) -> str:
     fontset = "cm" if piece.formula and has_glyphs(piece.text, "cm") else "dejavusans"
     font = FontProperties(family=[SERIF, *fonts], size=_EM, math_fontfamily=fontset)
     text = piece.text if piece.formula else literal(piece.text)
-    path = TextPath((0, 0), text, prop=font)
+    vertices, codes = text_to_path.get_text_path(font, text, piece.formula)
+    points = np.reshape(vertices, (-1, 2)) * _EM / text_to_path.FONT_SCALE
     width = text_to_path.get_text_width_height_descent(piece.text, font, piece.formula)[0]
-    heights = np.append(path.vertices[path.codes != Path.CLOSEPOLY, 1], 0)
+    heights = np.append(points[np.not_equal(codes, Path.CLOSEPOLY), 1], 0)
     box = "".join(f"{{{size / _EM:.3f}}}" for size in (width, heights.max(), abs(heights.min())))
     needs = "".join(rf"\bm@needs{{{name}}}" for name in piece.needs)
     # Readers copy and search this text, which stands in for two invisible full stops.
     actual = piece.text.encode("utf-16-be").hex().upper()
-    drawing = textwrap.fill(" ".join(_operators(path)), 100)
+    drawing = textwrap.fill(" ".join(_operators(Path(points, codes))), 100)
     return f"\\bm@outline{{{piece.latex}}}{{{needs}\\bm@draw{box}{{{actual}}}{{%\n{drawing}}}}}%"
 
 

@@ -59,8 +59,9 @@ _MATHTEXT_ONLY = re.compile(
     rf"""\\(hspace|genfrac|middle|["'`~.^\[\]])  # other arguments, or another meaning
     | \\(left|right)\s*\\(left|right)  # \leftparen and its like
     | \^\s*(\\[A-Za-z]+|.|\{{.*\}})\s*' | '\s*_.*\^  # a prime as a second superscript
-    | ([_^]|\\(hat|bar|tilde|d*dot|vec|breve|acute|grave|wide[a-z]+|mathring))\s*  # no braces
-      \\(?!({"|".join(_SYMBOL_NAMES)}|prime|math(rm|it|bf|sf|tt|cal))(?![A-Za-z]))
+    | (?<!\\)[_^]\s*('|$|\\(?!prime|math(rm|it|bf|sf|tt|cal)))  # a script without braces
+    | \\(hat|bar|tilde|d+ot|vec|breve|acute|grave|(wide|over)[a-z]+|mathring)(?![a-z])\s*
+      ([_^'}}]|$|\\(?!({"|".join(_SYMBOL_NAMES)})(?![A-Za-z])))  # an accent without them
     | \\mathcal\s*\{{[^}}]*[^A-Z}} ]  # it has only capitals
     """,
     re.VERBOSE,

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from basis_mismatch.studies.figures import page, rows
 from basis_mismatch.studies.figures.panel import draw_panel
 from basis_mismatch.studies.figures.style import FAILURE, SKIPPED, styles
-from basis_mismatch.studies.figures.text import written
+from basis_mismatch.studies.figures.text import length, written
 
 
 def draw_lines(table: pd.DataFrame, settings: dict[str, Any]) -> Figure:
@@ -61,7 +61,7 @@ def draw_lines(table: pd.DataFrame, settings: dict[str, Any]) -> Figure:
         figure.set_figheight(tall * count + heading + page.add_legend(figure, handles))
         page.thin_ticks(figure)
     else:
-        longest = max(len(str(handle.get_label())) for handle in handles)
+        longest = max(length(str(handle.get_label())) for handle in handles)
         across = max(1, min(len(handles), int(width / (0.85 + 0.068 * longest))))
         page.add_legend(figure, handles, across)
         height = (3.7 if count == 1 else 2.8) * count + 0.7

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from basis_mismatch.studies.figures.text import fill, literal, written
+from basis_mismatch.studies.figures.text import fill, length, literal, written
 
 MOST_PANELS = 12
 _LETTERS_AN_INCH = 15  # of 8 pt type, with some to spare
@@ -20,7 +20,7 @@ def fitted(text: str, inches: float) -> str:
     """`text` in lines of about this length. A unit in brackets is the first to move down."""
     letters = int(_LETTERS_AN_INCH * inches)
     name, bracket, unit = text.rpartition(" (")
-    if len(text) > letters >= len(name) and bracket and "$" not in text:
+    if length(text) > letters >= length(name) and bracket and "$" not in text:
         return f"{name}\n{fill(f'({unit}', letters)}"
     return "\n".join(fill(line, letters) for line in text.split("\n"))
 

@@ -81,11 +81,7 @@ _VARIANTS = ("-", (0, (1, 1)), (0, (4, 1, 1, 1)), (0, (4, 1, 1, 1, 1, 1)))
 
 def rc(settings: dict[str, Any]) -> dict[Any, Any]:
     """Matplotlib's settings, for the screen or for the width at which the figure is printed."""
-    return (
-        _RC
-        | font_rc(settings.get("fonts", ["DejaVu Sans"]))
-        | (_PRINTED_RC if settings["width"] else {})
-    )
+    return _RC | font_rc(settings["fonts"]) | (_PRINTED_RC if settings["width"] else {})
 
 
 def styles(lines: list[dict[str, Any]], settings: dict[str, Any]) -> dict[str, dict[str, Any]]:

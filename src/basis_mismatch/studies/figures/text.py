@@ -3,6 +3,7 @@
 import logging
 import re
 import textwrap
+import unicodedata
 from typing import Any
 
 MATH = re.compile(r"(?<!\\)\$(.+?)(?<!\\)\$")
@@ -51,8 +52,14 @@ def written(text: str, settings: dict[str, Any]) -> str:
     return text.replace("\t", " ") if settings["math"] else literal(text)
 
 
+def length(text: str) -> int:
+    """How many Latin letters are as wide as `text`. A Chinese one counts as two."""
+    return len(text) + sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+
+
 def fill(text: str, letters: int) -> str:
     """`text` in lines of about this many letters, with no break within mathematics."""
+    letters = letters * len(text) // length(text) if text else letters
     if "$" not in text:
         return textwrap.fill(text, letters)
     # Spaces in a formula are hidden as NUL, which textwrap takes for a letter.
