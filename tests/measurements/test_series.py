@@ -33,7 +33,7 @@ JITTERED = T + np.random.default_rng(0).uniform(0, 0.02, len(T))
         (T, 47.31, [0.52]),  # Only the values tell these.
         (T, 60, [1.0, 0.3417]),
         (T, 1, [0.07, 0.83]),
-        (20 + T, 60, [1.0]),  # Only x tells this one.
+        (20 + T, 65.536, [20 / 65.536]),  # Only x tells this one.
     ],
 )
 def test_a_clock_that_wraps_is_counted_on(tmp_path, t, size, frequencies):

@@ -19,7 +19,7 @@ _AXIS = re.compile(
     r"|(second|minute|hour|day|month|year)s?"
 )
 _INDEX = ("x", "index", "sample", "sequence")
-_ERROR = r"e|err(?:or)?s?|sig(?:ma)?|std(?:dev|err)?|sd|unc(?:ertainty)?"
+_ERRORS = ("err", "error", "errors", "sigma", "std", "stddev", "stderr", "sd", "unc", "uncertainty")
 _PARTS = (("real", "imag"), ("real", "imaginary"), ("re", "im"), ("i", "q"))
 
 
@@ -76,20 +76,20 @@ def assign_roles(table: Table, record: Record, taken: list[int]) -> Roles:
 
 
 def _error_columns(table: Table, free: list[int]) -> list[int]:
-    """Those named like 'magerr', 'e_mag' or 'dmag' after 'mag', or like 'error' after any column.
+    """Those like 'magerr', 'e_mag' or 'dmag' beside 'mag', or like 'error' after the values."""
+    names = {index: _own_name(table.headings[index]) for index in free}
+    values = {name for name in names.values() if name and not _AXIS.fullmatch(name)}
 
-    One that follows the axis is not such: the errors may be the very values to fit.
-    """
-    names = [_own_name(table.headings[index]) for index in free]
-    return [
-        index
-        for index, before, name in zip(free[1:], names, names[1:], strict=False)
-        if before
-        and len(name) > 1
-        and not _AXIS.fullmatch(before)
-        and table.numeric.index(index) > 1
-        and re.fullmatch(rf"({before})?({_ERROR})|({_ERROR}|d){before}", name)
-    ]
+    def is_error(index: int, name: str) -> bool:
+        if name in _ERRORS:  # As the second column, the errors are the very values to fit.
+            return table.numeric.index(index) > 1 and bool(values - {name})
+        stems = {
+            stem for word in _ERRORS for stem in (name.removesuffix(word), name.removeprefix(word))
+        }
+        stems |= {name.removeprefix("e"), name.removeprefix("d")}
+        return not values.isdisjoint(stems - {name})
+
+    return [index for index, name in names.items() if name and is_error(index, name)]
 
 
 def coordinate_columns(table: Table, among: list[int]) -> list[int]:

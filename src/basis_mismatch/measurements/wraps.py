@@ -4,7 +4,7 @@ import numpy as np
 
 from basis_mismatch.files.table import bare_name
 from basis_mismatch.files.units import is_time
-from basis_mismatch.measurements.continuity import Line
+from basis_mismatch.measurements.continuity import Line, signal_energy
 from basis_mismatch.measurements.data import Quantity
 from basis_mismatch.measurements.runs import DIFFERENT, difference, find_runs
 from basis_mismatch.measurements.settings import Record
@@ -31,8 +31,10 @@ def unwrapped(
     size, is_counter = wrap
     counted = x + size * np.repeat(np.arange(len(runs)), list(map(len, runs)))
     if has_tones:
-        has_wrapped = _tones_run_on(x, counted, y, runs, step, is_counter)
-    else:  # Runs that have the same values at the same x are repeats.
+        has_wrapped = not _repeat(x, y, runs) and _tones_run_on(
+            x, counted, y, runs, step, is_counter
+        )
+    else:  # Runs that have much the same values at the same x are repeats.
         share = difference(x, y, runs, step, record) if is_counter else 0.0
         has_wrapped = share is None or share > DIFFERENT
     return (counted, size) if has_wrapped else None
@@ -70,6 +72,16 @@ def _wrap(x: np.ndarray, runs: list[np.ndarray], step: float) -> tuple[float, bo
     else:
         is_counter = is_late and (len(runs) > 2 or x[-1] > x[0])
     return float(sizes[best]), bool(is_counter)
+
+
+def _repeat(x: np.ndarray, y: np.ndarray, runs: list[np.ndarray]) -> bool:
+    """Whether the two longest runs have a signal at the same x, and differ there only by noise."""
+    first, second = sorted(runs, key=len)[-2:]
+    _, at_first, at_second = np.intersect1d(x[first], x[second], return_indices=True)
+    if len(at_first) < _SHORTEST_SERIES:
+        return False
+    one, other = y[first[at_first]], y[second[at_second]]
+    return signal_energy(one + other) > 0 and signal_energy(one - other) == 0
 
 
 def _tones_run_on(

@@ -219,6 +219,13 @@ def test_a_spreadsheets_date_numbers_count_days(tmp_path):
     assert load(write(tmp_path, "Date,y\n" + rows.replace("4529", "199"))).x_axis.unit == ""
 
 
+@pytest.mark.parametrize(("first", "start"), [(45296, 45296), (20240105, 0)])
+def test_dates_that_are_numbers_take_their_times_too(tmp_path, first, start):
+    rows = "".join(f"{first + n // 2},{6 + n % 2 * 12}:00,5\n" for n in range(4))
+    data = load(write(tmp_path, "date,time,y\n" + rows))
+    assert (data.x - start).tolist() == [0.25, 0.75, 1.25, 1.75]
+
+
 def test_time_zones_and_midnight(tmp_path):
     text = (
         "t,y\n2024-03-31 01:00+01:00,1\n2024-03-31 08:00+02:00,2\n"

@@ -156,6 +156,10 @@ def test_a_column_of_errors_is_no_candidate_for_the_values(tmp_path, names):
     assert "give it as --errors" in data.notes[0]
 
 
+def test_the_errors_may_come_first(tmp_path):
+    assert load(table(tmp_path, "mag_err,mag,mjd", "{b},{a},{x}")).y.tolist() == A
+
+
 def test_a_lone_column_of_errors_is_the_values(tmp_path):
     assert load(table(tmp_path, "angle,error", "{x},{a}")).y.tolist() == A
 

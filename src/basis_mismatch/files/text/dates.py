@@ -44,12 +44,19 @@ def is_duration(cell: str) -> bool:
     return bool(_DURATION.fullmatch(cell))
 
 
-def date_and_time(kinds: Sequence[str], names: Sequence[str]) -> dict[int, tuple[int, int]]:
+def date_and_time(
+    kinds: Sequence[str], names: Sequence[str], day_numbers: bool = False
+) -> dict[int, tuple[int, int]]:
     """For each half of a time stamp in two columns, the column of its date and that of its time.
 
-    The time follows the date. Or else it is called so, or precedes the only date.
+    The time follows the date. Or else it is called so, or precedes the only date. With
+    `day_numbers`, numbers that are called dates count too.
     """
-    days = [c for c, kind in enumerate(kinds) if kind == "date"]
+    days = [
+        c
+        for c, kind in enumerate(kinds)
+        if kind == "date" or (day_numbers and kind == "number" and bare_name(names[c]) == "date")
+    ]
     pairs = [(c, c + 1) for c in days if kinds[c + 1 : c + 2] == ["clock"]]
     if len(days) == 1 and not pairs:
         pairs = [
@@ -156,6 +163,13 @@ def clock_times(cells: Sequence[str], place: Place) -> Column:
         raise ValueError(f"{place(row)}: the times pass midnight; add a column with the dates")
     seconds[known] += _DAY_SECONDS * np.r_[0, np.cumsum(midnights)]
     return Column(seconds, "s", notes=("The times pass midnight, and are counted on.",))
+
+
+def time_of_day(cells: Sequence[str], place: Place) -> np.ndarray:
+    """The times that go with some dates, in days."""
+    known = np.array([not is_missing(cell) for cell in cells])
+    filled = [_in_hours(cell) if ok else "0:00" for cell, ok in zip(cells, known, strict=True)]
+    return np.where(known, _clocks(filled, place) / _ONE_DAY, np.nan)
 
 
 def _in_hours(cell: str) -> str:

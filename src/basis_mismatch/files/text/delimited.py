@@ -24,6 +24,7 @@ from basis_mismatch.files.text.dates import (
     date_and_time,
     dates,
     joined_cells,
+    time_of_day,
 )
 from basis_mismatch.files.text.decoding import read_lines
 from basis_mismatch.files.text.layout import (
@@ -72,7 +73,9 @@ def table_in(lines: list[str], options: ReadOptions) -> Table:
     if len(lines) > limits.SAMPLES and not options.in_part:
         limits.check_rows(count_rows(lines[layout.first_line - 1 :]))
 
-    stamps = date_and_time(layout.kinds, [heading.name for heading in layout.headings])
+    stamps = date_and_time(
+        layout.kinds, [heading.name for heading in layout.headings], day_numbers=True
+    )
 
     def read(indices: Sequence[int]) -> list[Column]:
         if len(lines) * len(indices) > limits.VALUES:
@@ -90,7 +93,9 @@ def table_in(lines: list[str], options: ReadOptions) -> Table:
             leading = rows[0] > 1 and lines[rows[0] - 2] == '""'  # How pandas writes a gap.
             table.gap = rows[0] - 1 if leading else next(blank, None)
         return [
-            _convert(table, layout, options, i, [cells[c] for c in sources[i]]) for i in indices
+            _joined(table, layout, options, {c: cells[c] for c in sources[i]})
+            or _convert(table, layout, options, i, cells[i])
+            for i in indices
         ]
 
     table = Table(layout.headings, read, time_base=time_base)
@@ -159,16 +164,31 @@ def _is_remark(cells: list[str], layout: Layout) -> bool:
     return layout.kinds[-1] == "text" or not is_value(cells[len(layout.kinds)])
 
 
+def _joined(
+    table: Table, layout: Layout, options: ReadOptions, sources: dict[int, list[str]]
+) -> Column | None:
+    """A column of whole days with that of their times, if these are such."""
+    if len(sources) != 2:
+        return None
+    (day, days), (clock, clocks) = sources.items()
+    if layout.kinds[day] == "date":
+        both = joined_cells(days, clocks)
+        return dates(both, options.date_order, partial(table.cell, index=day)) if both else None
+    column = _convert(table, layout, options, day, days)
+    if column.unit != "day" or np.nansum(column.values % 1):
+        return None
+    times = time_of_day(clocks, partial(table.cell, index=clock))
+    return replace(column, values=column.values + times)
+
+
 def _convert(
-    table: Table, layout: Layout, options: ReadOptions, index: int, sources: list[list[str]]
+    table: Table, layout: Layout, options: ReadOptions, index: int, cells: list[str]
 ) -> Column:
-    place, cells = partial(table.cell, index=index), sources[0]
-    if len(sources) == 2 and (stamps := joined_cells(*sources)):
-        return dates(stamps, options.date_order, place)
+    place = partial(table.cell, index=index)
     if layout.kinds[index] == "date":
         return dates(cells, options.date_order, place)
     if layout.kinds[index] in ("clock", "duration"):
-        return clock_times(sources[-1], place)
+        return clock_times(cells, place)
     unit = layout.headings[index].unit
     if not unit and (column := compact_dates(cells)):
         return column

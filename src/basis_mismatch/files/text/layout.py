@@ -248,7 +248,7 @@ def _are_units(cells: list[str]) -> bool:
 def _headings(header: list[list[str]], kinds: list[str], sample: list[list[str]]) -> list[Heading]:
     rows = [row + [""] * len(kinds) for row in header] or [[""] * len(kinds)]
     units = rows.pop() if len(rows) > 1 and _are_units(rows[-1]) else [""] * len(kinds)
-    stamps = date_and_time(kinds, rows[-1])
+    stamps = date_and_time(kinds, rows[-1], day_numbers=True)
     return [
         Heading(
             name=rows[-1][c],
@@ -262,7 +262,7 @@ def _headings(header: list[list[str]], kinds: list[str], sample: list[list[str]]
             text=next((row[c] for row in sample if row[c:] and kind(row[c]) == "text"), "")
             if name == "text"
             else "",
-            joined=c in stamps and name != "date",
+            joined=c in stamps and c == stamps[c][1],
         )
         for c, name in enumerate(kinds)
     ]

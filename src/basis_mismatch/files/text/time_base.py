@@ -60,7 +60,7 @@ def _labview(lines: list[str]) -> TimeBase | None:
     seams, rows, start, step = [], 0, at + 1, base.step
     for end in ends[1:]:
         # A row of a header starts with a word, and a row of data with x or with the separator.
-        top = next(n for n in range(start, end + 1) if lines[n].lstrip('"')[:1].isalpha())
+        top = next(n for n in range(start, end + 1) if re.match(r'"?[A-Za-z*]', lines[n]))
         own = _labview_base(fields | _fields(lines[top:end]))
         if lines[end] != names or own.step != step:
             raise ValueError(
