@@ -1,1 +1,1 @@
-"""The solvers against their peers: `python -m benchmarks --help`."""
+"""Speed against peers, `python -m benchmarks`, and accuracy, `python -m benchmarks.accuracy`."""

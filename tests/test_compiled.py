@@ -32,10 +32,12 @@ def answer(package, value, **variables):
     return subprocess.check_output(command, cwd=package.parent, env=environment, text=True).strip()
 
 
+@pytest.mark.slow
 def test_the_cache_serves_until_a_callee_in_another_file_changes(package):
     assert [answer(package, value) for value in (1, 1, 2)] == ["1 0", "1 1", "2 0"]
 
 
+@pytest.mark.slow
 def test_nothing_needs_to_be_writable(package):
     blocked = package / "__pycache__"
     blocked.touch()  # Not even root can make a folder of it.

@@ -121,6 +121,7 @@ def test_it_lies_under_the_posterior_mean_through_the_threshold(scene):
         assert z_score(squared_errors(kernel, best, truth), bound(scene, noise)) > -4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimate", [bm.root_music, bm.esprit, bm.nomp, bm.sparse_bayesian, bm.recover]
 )

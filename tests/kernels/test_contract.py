@@ -146,7 +146,7 @@ def test_noise_free_components_are_recovered_exactly(name, kind):
 
 
 @every_kernel
-@pytest.mark.parametrize("noise", ["white", "local"])
+@pytest.mark.parametrize("noise", ["white", pytest.param("local", marks=pytest.mark.slow)])
 def test_results_do_not_depend_on_units_or_origin(name, noise):
     samples = axis("subset")
     kernel = build(name, samples)

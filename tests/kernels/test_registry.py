@@ -141,6 +141,7 @@ def test_a_new_kernel_serves_a_config_and_reruns_only_what_uses_it(copy):
     assert rerun(config) == {"new", "peaks"}
 
 
+@pytest.mark.slow
 def test_every_kind_of_option_reaches_the_kernel(copy):
     kinds = {"a": "number", "b": "count", "c": "range", "d": "switch"}
     options = ", ".join(f"{name!r}: KernelOption({kind!r}, '')" for name, kind in kinds.items())
@@ -155,6 +156,7 @@ ENTRY = KernelEntry("lorentzian", options={{{options}}})
     assert copy.attempt(command)[1] == "error: {'a': 0.0, 'b': 2, 'c': (1.0, 2.0), 'd': True}\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("entry", "message"),
     [

@@ -44,6 +44,7 @@ def test_constant_or_pure_noise_gives_an_offset_and_no_components(y, noise):
     assert fit.background_std[0] == pytest.approx(y.std() / 20, rel=0.3, abs=1e-12)
 
 
+@pytest.mark.slow
 @either_noise
 @pytest.mark.parametrize("background", [None, "trend"])
 @pytest.mark.parametrize(
@@ -201,6 +202,7 @@ def test_too_few_too_many_and_out_of_range_components_are_noted():
     assert limited.stop_reason == "limit" and "incomplete" in kinds(limited)
 
 
+@pytest.mark.slow
 def test_a_transient_at_the_start_draws_no_broad_lines():
     kernel = K.Tone(T, free_damping=True)
     y = noisy(kernel.atoms([0.1], [0.01])[:, 0], 1e-4)

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from kernels.cases import K, noise_like
+from monte_carlo import Effort
 from scipy.optimize import linear_sum_assignment
 from scipy.signal import lfilter
 
@@ -67,10 +68,10 @@ def test_there_is_no_floor(variance):
 @slow
 @pytest.mark.parametrize("variance", [1e-6, 1e-3, 1 / 36])
 @pytest.mark.parametrize("snr_db", [40, 60, 80, 100, 120, 140])
-def test_amplitude_error_meets_the_joint_bound(variance, snr_db, record_property):
-    gap = decibels(error_over_bound(200, 300, variance, snr_db, 20, seed=snr_db))
-    record_property("figure", str(gap))
-    assert abs(gap) < 0.7
+def test_amplitude_error_meets_the_joint_bound(variance, snr_db, effort, record_property):
+    ratios = error_over_bound(200, 300, variance, snr_db, effort.size(4, 20), seed=snr_db)
+    record_property("figure", str(decibels(ratios)))
+    effort.assert_on_bound(ratios.ravel(), decibels=0.7)
 
 
 @pytest.mark.parametrize("variance", [1e-3, pytest.param(1 / 36, marks=slow)])
@@ -93,10 +94,10 @@ def test_few_measurements_rarely_fail(record_property):
 
 
 @slow
-def test_tones_of_unknown_number_from_a_subset_of_samples(record_property):
+def test_tones_of_unknown_number_from_a_subset_of_samples(effort, record_property):
     rng = np.random.default_rng(2)
     right, alarms, ratios, covered = [], [], [], []
-    while len(right) < 500:
+    while len(right) < effort.size(80, 500):
         frequencies = np.sort(rng.uniform(-0.5, 0.5, rng.integers(2, 9)))
         if np.diff(frequencies, append=frequencies[0] + 1).min() < 2 / 256:
             continue
@@ -114,23 +115,24 @@ def test_tones_of_unknown_number_from_a_subset_of_samples(record_property):
     record_property(
         "figure", str((np.mean(right), decibels(ratios), np.mean(covered), np.mean(alarms)))
     )
-    assert np.mean(right) >= 0.97
-    assert abs(decibels(ratios)) < 1
-    assert 0.93 <= np.mean(covered) <= 0.97
-    assert np.mean(alarms) <= 0.02
+    effort.assert_rare(~np.array(right), limit=0.03, usual=0.01)
+    effort.assert_on_bound(ratios, decibels=1)
+    effort.assert_rare(~np.array(covered), limit=0.07, usual=0.05)
+    effort.assert_rare(covered, limit=0.97, usual=0.95)
+    effort.assert_rare(alarms, limit=0.02, usual=0.01)
 
 
 @slow
 @pytest.mark.parametrize("sparsity", [None, 2])
-def test_tones_half_a_bin_apart_are_resolved(sparsity, record_property):
+def test_tones_half_a_bin_apart_are_resolved(sparsity, effort, record_property):
     rng = np.random.default_rng(3)
     kernel = K.Tone(np.arange(64))
-    pairs = rng.uniform(-0.45, 0.45, (500, 1)) + np.array([0, 0.5 / 64])
+    pairs = rng.uniform(-0.45, 0.45, (effort.size(100, 500), 1)) + np.array([0, 0.5 / 64])
     Y = np.array([kernel.atoms(pair) @ np.exp(2j * np.pi * rng.random(2)) for pair in pairs]).T
     fit = bm.recover(Y + noise_like(Y, 1e-3, rng), kernel, sparsity=sparsity)
     near = np.abs(np.sort(fit.positions[:2], axis=0) - pairs.T).max(0) < 0.25 / 64
     record_property("figure", str(np.mean(near & (fit.count == 2))))
-    assert np.mean(near & (fit.count == 2)) >= 0.95
+    effort.assert_rare(~near | (fit.count != 2), limit=0.05, usual=0.01)
 
 
 @pytest.mark.parametrize("noise", ["white", "local"])
@@ -139,18 +141,18 @@ def test_tones_half_a_bin_apart_are_resolved(sparsity, record_property):
     [K.Sinusoid(np.arange(512)), pytest.param(K.Sinc(np.arange(450)), marks=slow)],
     ids=repr,
 )
-def test_false_alarms_come_at_the_stated_rate(kernel, noise):
-    Y = np.random.default_rng(4).normal(size=(len(kernel.samples), 150))
+def test_false_alarms_come_at_the_stated_rate(kernel, noise, effort):
+    records = effort.size(60, 150) if isinstance(kernel, K.Sinc) else 150
+    Y = np.random.default_rng(4).normal(size=(len(kernel.samples), records))
     rate = np.mean(bm.recover(Y, kernel, false_alarm=0.2, noise=noise).count > 0)
-    assert rate == pytest.approx(0.2, abs=3 * np.sqrt(0.2 * 0.8 / 150))
+    assert rate == pytest.approx(0.2, abs=3 * np.sqrt(0.2 * 0.8 / records))
 
 
-@pytest.mark.parametrize(
-    ("size", "records"), [(512, 10), *(pytest.param(n, 100, marks=slow) for n in (256, 1024))]
-)
+@slow
+@pytest.mark.parametrize(("size", "full"), [(256, 100), (512, 10), (1024, 100)])
 @pytest.mark.parametrize("kind", [K.Sinusoid, K.Tone])
-def test_local_noise_gives_honest_intervals_in_red_noise(kind, size, records, record_property):
-    rng = np.random.default_rng(5)
+def test_local_noise_gives_honest_intervals_in_red_noise(kind, size, full, effort, record_property):
+    rng, records = np.random.default_rng(5), effort.size(10, full)
     kernel, covered, spurious = kind(np.arange(size)), [], 0
     for _ in range(records):
         frequencies = np.array([0.04, 0.17, 0.36]) + rng.uniform(-0.02, 0.02, 3)
@@ -164,7 +166,7 @@ def test_local_noise_gives_honest_intervals_in_red_noise(kind, size, records, re
         covered.extend(errors.min(1) < 1.96 * fit.position_std[errors.argmin(1)])
         spurious += np.sum(errors.min(0) > 0.5 / size)
     record_property("figure", str((np.mean(covered), spurious / records)))
-    assert np.mean(covered) >= 0.9
+    Effort(records == full).assert_rare(~np.array(covered), limit=0.1, usual=0.05)
     assert spurious / records <= 0.2
 
 
@@ -183,6 +185,7 @@ def test_twenty_tones_in_many_scattered_samples_fit_in_memory(record_property):
     assert peak < 0.7e9
 
 
+@slow
 @pytest.mark.parametrize(
     ("kernel", "grid", "measurements"),
     [

@@ -149,6 +149,7 @@ def test_the_spectrum_of_white_noise_lies_at_its_variance():
     assert (spectrum.power < spectrum.threshold).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["tone", "sinusoid", "gaussian", "template-free"])
 def test_a_long_record_needs_no_dictionary(name):
     rng = np.random.default_rng(6)
@@ -179,6 +180,7 @@ def test_scans_without_a_table_of_atoms_find_the_same(name, monkeypatch):
     assert_allclose(fit.spectrum.power, tabled.spectrum.power, atol=0.05 * fit.noise_variance)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(
     st.sampled_from(list(KERNELS)),

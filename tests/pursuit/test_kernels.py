@@ -1,5 +1,7 @@
 """`recover` on each kernel: its error against the joint bound, and its false alarms."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from kernels.cases import K, noise_like
@@ -107,7 +109,7 @@ class Case:
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
-def test_errors_meet_the_joint_bound(name, record_property):
+def test_errors_meet_the_joint_bound(name, effort, record_property):
     """The efficient estimator sees the same noise, so that few records measure the gap well."""
     case, rng, errors, counts = Case(name), np.random.default_rng(0), [], []
     linear = case.efficient()
@@ -122,7 +124,7 @@ def test_errors_meet_the_joint_bound(name, record_property):
     ).position_variance.ravel()[: case.truth.size]
     level = case.variance / (1 + np.iscomplexobj(case.y))
     assert_allclose(level * (linear**2).sum(1), bound, rtol=1e-3)
-    for _ in range(60):
+    for _ in range(effort.size(30, 60)):
         noise = noise_like(case.y, case.variance, rng)
         fit = bm.recover(case.y + noise, case.kernel)
         gaps = fit.positions[:, None] - case.truth
@@ -137,50 +139,61 @@ def test_errors_meet_the_joint_bound(name, record_property):
     gap = 10 * np.log10(np.divide(*np.sum(errors, axis=0)))
     record_property("figure", str((gap, np.bincount(counts))))
     assert abs(gap) < 0.5
-    assert np.sum(np.array(counts) != len(case.truth)) <= binom.isf(1e-3, 60, 0.02)
+    assert np.sum(np.array(counts) != len(case.truth)) <= binom.isf(1e-3, len(counts), 0.02)
+
+
+@cache
+def alarms(name, effort):
+    """Whether each record of pure noise yields a component."""
+    case = Case(name)
+    records = effort.size(300, 1500) if len(case.y) < 30 else effort.size(100, 400)
+    noise = noise_like(case.y, 1, np.random.default_rng(1), (records,))
+    return bm.recover(noise, case.kernel).count > 0
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("alarms")
 @pytest.mark.parametrize("name", CASES)
-def test_pure_noise_seldom_yields_a_component(name, record_property):
-    case = Case(name)
-    noise = noise_like(case.y, 1, np.random.default_rng(1), (1500 if len(case.y) < 30 else 400,))
-    rate = np.mean(bm.recover(noise, case.kernel).count > 0)
-    record_property("figure", str(rate))
-    assert rate <= 0.02
+def test_pure_noise_seldom_yields_a_component(name, effort, record_property):
+    record_property("figure", str(np.mean(alarms(name, effort))))
+    effort.assert_rare(alarms(name, effort), limit=0.02, usual=0.01)
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("alarms")
+def test_pure_noise_seldom_yields_a_component_over_all_kernels(effort):
+    assert np.mean(np.concatenate([alarms(name, effort) for name in CASES])) <= 0.02
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["frame", "cube", "solid array"])
-def test_the_rate_of_false_alarms_is_the_one_asked_for_over_an_area_or_a_volume(name):
-    case = Case(name)
-    noise = noise_like(case.y, 1, np.random.default_rng(2), (300,))
+def test_the_rate_of_false_alarms_is_the_one_asked_for_over_an_area_or_a_volume(name, effort):
+    case, records = Case(name), effort.size(150, 300)
+    noise = noise_like(case.y, 1, np.random.default_rng(2), (records,))
     fit = bm.recover(noise, case.kernel, noise="white", mismatch="none", false_alarm=0.2)
     # 0.2 is the expected number of peaks above the threshold, of which a record may have several.
-    low, high = binom.ppf([1e-3, 1 - 1e-3], 300, 1 - np.exp(-0.2))
+    low, high = binom.ppf([1e-3, 1 - 1e-3], records, 1 - np.exp(-0.2))
     assert 0.7 * low <= np.count_nonzero(fit.count) <= high
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("mean", [0.3, 3, 300])
 @pytest.mark.parametrize("kernel", [K.Peak(T), K.Decay(T)], ids=["peak", "decay"])
-def test_pure_counts_seldom_yield_a_component(kernel, mean, record_property):
-    counts = np.random.default_rng(3).poisson(mean, (200, 200))
-    rate = np.mean(bm.recover(counts, kernel, errors="poisson").count > 0)
-    record_property("figure", str(rate))
-    assert rate <= 0.02
+def test_pure_counts_seldom_yield_a_component(kernel, mean, effort, record_property):
+    counts = np.random.default_rng(3).poisson(mean, (200, effort.size(60, 200)))
+    found = bm.recover(counts, kernel, errors="poisson").count > 0
+    record_property("figure", str(np.mean(found)))
+    effort.assert_rare(found, limit=0.02, usual=0.01)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("snapshots", [10, 200])
-def test_the_covariance_of_pure_noise_seldom_yields_a_source(snapshots, record_property):
+def test_the_covariance_of_pure_noise_seldom_yields_a_source(snapshots, effort, record_property):
     rng, kernel = np.random.default_rng(4), K.LineArray([0, 0.5, 1, 2.5, 4])
-    records = noise_like(np.zeros((400, 5, snapshots), complex), 1, rng)
-    rate = np.mean(
-        [bm.recover(y, kernel, snapshots=True, uncorrelated=True).count > 0 for y in records]
-    )
-    record_property("figure", str(rate))
-    assert rate <= 0.02
+    records = noise_like(np.zeros((effort.size(150, 400), 5, snapshots), complex), 1, rng)
+    found = [bm.recover(y, kernel, snapshots=True, uncorrelated=True).count > 0 for y in records]
+    record_property("figure", str(np.mean(found)))
+    effort.assert_rare(found, limit=0.02, usual=0.01)
 
 
 @pytest.mark.parametrize("elevation", [88, 89.9])

@@ -1,5 +1,7 @@
 """`recover` where the kernel is slightly wrong: what it reaches, and what it says."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from kernels.cases import K, noise_like
@@ -22,9 +24,9 @@ def array_data(rng, snr_db, gain_std=0, phase_std=0, sample_std=0, snapshots=40)
     return y + noise_like(y, 10 ** (-snr_db / 10), rng), signals, gains, shifts
 
 
-def angles_over_bound(snr_db, size, records, **options):
+def angles_over_bound(snr_db, size, records, seed=0, **options):
     """Each record's squared errors over the hybrid bound, and whether its count is right."""
-    rng, ratios, right = np.random.default_rng(0), [], []
+    rng, ratios, right = np.random.default_rng(seed), [], []
     for _ in range(records):
         y, signals, *_ = array_data(rng, snr_db, size, size)
         fit = bm.recover(y, K.LineArray(X), snapshots=True, **options)
@@ -36,16 +38,37 @@ def angles_over_bound(snr_db, size, records, **options):
     return np.array(ratios), np.array(right)
 
 
+SNRS, ERRORS = [10, 30, 50], [0.01, 0.05, 0.15]
+
+
+@cache
+def told_nothing(snr_db, size, effort):
+    # Small runs have draws of their own, so that all together measure the gap well.
+    seed = 0 if effort.full else [snr_db, ERRORS.index(size)]
+    return angles_over_bound(snr_db, size, effort.size(25, 150), seed)
+
+
 @slow
-@pytest.mark.parametrize("size", [0.01, 0.05, 0.15])
-@pytest.mark.parametrize("snr_db", [10, 30, 50])
-def test_angles_meet_the_hybrid_bound_when_told_nothing(snr_db, size, record_property):
-    ratios, right = angles_over_bound(snr_db, size, 150)
+@pytest.mark.xdist_group("angles")
+@pytest.mark.parametrize("size", ERRORS)
+@pytest.mark.parametrize("snr_db", SNRS)
+def test_angles_meet_the_hybrid_bound_when_told_nothing(snr_db, size, effort, record_property):
+    ratios, right = told_nothing(snr_db, size, effort)
     record_property("figure", str((10 * np.log10(ratios.mean()), right.mean())))
+    effort.assert_on_bound(ratios, decibels=1)
+    effort.assert_rare(~right, limit=0.03, usual=0.01)
+
+
+@slow
+@pytest.mark.xdist_group("angles")
+def test_angles_meet_the_hybrid_bound_over_all_settings(effort):
+    runs = [told_nothing(snr_db, size, effort) for snr_db in SNRS for size in ERRORS]
+    ratios, right = map(np.concatenate, zip(*runs, strict=True))
     assert abs(10 * np.log10(ratios.mean())) < 1
     assert right.mean() >= 0.97
 
 
+@slow
 def test_learning_costs_nothing_on_an_exact_array(record_property):
     learnt, ignored = (angles_over_bound(20, 0, 100, mismatch=m)[0] for m in ("learn", "none"))
     record_property("figure", str(10 * np.log10(learnt.mean() / ignored.mean())))
@@ -103,6 +126,7 @@ def test_given_tolerances_give_the_hybrid_bound_though_the_data_are_exact(shape)
     assert_allclose(fit.position_std**2, bound.position_variance, rtol=0.25)
 
 
+@slow
 def test_amplitude_error_bars_allow_for_the_gains():
     rng, z = np.random.default_rng(3), []
     for _ in range(60):
@@ -150,10 +174,12 @@ def test_a_shared_line_shape_keeps_the_ratios_of_areas():
 
 
 @slow
-def test_exact_data_seldom_get_a_note_on_the_kernel():
+def test_exact_data_seldom_get_a_note_on_the_kernel(effort):
     draws = scenes.white, scenes.large_array, scenes.narrow_on_broad, scenes.close_pair
-    records = [draw(np.random.default_rng([8, index])) for draw in draws for index in range(30)]
-    assert sum(bool(scenes.fitted(each).mismatch) for each in records) <= binom.isf(1e-3, 120, 0.03)
+    each = range(effort.size(15, 30))
+    records = [draw(np.random.default_rng([8, index])) for draw in draws for index in each]
+    noted = sum(bool(scenes.fitted(record).mismatch) for record in records)
+    assert noted <= binom.isf(1e-3, len(records), 0.03)
 
 
 @pytest.mark.parametrize(
@@ -187,6 +213,7 @@ def test_data_without_noise_are_fitted_exactly_under_a_tolerance(tolerance, snap
     assert_allclose(np.sort(fit.positions), ANGLES, atol=1e-6)
 
 
+@slow
 def test_three_lossy_echoes_fade_and_do_not_wander():
     rng, f = np.random.default_rng(0), np.linspace(0.1, 2.1, 401)
     kernel, delays = K.Delay(f), np.array([15.0, 30, 53])
@@ -199,14 +226,14 @@ def test_three_lossy_echoes_fade_and_do_not_wander():
 
 
 @pytest.mark.slow
-def test_a_steady_line_allows_for_a_wander_that_its_neighbour_shows_and_its_own_data_do_not():
+def test_a_steady_line_allows_for_a_wander_that_its_neighbour_shows_and_its_own_data_do_not(effort):
     """One clock drives a strong and a weak line, and a third has a clock of its own."""
     rng, t, z = np.random.default_rng(0), np.arange(400.0), []
-    for _ in range(25):
+    for _ in range(effort.size(12, 25)):
         phase = rng.normal(0, 0.3 / 20, 400).cumsum()
         y = np.exp(2j * np.pi * np.outer(t, [0.1, 0.3]) + 1j * phase[:, None]) @ [1, 0.025]
         y += 0.9 * np.exp(-2j * np.pi * 0.2 * t) + noise_like(y, 2e-4, rng)
         fit = bm.recover(y, K.Tone(t))
         z.append((fit.positions[2] - 0.3) / fit.position_std[2])
         assert fit.position_std[1] < 0.05 * fit.position_std[0]
-    assert np.sum(np.abs(z) < 1.96) >= binom.ppf(1e-3, 25, 0.95)
+    assert np.sum(np.abs(z) < 1.96) >= binom.ppf(1e-3, len(z), 0.95)

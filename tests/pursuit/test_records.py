@@ -38,17 +38,18 @@ def constituents(days, level):
 
 
 @pytest.mark.slow
-def test_tide_from_a_tenth_of_the_rows(tide, record_property):
-    rng = np.random.default_rng(0)
-    trials = [constituents(*tide[:, rng.choice(8760, 876, replace=False)]) for _ in range(40)]
+def test_tide_from_a_tenth_of_the_rows(tide, effort, record_property):
+    rng, subsets = np.random.default_rng(0), range(effort.size(5, 40))
+    trials = [constituents(*tide[:, rng.choice(8760, 876, replace=False)]) for _ in subsets]
     errors, deviations, amplitudes, _ = map(np.array, zip(*trials, strict=True))
     good = (np.abs(errors) < 0.1).all(1) & (np.abs(amplitudes / 175.7 - 1) < 0.02)
-    coverage = np.mean(np.abs(errors) < 1.96 * deviations, axis=0)
+    covered = np.abs(errors) < 1.96 * deviations
     record_property(
-        "figure", str((good.sum(), coverage, np.quantile(deviations[:, 0], [0.5, 0.9, 1])))
+        "figure", str((good.sum(), covered.mean(0), np.quantile(deviations[:, 0], [0.5, 0.9, 1])))
     )
-    assert good.sum() >= 36
-    assert (coverage >= 0.85).all()
+    effort.assert_rare(~good, limit=0.1, usual=0.02)
+    for each in (*covered.T, covered):
+        effort.assert_rare(~each, limit=0.15, usual=0.05)
     assert np.median(deviations[:, 0]) < 0.05
 
 
@@ -71,25 +72,26 @@ def test_the_mains_are_one_line_that_wanders(record_property):
     assert 0.001 < wander < 0.007
 
 
-def stars_with_the_right_period(fitted):
-    curves = pd.read_csv(DATA / "stars/light-curves.csv").groupby("id")
-    right = 0
-    for star in pd.read_csv(DATA / "stars/periods.csv").itertuples():
+def wrong_periods(fitted, effort):
+    """Whether each star's period is wrong. A small run takes every third star."""
+    curves, wrong = pd.read_csv(DATA / "stars/light-curves.csv").groupby("id"), []
+    for star in pd.read_csv(DATA / "stars/periods.csv")[:: effort.size(3, 1)].itertuples():
         fit = fitted(curve := curves.get_group(star.id))
-        right += np.any(np.abs(fit.positions[:1] - 1 / star.period_d) < 1 / np.ptp(curve.time_d))
-    return right
+        gaps = np.abs(fit.positions[:1] - 1 / star.period_d)
+        wrong.append(not np.any(gaps < 1 / np.ptp(curve.time_d)))
+    return wrong
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True])
-def test_periods_of_variable_stars_without_a_range(weighted, record_property):
-    right = stars_with_the_right_period(
-        lambda curve: bm.recover(
-            curve.mag, K.Sinusoid(curve.time_d), errors=curve.err if weighted else None
-        )
-    )
-    record_property("figure", str(right))
-    assert right >= 48
+def test_periods_of_variable_stars_without_a_range(weighted, effort, record_property):
+    def fitted(curve):
+        errors = curve.err if weighted else None
+        return bm.recover(curve.mag, K.Sinusoid(curve.time_d), errors=errors)
+
+    wrong = wrong_periods(fitted, effort)
+    record_property("figure", str(wrong.count(False)))
+    effort.assert_rare(wrong, limit=12 / 60, usual=8 / 60)
 
 
 def test_enso_has_the_certified_periods_and_deviations():
@@ -116,6 +118,7 @@ def test_gauss3_has_the_certified_centres(noise):
     assert_allclose(unaided.positions, [111.63619, 147.76164], atol=unaided.position_std.min())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_microstrip_echo_from_a_tenth_of_the_points(seed):
     network = pytest.importorskip("skrf").Network(DATA / "vna/P1-MSL_Open_50.s1p")
@@ -127,34 +130,33 @@ def test_microstrip_echo_from_a_tenth_of_the_points(seed):
     assert abs(fit.amplitudes[0]) == pytest.approx(0.953, rel=0.01)
 
 
-@pytest.fixture(scope="module", params=range(2))
-def aspirin(request, tmp_path_factory):
+def aspirin_fit(seed, folder):
     """The fit to a quarter of the points."""
-    bruker, folder = pytest.importorskip("nmrglue").bruker, tmp_path_factory.mktemp("aspirin")
+    bruker = pytest.importorskip("nmrglue").bruker
     with zipfile.ZipFile(DATA / "nmr/aspirin-1h.zip") as archive:
         archive.extractall(folder)
     decay = bruker.remove_digital_filter(*bruker.read(str(next(folder.rglob("fid")).parent)))
-    chosen = np.random.default_rng(request.param).choice(4096, 1024, replace=False)
+    chosen = np.random.default_rng(seed).choice(4096, 1024, replace=False)
     return bm.recover(decay[chosen], K.Tone(chosen / 4789.272, free_damping=True))
 
 
 @pytest.mark.slow
-def test_aspirin_has_three_methyl_protons(aspirin, record_property):
+def test_aspirin_has_three_methyl_protons(tmp_path, effort, record_property):
     """Against all that lies within a one-proton multiplet."""
-    magnitudes = np.abs(aspirin.amplitudes)
-    ratio = magnitudes[0] / magnitudes[np.abs(aspirin.positions + 130) < 20].sum()
-    record_property("figure", str(ratio))
-    assert aspirin.positions[0] == pytest.approx(-1562.6, abs=0.5)
-    assert ratio == pytest.approx(3, abs=0.2)
+    for seed in range(effort.size(1, 2)):
+        aspirin = aspirin_fit(seed, tmp_path)
+        magnitudes = np.abs(aspirin.amplitudes)
+        ratio = magnitudes[0] / magnitudes[np.abs(aspirin.positions + 130) < 20].sum()
+        record_property("figure", str(ratio))
+        assert aspirin.positions[0] == pytest.approx(-1562.6, abs=0.5)
+        assert ratio == pytest.approx(3, abs=0.2)
 
 
 @pytest.mark.slow
-def test_fundamentals_of_variable_stars_without_a_range(record_property):
-    right = stars_with_the_right_period(
-        lambda curve: bm.recover(curve.mag, K.Harmonics(curve.time_d))
-    )
-    record_property("figure", str(right))
-    assert right >= 57
+def test_fundamentals_of_variable_stars_without_a_range(effort, record_property):
+    wrong = wrong_periods(lambda curve: bm.recover(curve.mag, K.Harmonics(curve.time_d)), effort)
+    record_property("figure", str(wrong.count(False)))
+    effort.assert_rare(wrong, limit=3 / 60, usual=3 / 60)
 
 
 @pytest.mark.slow
@@ -205,6 +207,7 @@ def test_two_unweighted_decays_have_the_published_lifetimes():
     assert_allclose(1 / fit.positions, [3.89, 1.01], rtol=0.01)
 
 
+@pytest.mark.slow
 def test_no_mixture_of_decays_that_fits_the_counts_has_the_shorter_published_lifetime():
     """Over all positive mixtures, Poisson's likelihood is concave, so this is its one maximum."""
     counts, kernel = fluorescence_record()
@@ -220,6 +223,7 @@ def test_no_mixture_of_decays_that_fits_the_counts_has_the_shorter_published_lif
     assert kl_div(counts, fit.fitted)[live].sum() < kl_div(counts[live], mean).sum()
 
 
+@pytest.mark.slow
 def test_azimuths_of_a_dummy_head_between_those_of_its_table(record_property):
     with np.load(DATA / "head/ku100_circular.npz") as head:
         responses = np.fft.rfft(head["hrir"])[:, :, 1:22].reshape(360, -1).T

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 from kernels.cases import K, noise_like
+from monte_carlo import CHANCE
 from pursuit import scenes
 from scipy.signal import lfilter
 from scipy.stats import binom, chi2, poisson
@@ -12,8 +13,8 @@ from scipy.stats import binom, chi2, poisson
 import basis_mismatch as bm
 
 slow = pytest.mark.slow
-# The chance that one check fails on a sound estimator.
-CHANCE = 1e-3
+# These tests share the fits of `outcome`.
+together = pytest.mark.xdist_group("scenes")
 
 
 @cache
@@ -35,6 +36,7 @@ def bars_are_honest(z, slack):
 
 
 @slow
+@together
 @pytest.mark.parametrize("name", scenes.SCENES)
 def test_a_scene(name):
     draw, (records, missed, invented, warned, z) = scenes.SCENES[name], outcome(name)
@@ -45,6 +47,7 @@ def test_a_scene(name):
 
 
 @slow
+@together
 @pytest.mark.parametrize("exact", [True, False])
 def test_intervals_over_all_scenes_are_neither_narrow_nor_wide(exact, record_property):
     names = [name for name, draw in scenes.SCENES.items() if draw.bars and draw.exact == exact]
@@ -54,6 +57,8 @@ def test_intervals_over_all_scenes_are_neither_narrow_nor_wide(exact, record_pro
     assert not bars_are_honest(z / 1.25, 1.05) and not bars_are_honest(z * 1.25, 1.05)
 
 
+@slow
+@together
 @pytest.mark.parametrize("name", ["white", "pink", "spikes"])
 def test_intervals_are_neither_narrow_nor_wide(name):
     z = outcome(name)[-1]
@@ -65,12 +70,14 @@ def test_intervals_are_neither_narrow_nor_wide(name):
     ("size", "count", "keep", "snr_db", "records", "least"),
     [(256, 64, 1, 30, 30, 0.9), (256, 85, 1, 30, 30, 0.8), (64, 10, 0.5, 20, 100, 0.85)],
 )
-def test_every_tone_of_a_crowd_is_found(size, count, keep, snr_db, records, least, record_property):
-    rng = np.random.default_rng(0)
+def test_every_tone_of_a_crowd_is_found(
+    size, count, keep, snr_db, records, least, effort, record_property
+):
+    rng, records = np.random.default_rng(0), effort.size(records // 3, records)
     drawn = [scenes.crowded(rng, size, count, keep, snr_db) for _ in range(records)]
-    rate = np.mean([scenes.compared(record, scenes.fitted(record))[0] == 0 for record in drawn])
-    record_property("figure", str(rate))
-    assert rate >= least
+    missed = np.array([scenes.compared(record, scenes.fitted(record))[0] for record in drawn])
+    record_property("figure", str(np.mean(missed == 0)))
+    effort.assert_rare(missed, limit=1 - least, usual=0.01)
 
 
 def errors_over_bound(kernel, y, positions, amplitudes, variance, shapes=None):
@@ -80,27 +87,27 @@ def errors_over_bound(kernel, y, positions, amplitudes, variance, shapes=None):
 
 
 @slow
-def test_eleven_damped_lines_meet_the_bound(record_property):
+def test_eleven_damped_lines_meet_the_bound(effort, record_property):
     rng, ratios = np.random.default_rng(1), []
-    for _ in range(40):
+    for _ in range(effort.size(10, 40)):
         record = scenes.damped_lines(rng, 7.0)
         truth = record.truth, scenes.LINE_SIZES + 0j, 49.0, scenes.LINE_DAMPINGS
         ratios.append(errors_over_bound(record.kernel, record.y, *truth))
     record_property("figure", str(10 * np.log10(np.mean(ratios))))
-    assert abs(10 * np.log10(np.mean(ratios))) < 1
+    effort.assert_on_bound(ratios, decibels=1)
 
 
 @slow
-def test_three_tones_within_a_bin_meet_the_bound(record_property):
+def test_three_tones_within_a_bin_meet_the_bound(effort, record_property):
     rng, kernel, ratios = np.random.default_rng(2), K.Tone(np.arange(64)), []
-    for _ in range(400):
+    for _ in range(effort.size(100, 400)):
         positions = rng.uniform(-0.4, 0.4) + 0.3 * np.arange(3) / 64
         amplitudes = np.exp(2j * np.pi * rng.random(3))
         y = kernel.atoms(positions) @ amplitudes
         y += noise_like(y, 1e-5, rng)
         ratios.append(errors_over_bound(kernel, y, positions, amplitudes, 1e-5))
     record_property("figure", str(10 * np.log10(np.mean(ratios))))
-    assert abs(10 * np.log10(np.mean(ratios))) < 1
+    effort.assert_on_bound(ratios, decibels=1)
 
 
 @pytest.mark.parametrize(
@@ -118,6 +125,7 @@ def test_learning_white_noise_costs_nothing(size, records, record_property):
     assert cost < 0.3
 
 
+@slow
 def test_weak_neighbours_in_white_noise_are_not_taken_for_its_colour():
     rng, t, missed = np.random.default_rng(4), np.arange(168.0), 0
     for _ in range(40):
@@ -137,6 +145,7 @@ def test_a_crowd_is_found_though_its_highest_peaks_look_like_outliers():
     assert fit.count == 12 and not len(fit.outliers)
 
 
+@slow
 def test_lines_in_red_noise_are_not_taken_for_its_resonances():
     rng, t, missed = np.random.default_rng(6), np.arange(512.0), 0
     for _ in range(12):

@@ -31,7 +31,9 @@ def searchers(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("kernel", "size"), [(K.Tone(np.arange(128)), 600), (SCATTERED, 4), (FRAME, 4)], ids=str
+    ("kernel", "size"),
+    [(K.Tone(np.arange(128)), 600), pytest.param(SCATTERED, 4, marks=pytest.mark.slow), (FRAME, 4)],
+    ids=str,
 )
 def test_results_do_not_depend_on_the_number_of_threads(kernel, size, monkeypatch):
     Y, fits, callers = batch(kernel, size), [], set()

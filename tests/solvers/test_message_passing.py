@@ -51,6 +51,7 @@ def test_probabilities_are_calibrated_at_other_sizes_given_the_sparsity(field, N
     assert worst_miscalibration(fit.probabilities, X != 0) <= 0.05
 
 
+@pytest.mark.slow
 @both_fields
 @pytest.mark.parametrize(
     ("N", "K", "L", "snr_db"), [(200, 300, 10, 0), (200, 300, 10, 10), (80, 200, 10, 3)]
@@ -181,6 +182,7 @@ def test_it_does_not_diverge(name, snr_db):
     assert error < min(1.3 * greedy, squares(X).mean())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["correlated", "ill conditioned", "near twins", "pulses", "tones"])
 def test_the_variances_are_honest_on_coherent_atoms(name):
     H = hard_dictionaries()[name]
@@ -253,6 +255,7 @@ def test_only_coherent_atoms_are_sampled(H, reason):
     assert bm.message_passing(H, three_atoms(H, 1, 30)[0][:, 0]).stop_reason == reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", [84, 36])
 def test_no_run_of_neighbours_stands_in_for_the_support(part):
     # A grid oversampled 1.3 times, or a part of one that hides among random atoms.

@@ -8,6 +8,7 @@ from scipy.stats import binomtest
 import basis_mismatch as bm
 
 
+@pytest.mark.slow
 def test_it_reaches_the_bound_on_well_separated_tones_and_counts_them():
     rng, kernel, noise = np.random.default_rng(0), bm.kernels.Tone(np.arange(64)), 0.01
     frequencies, a = np.array([-0.3017, 0.1031, 0.1523]), np.array([1, 0.5j, -0.8])
@@ -19,6 +20,7 @@ def test_it_reaches_the_bound_on_well_separated_tones_and_counts_them():
     assert_agrees(((right - frequencies) ** 2 / bound).mean(1), 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kernel", "snapshots"),
     [(bm.kernels.Tone, 1), (bm.kernels.Tone, 40), (bm.kernels.Sinusoid, 1), (bm.kernels.Sinc, 3)],

@@ -36,6 +36,7 @@ def asymptotic_variances():
     return music, common * (np.linalg.norm(v, axis=1) / per_degree) ** 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("estimate", "options"),
     [(bm.root_music, {}), (bm.esprit, {}), (bm.esprit, {"total_least_squares": False})],

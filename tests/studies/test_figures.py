@@ -41,6 +41,7 @@ def test_the_default_figure_shows_the_table_with_its_legend_clear_of_the_curves(
         assert not axes.get_tightbbox().overlaps(figure.legends[0].get_window_extent())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "panels"),
     [

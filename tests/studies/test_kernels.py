@@ -97,6 +97,7 @@ def study(name, **changes):
     return small(**common | CASES[name] | changes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_the_refined_pursuit_reaches_the_joint_bound(name):
     config = study(name, estimators=["refined-pursuit"], bounds=["joint-crb"])
@@ -110,6 +111,7 @@ def test_the_refined_pursuit_reaches_the_joint_bound(name):
     assert found["support_found"].all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in CASES if name != "harmonics"])
 def test_grid_mismatch_has_its_variance_in_each_coordinate_and_bice_removes_it(name):
     estimators = ["omp", "bice-omp", "oracle", "bice-oracle"]

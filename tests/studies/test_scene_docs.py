@@ -29,6 +29,7 @@ def test_there_are_six_of_at_most_25_lines():
     assert [len(text.splitlines()) <= 25 for text in TEXTS] == [True] * 6
 
 
+@pytest.mark.slow
 def test_directions_against_the_snr():
     summary = example("against-snr", 24, sweep={"snr_db": [10, 30]})
     for name in ("refined-pursuit", "root-music"):
@@ -37,6 +38,7 @@ def test_directions_against_the_snr():
     assert read_metadata("results/against-snr/summary.parquet")["position_units"] == {"rmse": "°"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["against-snapshots", "against-gap"])
 def test_more_snapshots_and_a_wider_gap_help(name):
     summary = example(name, 2, figures=True)
@@ -44,6 +46,7 @@ def test_more_snapshots_and_a_wider_gap_help(name):
     assert rows(summary, "esprit")["rmse"].iloc[-1] < rows(summary, "esprit")["rmse"].iloc[0] / 2
 
 
+@pytest.mark.slow
 def test_sensor_errors():
     summary = example("sensor-errors", 30, sweep={"snr_db": [30]})
     assert_on(summary, "uncalibrated", "mismatched-error")
@@ -61,6 +64,7 @@ def test_a_finer_grid_gives_a_better_channel():
         assert_on(summary, "refined-pursuit", "joint-crb", column)
 
 
+@pytest.mark.slow
 def test_detection_with_the_count_unknown():
     sweep = {"sources.count": [0, 3], "snr_db": [-15, 5]}
     summary = example("detection", 20, figures=True, sweep=sweep)
@@ -72,6 +76,7 @@ def test_detection_with_the_count_unknown():
         assert (own["false_alarms"] <= 0.15).all()
 
 
+@pytest.mark.slow
 def test_a_phase_transition():
     summary = example("phase-transition", 4, figures=True)
     assert (summary["skipped"] == (summary["sparsity"] > summary["measurements"])).all()

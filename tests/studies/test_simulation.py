@@ -28,6 +28,7 @@ def test_least_squares_has_the_wishart_error_at_the_papers_snr(field, lost):
     assert_agree(summary, "ecrb", "expected-ecrb")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("field", ["real", "complex"])
 def test_lmmse_on_bernoulli_supports_meets_its_formula(field):
     summary, _ = run(
@@ -47,6 +48,7 @@ def test_lmmse_on_bernoulli_supports_meets_its_formula(field):
     assert_agree(summary, "oracle", "global-ecrb")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sensing", ["gaussian", "sign"])
 def test_off_grid_errors_act_on_least_squares_as_noise(sensing):
     mismatch = {"model": "unstructured", "variance": 0.01, "off_grid": True}
@@ -60,6 +62,7 @@ def test_off_grid_errors_act_on_least_squares_as_noise(sensing):
     assert (abs(oracle["value"] - expected) < 4 * oracle["stderr"]).all()
 
 
+@pytest.mark.slow
 def test_bice_meets_its_corrected_formula_and_not_the_printed_one():
     bounds = ["bice-error", "bice-error-as-printed"]
     config = small(support=[8, 20, 33], delay_offset=0.2, estimators=["bice-oracle"], bounds=bounds)
@@ -80,6 +83,7 @@ def ricker(samples, position):
     return (1 - (samples - position) ** 2) * np.exp(-((samples - position) ** 2) / 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kernel",
     [
