@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+# Without bytecode, each process of a test would compile every module that it imports.
+BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 class Checkout:
@@ -15,7 +17,9 @@ class Checkout:
     def __init__(self, folder):
         self.folder = folder
         shutil.copytree(ROOT, folder, ignore=_generated)
+        _share_compiled_code(folder)
         self.environment = os.environ | {
+            **BYTECODE,
             "PYTHONPATH": str(folder / "src"),
             "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
         }
@@ -47,8 +51,20 @@ class Checkout:
 
 
 def _generated(folder, names):
-    """Environments, results and caches, apart from compiled code, which is slow to make again."""
+    """Environments, results and caches."""
     if Path(folder) != ROOT:
-        return []
+        return ["__pycache__"]
     hidden = [name for name in names if name.startswith(".") and name not in (".ci", ".gitignore")]
     return [*hidden, "results", "site", "dist", "uv.lock"]
+
+
+def _share_compiled_code(copy):
+    """Let numba compile each function once, for the project and all its copies.
+
+    An edit in a copy does no harm: a function's name in the cache holds its source's fingerprint.
+    """
+    for package in (copy / "src").rglob("__init__.py"):
+        cache = package.with_name("__pycache__")
+        shared = ROOT / cache.relative_to(copy)
+        shared.mkdir(exist_ok=True)
+        cache.symlink_to(shared)

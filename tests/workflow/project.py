@@ -20,7 +20,7 @@ from subprocess import CompletedProcess
 
 import pandas as pd
 import yaml
-from checkout import ROOT
+from checkout import BYTECODE, ROOT
 from studies import helpers
 
 STUDY = {
@@ -56,7 +56,7 @@ class Process:
         def child():
             os.setsid()
             os.chdir(folder)
-            os.environ.update(variables)
+            os.environ.update(BYTECODE | dict(variables))
             signal.signal(signal.SIGINT, signal.default_int_handler)
             os.dup2(self._streams[0].fileno(), 1)
             os.dup2(terminal or self._streams[1].fileno(), 2)

@@ -4,13 +4,14 @@ A reference has three digits, and its own sampling error where one is given. Our
 by four standard errors more.
 """
 
+import os
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
-from workflow.project import ROOT
+from checkout import BYTECODE, ROOT
 
 pytestmark = pytest.mark.slow
 ROUNDING = 0.005
@@ -20,7 +21,7 @@ ROUNDING = 0.005
 def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("default")
     command = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "--cores", "2"]
-    subprocess.run(command, cwd=folder, check=True)
+    subprocess.run(command, cwd=folder, env=os.environ | BYTECODE, check=True)
     return folder / "results"
 
 

@@ -4,7 +4,8 @@ import sys
 
 import pandas as pd
 import pytest
-from workflow.project import ROOT, Project
+from checkout import BYTECODE, ROOT
+from workflow.project import Project
 
 
 def uv(*arguments):
@@ -19,10 +20,10 @@ def test_an_installed_copy_runs_a_study_in_a_folder_with_a_space(source, tmp_pat
     package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}"
     environment = tmp_path / "my env"
     uv("venv", "--python", sys.executable, environment)
-    uv("pip", "install", "--compile-bytecode", "--python", environment, package)
+    uv("pip", "install", "--python", environment, package)
 
     project = Project(tmp_path / "my work")
-    place = {"cwd": project.folder, "env": os.environ | {"PYTHONPATH": ""}, "text": True}
+    place = {"cwd": project.folder, "env": os.environ | BYTECODE | {"PYTHONPATH": ""}, "text": True}
     command = environment / "bin/basis-mismatch"
     subprocess.run([command, "init", "starter.yaml"], **place, check=True)
     printed = subprocess.check_output([command, "run", "study.yaml", "--cores", "2"], **place)
