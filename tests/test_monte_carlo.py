@@ -19,9 +19,7 @@ def fails(check, *arguments):
     return False
 
 
-@pytest.mark.parametrize(
-    ("excess", "least", "most"), [(1, 0, 0.01), (0.25, 0.99, 1), (3, 0.99, 1)]
-)
+@pytest.mark.parametrize(("excess", "least", "most"), [(1, 0, 0.01), (0.25, 0.99, 1), (3, 0.99, 1)])
 def test_a_small_run_tells_an_efficient_estimator_from_another(excess, least, most):
     runs = excess * np.random.default_rng(0).chisquare(1, (500, 25, 3))
     assert least <= np.mean([fails(SMALL.assert_on_bound, run, 0.1) for run in runs]) <= most
