@@ -18,15 +18,15 @@ _FORMULA = re.compile(
 )
 
 
-class Findings(NamedTuple):
+class SheetSurvey(NamedTuple):
     """At least how many rows of data a sheet has, and its formulas that have no saved value."""
 
     rows: int
     unsaved: list[str]
 
 
-def search_sheets(file: IO[bytes], wanted: str | None) -> dict[str, Findings]:
-    """The findings in the sheet with this name, or else in each."""
+def search_sheets(file: IO[bytes], wanted: str | None) -> dict[str, SheetSurvey]:
+    """A survey of the sheet with this name, or else of each."""
     from openpyxl.reader.excel import ExcelReader
 
     reader = ExcelReader(file)
@@ -46,5 +46,5 @@ def search_sheets(file: IO[bytes], wanted: str | None) -> dict[str, Findings]:
             # A program that cannot calculate saves nothing, or zeros and a request to recalculate.
             are_zeros = is_stale and all(value == b"0" for _, value in formulas)
             unsaved = [cell.decode() for cell, value in formulas if are_zeros or not value]
-            found[sheet.name] = Findings(rows, unsaved)
+            found[sheet.name] = SheetSurvey(rows, unsaved)
     return found

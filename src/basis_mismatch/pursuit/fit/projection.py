@@ -164,7 +164,7 @@ class Projection:
         """The Hessian and the gradient in the parameters and some effects, without priors."""
         (hessian, gradient, leak, sizes), rows = self._linearised, self.rows
         effects = Linearised(
-            terms, self.problem, self.parameters, self.amplitudes, rows, self.inverse
+            terms, self.problem, self.parameters, self.mean_amplitudes, rows, self.inverse
         )
         cross = effects.cross(lambda v: rows.slopes_on(v) - leak.T @ rows.atoms_on(v), sizes)
         cross = self._tied(cross.reshape(len(hessian), self.problem.model.parts, -1).sum(1).T).T

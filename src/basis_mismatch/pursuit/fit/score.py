@@ -30,7 +30,9 @@ def score_of(fit: Assessment) -> float:
       harmonic; and the `slowness` of those where atoms hardly change;
     - a price for each implausible component, which is of unknown size, and either larger than the
       data or very like others; `FORBIDDEN` for each that cancels or is part of another's term;
-      and, for each whose amplitude must not be negative and is, all that it explains.
+      for each whose amplitude must not be negative and is, all that it explains;
+    - what loadings have `absorbed`. An atom's own error shows its amplitudes, as the atom does.
+      Unpaid for, that would let a source hide in the covariance.
     """
     prices = fit.problem.prices
     total = restricted_cost(fit) + prices.total(fit.sources) + fit.noise.price
@@ -42,6 +44,9 @@ def score_of(fit: Assessment) -> float:
         total += _IMPLAUSIBLE * np.count_nonzero(fit.outsized(1, _ALIKE) & fit.unresolved)
         total += FORBIDDEN * np.count_nonzero(fit.forbidden)
         total += fit.held_loss[fit.negative].sum() / fit.level / 2
+    if fit.noise.across.log_stretch:
+        signal, values = fit.problem.data - fit.residual, fit.problem.model.width * len(fit.residual)
+        total += values * fit.noise.across.absorbed(signal, fit.residual, fit.threshold / 2) / 2
     return float(total)
 
 
@@ -57,11 +62,6 @@ def restricted_cost(fit: Assessment) -> float:
     twice += prices.dof / snapshots * (across.log_variances + across.log_stretch)
     if fit.count:
         twice += _amplitude_volume(fit, rss) - len(fit.amplitudes) * across.log_stretch
-        # An atom's own error shows its amplitudes too, as the atom does. Unpaid for, that would
-        # let a source hide in the covariance.
-        if across.log_stretch:
-            absorbed = across.absorbed(problem.data - fit.residual, fit.residual, fit.threshold / 2)
-            twice += snapshots * problem.model.width * absorbed
         hessian, size = fit.free_system[0], len(fit.units)
         spreads = np.ones(len(hessian))
         spreads[:size] = np.sqrt(prices.dof / rss)

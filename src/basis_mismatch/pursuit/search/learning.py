@@ -2,22 +2,25 @@
 
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.refine import refine
-from basis_mismatch.pursuit.terms.registry import STAGES, stages
+from basis_mismatch.pursuit.terms.registry import STAGES, blanks, stages
 from basis_mismatch.pursuit.terms.term import Term
 
 
-def learn(mixture: Mixture, quick: bool = False, noise: bool | None = None) -> Mixture:
+def learn(
+    mixture: Mixture, quick: bool = False, noise: bool | None = None, last: Term | None = None
+) -> Mixture:
     """The mixture under the best terms that one pass through the stages finds.
 
     `quick` tries only what is cheap and broad. `noise` overrules the setup on whether the noise
-    is learnt.
+    is learnt. The kind of the term `last` gets only what all others leave.
     """
     if not mixture.valid or mixture.is_exact:
         return mixture
     setup = mixture.problem.setup
-    noise = setup.learns if noise is None else noise
+    allowed = [b for b in blanks(setup) if b.is_mismatch or (setup.learns if noise is None else noise)]
+    late = [blank for blank in allowed if last and last.is_like(blank)]
     first, second, *later = (
-        (rounds, [blank for blank in stage if noise or blank.is_mismatch], quick)
+        (rounds, [blank for blank in stage if blank in allowed and blank not in late], quick)
         for (rounds, _), stage in zip(STAGES, stages(setup), strict=True)
     )
     best = _repeated(mixture, *first)
@@ -25,20 +28,22 @@ def learn(mixture: Mixture, quick: bool = False, noise: bool | None = None) -> M
     if setup.snapshots > 1 and len(best.noise.outliers):
         other = _repeated(_repeated(mixture, *second), *first)
         best = min(best, other, key=lambda each: each.score)
-    for stage in second, *later:
+    for stage in second, *later, (1, late, quick):
         best = _repeated(best, *stage)
     return best
 
 
-def _repeated(mixture: Mixture, rounds: int, blanks: list[Term], quick: bool) -> Mixture:
+def _repeated(mixture: Mixture, rounds: int, stage: list[Term], quick: bool) -> Mixture:
     """Each round mends the fit, and so shows what the last one hid."""
     for _ in range(rounds):
         before = mixture
-        for blank in blanks:
-            noises = (
-                noise for noise in blank.propose(mixture, quick) if noise is not mixture.noise
-            )
-            trials = [refine(mixture.under(noise), 1, steps=4) for noise in noises]
+        for blank in stage:
+            noises = blank.propose(mixture, quick)
+            trials = [
+                refine(mixture.under(noise), 1, steps=4)
+                for noise in noises
+                if noise is not mixture.noise
+            ]
             mixture = min([mixture, *trials], key=lambda each: each.score)
         if mixture.score > before.score - (10 if mixture.noise.has_mismatch else 1):
             break

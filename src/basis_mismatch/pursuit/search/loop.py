@@ -42,8 +42,10 @@ def pursue(start: Mixture) -> Mixture:
 def explored(start: Mixture) -> Mixture:
     """The same to the digits that the score needs."""
     best, problem = improved(_climbed(start)), start.problem
-    # An error of the kernel can hold the place of components, so a small problem is done twice.
-    if best.noise.has_mismatch and problem.effort.spent < _BUDGET / 100:
+    # An error of the kernel can hold the place of components, above all a large one. So a small
+    # problem is done twice.
+    large = any(term.share > moves.SUSPECT for term in best.noise.terms)
+    if best.noise.has_mismatch and problem.effort.spent < _BUDGET / (10 if large else 100):
         plain = Problem(problem.setup.exact(), problem.snapshots, problem.sparsity, problem.limit)
         other = _climbed(Mixture.empty(plain))
         # Further components that explain far less than the error does are not worth improving.

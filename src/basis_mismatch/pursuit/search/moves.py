@@ -24,7 +24,7 @@ _AFFORDABLE = 2**19
 _COMPONENT = 12
 # An error of the kernel with more than the first share of the signal's energy may be a neighbour.
 # With more than the second it probably is, or a whole group of them.
-_SUSPECT, _CARRIED = 0.02, 0.08
+SUSPECT, _CARRIED = 0.02, 0.08
 
 
 def climb(
@@ -72,11 +72,13 @@ def may_win(mixture: Mixture, rival: Mixture) -> bool:
 
 
 def relearn(mixture: Mixture) -> Moves:
-    """Change the terms. A filter can stand in for others and hide them, so it also goes first."""
+    """Change the terms. One can stand in for others and hide them, so each also comes last."""
+    noise = mixture.noise
     if (other := learn(mixture)) is not mixture:
         yield settle(other)
-    if filters := mixture.noise.filters:
-        yield settle(learn(mixture.under(_small(mixture.noise.without(*filters), np.inf))))
+    kinds = noise.without(*noise.uncoloured.terms).kinds
+    for term in kinds if len(kinds) > 1 else noise.filters:
+        yield settle(learn(mixture.under(_small(noise.replacing(term), np.inf)), last=term))
 
 
 def add(mixture: Mixture) -> Moves:
@@ -99,8 +101,8 @@ def uncover(mixture: Mixture) -> Moves:
         yield climb(mixture, mixture.count + 1)
     for plainer in (each for term in noise.kinds for each in term.plainer(noise)):
         yield climb(mixture.under(plainer), mismatch=not plainer.processes)
-    if any(term.share > _SUSPECT for term in noise.terms):
-        yield climb(mixture.under(_small(noise, _SUSPECT)), mismatch=False)
+    if any(term.share > SUSPECT for term in noise.terms):
+        yield climb(mixture.under(_small(noise, SUSPECT)), mismatch=False)
     if noise.has_mismatch or (noise.is_coloured and noise.variances):
         leading = next(
             (b for b in blanks(mixture.problem.setup) if b.leads and noise.like(b)), None

@@ -115,7 +115,8 @@ class Correlation(Term, Filter):
         turns = {0.0, turn if model.is_complex else abs(turn)}
         starts = [replace((present or [self])[0], turn=each) for each in turns]
         value, best = min((minimised(cost, s, 2, moved) for s in starts), key=itemgetter(0))
-        yield fit.noise.replacing(self, *[best] * bool(value < 0))
+        yield fit.noise.replacing(self)
+        yield from [fit.noise.replacing(self, best)] * bool(value < 0)
 
     def describe(self, fit: Mixture, findings: Findings) -> None:
         findings.notes.append(COLOURED)

@@ -55,7 +55,7 @@ class RandomEffects(Term, Effects):
     def propose(self, fit: Mixture, quick: bool) -> Iterator[Noise]:
         starts = (fit.noise.like(self) or self.starts(fit)) if fit.count else []
         trials = [
-            _refitted(fit, term, [replace(term, groups=()), *term.priors()]) for term in starts
+            refitted(fit, term, [replace(term, groups=()), *term.priors()]) for term in starts
         ]
         return (noise for _, noise in sorted(trials, key=itemgetter(0))[:1])
 
@@ -66,7 +66,7 @@ class RandomEffects(Term, Effects):
         earlier estimate that fell short, and error bars would inherit it.
         """
         terms = fit.noise.like(self) or [self] * bool(fit.count and np.any(self.known))
-        return _refitted(fit, terms[0], terms)[1] if terms else fit.noise
+        return refitted(fit, terms[0], terms)[1] if terms else fit.noise
 
     def spread(self, fit: Mixture, kind: int) -> float:
         """The standard deviation of a kind of value whose profile is one."""
@@ -81,7 +81,7 @@ class RandomEffects(Term, Effects):
         return float(np.sqrt(max(1 - cosine**2, 0)))
 
 
-def _refitted(
+def refitted(
     fit: Mixture, term: RandomEffects, priors: Sequence[RandomEffects]
 ) -> tuple[float, Noise]:
     """The cost and the noise under the best of some priors for a term, with all effects fitted."""

@@ -184,10 +184,10 @@ class Envelope(Smooth):
                 owner = int(line - np.less(near, line).sum())
                 noise = self._refitted(rest, [p for p in rest.noise.like(self) if p.owner == owner])
                 yield refine(rest.under(self._added(rest, noise, [owner], 1)), 1, 5)
-        # A filter may hold what several lines' envelopes should, and then no one merge pays.
+        # Where all lines are split alike, or a filter holds their envelopes, no one merge pays.
         minor = fit.inflation > OVERLAPPING
         minor[dominant] = False
-        if minor.any() and fit.noise.filters:
+        if minor.sum() > 1 or (minor.any() and fit.noise.filters):
             rest = fit.minus(minor)
             yield refine(rest.under(rest.noise.uncoloured), 1, 5)
 

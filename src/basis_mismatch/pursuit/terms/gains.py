@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.roles import frozen, no_values
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.observation.sensors import TOLERANCES
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.score import PARAMETER
 from basis_mismatch.pursuit.space.setup import Setup
-from basis_mismatch.pursuit.terms.effects import Groups, RandomEffects
+from basis_mismatch.pursuit.terms.effects import Groups, RandomEffects, refitted
 from basis_mismatch.pursuit.terms.residuals import Residuals, separate_gain
 from basis_mismatch.pursuit.terms.term import Findings
 
@@ -157,6 +158,15 @@ class SmoothGains(Gains):
         setup = fit.problem.setup
         alone = setup.can_be_coloured and setup.snapshots == 1 and len(fit.dominant) < 2
         return [] if alone else super().starts(fit)
+
+    def imposed(self, fit: Mixture) -> Noise:
+        """A drift of the phase moves every line, and cannot be seen. A random walk has the most."""
+        terms = [term for term in fit.noise.like(self) if term.used[1].any()]
+        if not terms:
+            return super().imposed(fit)
+        profile = np.array([terms[0].profile[0], 1 / self.half_cycles])
+        groups = _GROUPINGS[3 if terms[0].used[0].any() else 2]
+        return refitted(fit, terms[0], [replace(terms[0], profile=profile, groups=groups)])[1]
 
     def _along(self, values: NDArray) -> NDArray:
         return values @ self.waves

@@ -79,8 +79,9 @@ class Levels(Term, Variances):
     def propose(self, fit: Mixture, quick: bool) -> Iterator[Noise]:
         present = np.prod([term.factors for term in fit.noise.like(self)], 0)
         series, error, priors, gains = self._series(Residuals.of(fit), present)
+        # Where the fit takes most of the noise, the present levels come back whatever the data.
+        yield fit.noise.replacing(self)
         if gains.max() < 0:
-            yield fit.noise.replacing(self)
             return
         prior, (order, count) = priors[gains.argmax()], self._stretches(fit.problem.setup)
         shrunk = series[0] * prior / (1 + prior)

@@ -77,7 +77,10 @@ class OwnErrors(Term, Loadings):
         return self._gains(residuals)[0] - self.price(())
 
     def propose(self, fit: Mixture, quick: bool) -> Iterator[Noise]:
-        if fit.count and fit.problem.setup.learns_kernel:
+        """Only the part of an error outside the atoms' span is seen, so that must be most of it."""
+        if 2 * fit.count > fit.problem.model.size:
+            yield fit.noise.replacing(self)
+        elif fit.count and fit.problem.setup.learns_kernel:
             yield self._fitted(fit, 0)
 
     def imposed(self, fit: Mixture) -> Noise:
