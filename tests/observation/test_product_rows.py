@@ -1,20 +1,21 @@
 """The factored rows of a product against the same rows spelled out."""
 
-from dataclasses import replace
-
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from basis_mismatch import kernels as K
-from basis_mismatch.observation.mismatch.axis import AxisGains
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.samples import Samples
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.observation.product_rows import ProductRows
 from basis_mismatch.observation.rows import Rows
 from basis_mismatch.observation.whitening import Whitening
+from basis_mismatch.pursuit.terms.autoregression import Autoregression
+from basis_mismatch.pursuit.terms.gains import Gains
+from basis_mismatch.pursuit.terms.levels import Levels
+from basis_mismatch.pursuit.terms.outliers import Outliers
 
 X = np.arange(10.0)
 FACTORS = {
@@ -35,17 +36,16 @@ FACTORS = {
 def test_factored_rows_give_the_same_products(kind, axis, outliers, background, seed):
     rng, kernel = np.random.default_rng(seed), K.Product(*FACTORS[kind])
     model = Observation(kernel, None, None, background, False)
-    noise = Noise(
-        Samples(model, axis),
-        0,
-        rng.choice(model.size, outliers, replace=False),
-        np.full(outliers, 30.0),
-    )
+    factors = np.ones(model.size)
+    factors[rng.choice(model.size, outliers, replace=False)] = 30
+    levels = Levels(axis=1, factors=rng.uniform(0.5, 2, 9))
+    noise = Noise(Samples(model), [Outliers(factors=factors), levels])
     if axis is not None:
-        noise = replace(noise, reflections=np.array([0.6, 0.3j if model.is_complex else -0.3]))
+        reflections = np.array([0.6, 0.3j if model.is_complex else -0.3])
+        noise = noise.plus(Autoregression(axis=axis, reflections=reflections))
     if model.is_complex:
-        model = AxisGains(rng.normal(0, 0.1, (2, 4)), np.ones((2, 4)), axis=2).applied(model)
-    whitening = Whitening(model, noise)
+        noise = noise.plus(Gains(axis=2, values=rng.normal(0, 0.1, (2, 4))))
+    whitening = Whitening(noise.applied(model), noise)
     first, second = (rng.uniform(*kernel.ranges.T, (n, kernel.dimensions)).T for n in (3, 2))
     vectors = whitening.split(rng.normal(size=(2, model.length)))[0]
     coefficients = rng.normal(size=(3 * model.parts, 2))

@@ -6,7 +6,7 @@ from kernels.cases import K, noise_like
 from numpy.testing import assert_allclose
 
 import basis_mismatch as bm
-from basis_mismatch.pursuit import search
+from basis_mismatch.pursuit.search import loop
 
 T = np.arange(400.0)
 either_noise = pytest.mark.parametrize("noise", ["white", "local"])
@@ -187,8 +187,8 @@ def test_a_strong_line_outside_the_search_gets_a_note():
 def test_a_search_that_runs_out_of_work_says_so(monkeypatch):
     y = noisy(np.cos(T) + 0.3 * T / len(T), 1e-2)
     assert "limit" not in kinds(bm.recover(y, K.Sinusoid(T)))
-    monkeypatch.setattr(search, "_BUDGET", 0)
-    monkeypatch.setattr(search, "MOVES", [search.moves.flatten] + 200 * [search.moves.relearn])
+    monkeypatch.setattr(loop, "_BUDGET", 0)
+    monkeypatch.setattr(loop, "MOVES", [search.moves.flatten] + 200 * [search.moves.relearn])
     assert "limit" in kinds(bm.recover(y, K.Sinusoid(T)))
 
 

@@ -7,7 +7,8 @@ import pytest
 from kernels.cases import K, noise_like
 from numpy.testing import assert_allclose
 from pursuit import scenes
-from scipy.stats import binom
+from scipy.signal import lfilter
+from scipy.stats import binom, exponnorm
 
 import basis_mismatch as bm
 
@@ -188,7 +189,6 @@ def test_exact_data_seldom_get_a_note_on_the_kernel(effort):
         ({"mismatch": "all"}, "mismatch"),
         ({"gain_std": -0.1}, "gain_std must not be negative"),
         ({"phase_std": 0.1}, "have no phase"),
-        ({"gain_std": 0.1, "snapshots": True}, "up to 256 samples"),
     ],
 )
 def test_bad_options_are_refused_by_name(options, message):
@@ -200,7 +200,8 @@ def test_a_weak_echo_has_its_mean_amplitude_beside_a_strong_one_that_fades():
     f, delays, sizes = np.linspace(0.2, 1.7, 201), np.array([52.0, 33.0]), np.array([0.7, 0.1])
     losses = sizes * np.exp(-0.008 * np.outer(np.sqrt(f), delays))
     y = (losses * np.exp(-2j * np.pi * np.outer(f, delays))).sum(1)
-    fit = bm.recover(y + noise_like(y, 1e-6, np.random.default_rng(9)), K.Delay(f), sparsity=2)
+    y = y + noise_like(y, 1e-6, np.random.default_rng(9))
+    fit = bm.recover(y, K.Delay(f, loss=0), sparsity=2)
     assert (np.abs(np.abs(fit.amplitudes) - losses.mean(0)) < 3.5 * fit.amplitude_std).all()
     assert (fit.amplitude_std < 2e-4).all()
 
@@ -213,16 +214,88 @@ def test_data_without_noise_are_fitted_exactly_under_a_tolerance(tolerance, snap
     assert_allclose(np.sort(fit.positions), ANGLES, atol=1e-6)
 
 
-@slow
-def test_three_lossy_echoes_fade_and_do_not_wander():
+@pytest.mark.parametrize("given", [None, 0])
+def test_three_lossy_echoes_share_a_loss_or_else_fade_and_do_not_wander(given):
     rng, f = np.random.default_rng(0), np.linspace(0.1, 2.1, 401)
-    kernel, delays = K.Delay(f), np.array([15.0, 30, 53])
+    kernel, delays = K.Delay(f, loss=given), np.array([15.0, 30, 53])
     y = kernel.atoms(delays) * np.exp(-0.012 * np.outer(np.sqrt(f), delays)) @ [0.2, -0.1, 0.7]
     fit = bm.recover(y + noise_like(y, 4e-6, rng), kernel)
     assert fit.count == 3
     assert (np.abs(np.sort(fit.positions) - delays) < 2e-3).all()
-    # The loss is real, so it changes each echo's amplitude and leaves its phase alone.
-    assert (fit.mismatch["wander"] < 2e-3).all()
+    if given is None:
+        assert abs(fit.shared["loss"] - 0.012 * 2.1**0.5) < 4 * fit.shared_std["loss"] < 1e-3
+        assert (np.abs(np.abs(fit.amplitudes) - [0.7, 0.2, 0.1]) < 4 * fit.amplitude_std).all()
+    else:  # The loss is real, so it changes each echo's amplitude and leaves its phase alone.
+        assert (fit.mismatch["wander"] < 2e-3).all()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_peaks_share_a_tail_and_keep_their_apex_and_area(sign):
+    x, centres, areas = np.arange(400.0), np.array([90.0, 200, 310]), np.array([9, 5, 2])
+    fine = np.linspace(-20, 20, 400001)
+    apex = fine[exponnorm.pdf(fine, 2, 0, 3).argmax()]
+    y = exponnorm.pdf(sign * (x[:, None] - centres) + apex, 2, 0, 3) @ areas
+    fit = bm.recover(y + noise_like(y, 4e-6, np.random.default_rng(0)), K.Peak(x))
+    assert (np.abs(fit.positions - centres) < 4 * fit.position_std).all()
+    assert (np.abs(fit.amplitudes - areas) < 4 * fit.amplitude_std).all()
+    assert abs(fit.shared["tail"] - sign * 2 / 2.3548) < 4 * fit.shared_std["tail"] < 0.1
+
+
+@pytest.mark.parametrize("side", [16, 17])
+def test_gain_errors_give_no_false_sources_on_any_number_of_sensors(side):
+    rng, truth = np.random.default_rng(side), np.array([[-20.0, 15], [30, 40]])
+    kernel = K.Array(np.indices((side, side)).reshape(2, -1).T / 2)
+    gains = 1 + 0.1 * scenes.normal(rng, side**2, 1)
+    y = gains * kernel.atoms(truth) @ scenes.normal(rng, 2, 20)
+    fit = bm.recover(y + noise_like(y, 1e-3, rng), kernel, snapshots=True)
+    assert fit.count == 2
+    order = np.argsort(fit.positions[:, 0])
+    assert (np.abs(fit.positions[order] - truth) < 4 * fit.position_std[order]).all()
+    assert abs(np.corrcoef(fit.gains, gains[:, 0])[0, 1]) > 0.95
+
+
+def test_gains_and_colour_are_learnt_behind_a_sensing_matrix():
+    rng, x = np.random.default_rng(11), np.arange(40) / 2
+    sensing = scenes.normal(rng, 28, 40) / 6
+    y = (1 + 0.07 * scenes.normal(rng, 40, 1)) * scenes.steering(x, ANGLES[:2])
+    y = sensing @ y @ scenes.normal(rng, 2, 25) + 0.01 * scenes.normal(rng, 28, 25)
+    fit = bm.recover(y, K.LineArray(x), sensing=sensing, snapshots=True)
+    assert fit.count == 2 and fit.mismatch["gain_std"] == pytest.approx(0.05, rel=0.5)
+    t, sensing = np.arange(300.0), rng.normal(size=(200, 300)) / 17
+    y = np.exp(2j * t) + lfilter([0.2], [1, -0.85], scenes.normal(rng, 300))
+    fit = bm.recover(sensing @ y, K.Tone(t), sensing=sensing)
+    assert fit.count == 1 and "coloured noise" in [note.kind for note in fit.notes]
+
+
+def test_snapshots_of_pulses_get_gains_and_a_shape_together():
+    rng, x, centres = np.random.default_rng(12), np.arange(90.0), np.array([20.4, 47.1, 70.7])
+    u = (x[:, None] - centres) / 2.5
+    atoms = (0.75 * np.exp(-(u**2) / 2) + 0.25 / (1 + u**2)) * rng.normal(1, 0.04, (90, 1))
+    y = atoms @ rng.normal(size=(3, 25)) + rng.normal(0, 0.004, (90, 25))
+    fit = bm.recover(y, K.Gaussian(x, 2.5), snapshots=True)
+    assert fit.count == 3 and fit.mismatch.keys() >= {"gain_std", "shape"}
+
+
+def test_coupling_is_measured():
+    rng, leak = np.random.default_rng(13), 0.15 * np.exp(1j)
+    mixing = np.eye(12) + leak * (np.eye(12, k=1) + np.eye(12, k=-1))
+    y = mixing @ scenes.steering(X, ANGLES) @ scenes.normal(rng, 3, 60)
+    fit = bm.recover(y + noise_like(y, 1e-4, rng), K.LineArray(X), snapshots=True)
+    assert (np.abs(np.sort(fit.positions) - ANGLES) < 4 * fit.position_std.max()).all()
+    assert fit.mismatch == pytest.approx({"coupling": 0.15}, rel=0.1)
+
+
+@slow
+def test_errors_that_no_other_term_describes_go_into_the_error_bars():
+    rng, z, sizes = np.random.default_rng(14), [], []
+    for _ in range(40):
+        atoms = scenes.steering(X, ANGLES[::2]) + 0.05 * scenes.normal(rng, 12, 2)
+        y = atoms @ scenes.normal(rng, 2, 50)
+        fit = bm.recover(y + noise_like(y, 1e-4, rng), K.LineArray(X), snapshots=True)
+        z += list(scenes.compared(scenes.Record(y, None, ANGLES[::2], 9), fit)[2])
+        sizes += [fit.mismatch.get("atom_std", 0)] * (fit.count == 2)
+    assert len(sizes) >= 38 and np.median(sizes) == pytest.approx(0.05, rel=0.15)
+    assert np.std(z) == pytest.approx(1, abs=3 / np.sqrt(2 * len(z)))
 
 
 @pytest.mark.slow

@@ -86,7 +86,8 @@ def _factor(record: Record, data: Measurement, index: int) -> Model:
         # An entry's own word for the position comes before the kernel's.
         own = coordinates[kernel.coordinates[0]] if position.name == "position" else position
         coordinates = {"position": own}
-    shared = {name: Quantity(name, "") for name in kernel.shared}
+    shared = {name: Quantity(name, "") for name in [*kernel.shared, *kernel.optional]}
+    shared |= {n: Quantity(n, _unit(entry.options[n].unit, unit)) for n in kernel.optional}
     shared |= {"shift": Quantity("shift", unit), "onset": replace(axis.quantity, name="onset")}
     return Model(
         kernel,

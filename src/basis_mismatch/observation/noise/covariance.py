@@ -11,7 +11,6 @@ covariance, and may have another from one to the next. `Effects` change the atom
 
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -89,16 +88,8 @@ class Noise:
 
     def keeping(self, kept: NDArray) -> "Noise":
         """This noise once only the `kept` components are left."""
-        if not kept.any():
-            return self.where(lambda term: not term.is_mismatch)
-        if not self.owners:
-            return self
-        places = np.cumsum(kept) - 1
-        terms = self.where(lambda term: term.owner is None or kept[term.owner]).terms
-        renumbered = (
-            t if t.owner is None else replace(t, owner=int(places[t.owner])) for t in terms
-        )
-        return Noise(self.samples, renumbered)
+        terms = tuple(filter(None, (term.keeping(kept) for term in self.terms)))
+        return self if terms == self.terms else Noise(self.samples, terms)
 
     def applied(self, model: Observation) -> Observation:
         """The exact observation with the effects."""

@@ -42,6 +42,12 @@ class Role(ABC):
         """Whether both are of one kind, and along one axis."""
         return type(other) is type(self) and other.axis == self.axis
 
+    def keeping(self, kept: NDArray) -> Self | None:
+        """This term once only the `kept` components are left, if it stays."""
+        if self.owner is None:
+            return self if kept.any() or not self.is_mismatch else None
+        return replace(self, owner=int(kept[: self.owner].sum())) if kept[self.owner] else None
+
 
 @frozen
 class Variances(Role):
@@ -89,14 +95,21 @@ class Filter(Role):
         """Its whitening, for measurements in the order of its axis."""
 
     @abstractmethod
-    def dense(self, samples: Samples) -> NDArray:
+    def dense(self, samples: Samples, outliers: NDArray) -> NDArray:
         """The covariance (N, N) of those measurements, as a slow reference."""
 
 
 @frozen
 class Loadings(Role):
-    """Noise that adds a random multiple of each row of `loadings` (R, T) to each measurement."""
+    """Noise that adds a random multiple of each component's amplitudes to each measurement.
 
+    Attributes:
+        spread: The standard deviation of those multiples, over that of the noise.
+        loadings: The amplitudes (R, T) times that. Each fit puts its own here, since with any
+            others a wrong position would leave less noise.
+    """
+
+    spread: float = 0.0
     loadings: NDArray = no_values()
 
 

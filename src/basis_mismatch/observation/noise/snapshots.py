@@ -24,8 +24,8 @@ class AcrossSnapshots:
         self._width = width
         self._spreads = np.reshape(np.prod([term.factors for term in variances], 0), (-1, 1)) ** 0.5
         self._directions, self._stretch = np.empty((1, 0)), np.empty((0, 1))
-        if loadings:
-            columns = np.vstack([term.loadings for term in loadings]).T / self._spreads
+        if rows := [term.loadings for term in loadings if term.loadings.size]:
+            columns = np.vstack(rows).T / self._spreads
             self._directions, sizes, _ = np.linalg.svd(columns, full_matrices=False)
             self._stretch = np.sqrt(1 + sizes[:, None] ** 2)
         self.log_variances = 2 * float(np.log(self._spreads).sum())
@@ -35,22 +35,9 @@ class AcrossSnapshots:
         """The values times (I + U·Λ·Uᴴ)^(power/2)."""
         if not len(self._stretch):
             return values
-        change = self._directions @ ((self._stretch**power - 1) * self._along(values))
-        return values + change.view(float)
-
-    def _along(self, values: NDArray) -> NDArray:
         numbers = np.ascontiguousarray(values).view(complex if self._width == 2 else float)
-        return self._directions.conj().T @ numbers
-
-    def absorbed(self, signal: NDArray, residual: NDArray, least: float) -> float:
-        """What U takes of a residual over the signal's energy, summed over its directions.
-
-        Both are whitened, and the signal counts as having at `least` some energy in each.
-        """
-        own = self._along(signal) * self._stretch
-        taken = self._along(residual) * np.sqrt(self._stretch**2 - 1)
-        energies = own @ own.conj().T + least * np.eye(len(own))
-        return float(np.vdot(taken, np.linalg.solve(energies, taken)).real)
+        along = (self._stretch**power - 1) * (self._directions.conj().T @ numbers)
+        return values + (self._directions @ along).view(float)
 
     def whitened(self, values: NDArray) -> NDArray:
         return self.stretched(values / self._spreads if len(self._spreads) > 1 else values, -1)

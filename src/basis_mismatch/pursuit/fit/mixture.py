@@ -1,5 +1,6 @@
 """A set of components fitted to the data, which can be changed and has a score."""
 
+from dataclasses import replace
 from functools import cached_property
 from math import inf
 
@@ -7,12 +8,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.observation.noise.covariance import Noise
+from basis_mismatch.observation.noise.roles import Loadings
+from basis_mismatch.observation.rows import Rows
 from basis_mismatch.pursuit.fit.assessment import Assessment
 from basis_mismatch.pursuit.fit.problem import Problem
 from basis_mismatch.pursuit.fit.score import score_of
 
 
 class Mixture(Assessment):
+    def __init__(self, problem: Problem, parameters: NDArray, rows: Rows | None = None) -> None:
+        super().__init__(problem, parameters, rows)
+        if (terms := self.noise.of(Loadings)) and self.valid and self.count:
+            model = problem.model
+            own = model.from_rows(self.noise.across.restored(model.to_rows(self.loadings.T))).T
+            noise = self.noise.without(*terms)
+            noise = noise.plus(*(replace(term, loadings=term.spread * own) for term in terms))
+            super().__init__(problem.under(noise), parameters, self.rows)
+
+    @property
+    def loadings(self) -> NDArray:
+        """The amplitudes (R, T), times the root mean square of their whitened atoms."""
+        model = self.problem.model
+        sizes = np.sqrt(self.gram.diagonal()[:: model.width, None] / model.size)
+        return sizes * model.from_rows(self.amplitudes.T).T
+
     @classmethod
     def empty(cls, problem: Problem) -> "Mixture":
         return cls(problem, np.empty((problem.model.free, 0)))

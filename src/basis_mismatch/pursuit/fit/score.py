@@ -12,10 +12,6 @@ from basis_mismatch.pursuit.fit.assessment import Assessment
 PARAMETER, COEFFICIENT = 2.5, 1.5
 # The price of what must not be kept. It is finite, so that each step away from it is a gain.
 FORBIDDEN = 1e9
-# The price of a component that is larger than the data or very like others, and of unknown size.
-_IMPLAUSIBLE = 10
-# Such a one has its variance raised by this factor.
-_ALIKE = 100
 # The chance, beforehand, that a further component is a harmonic of the strongest.
 _HARMONIC = 0.1
 
@@ -24,29 +20,21 @@ def score_of(fit: Assessment) -> float:
     """The sum of
 
     - `restricted_cost`: −log of the likelihood, with all that is fitted integrated out;
-    - the components' prices, so that noise yields one at `false_alarm`, less what is `waived`
-      for those beyond doubt, and those of further `harmonics` and of each term;
+    - the components' prices, so that noise yields one at `false_alarm`, and those of further
+      `harmonics` and of each term;
     - −log of the priors on the positions: near a grid, and near the kernel's own range or at a
       harmonic; and the `slowness` of those where atoms hardly change;
-    - a price for each implausible component, which is of unknown size, and either larger than the
-      data or very like others; `FORBIDDEN` for each that cancels or is part of another's term;
-      for each whose amplitude must not be negative and is, all that it explains;
-    - what loadings have `absorbed`. An atom's own error shows its amplitudes, as the atom does.
-      Unpaid for, that would let a source hide in the covariance.
+    - `FORBIDDEN` for each component that cancels or is part of another's term;
+    - for each whose amplitude must not be negative and is, all that it explains.
     """
     prices = fit.problem.prices
     total = restricted_cost(fit) + prices.total(fit.sources) + fit.noise.price
     if fit.count:
-        total -= prices.waived((fit.free_loss / fit.threshold)[fit.heads], fit.noise.is_coloured)
         total += prices.harmonics(*fit.families, fit.dof) if fit.families else 0
         total += min(fit.off_grid @ fit.off_grid, 1e8) / 2 - np.log(_position_prior(fit)).sum()
         total += prices.slowness(fit.speeds, fit.sources) / 2
-        total += _IMPLAUSIBLE * np.count_nonzero(fit.outsized(1, _ALIKE) & fit.unresolved)
         total += FORBIDDEN * np.count_nonzero(fit.forbidden)
         total += fit.held_loss[fit.negative].sum() / fit.level / 2
-    if fit.noise.across.log_stretch:
-        signal, values = fit.problem.data - fit.residual, fit.problem.model.width * len(fit.residual)
-        total += values * fit.noise.across.absorbed(signal, fit.residual, fit.threshold / 2) / 2
     return float(total)
 
 

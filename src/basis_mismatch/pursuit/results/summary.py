@@ -136,7 +136,7 @@ def summarise(
         baseline=measurements(mixture.background @ model.background + findings.drift),
         fitted=measurements(problem.turned - residual),
         residual=measurements(residual),
-        outliers=np.sort(noise.outliers),
+        outliers=np.union1d(noise.outliers, findings.outliers).astype(int),
         noise="local" if problem.setup.learns else "white",
         noise_variance=noise_variance,
         local_variance=levels[track.nearest(mixture.points)][order],

@@ -2,7 +2,7 @@
 
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.refine import refine
-from basis_mismatch.pursuit.terms.registry import STAGES, blanks, stages
+from basis_mismatch.pursuit.terms.registry import blanks, stages
 from basis_mismatch.pursuit.terms.term import Term
 
 
@@ -17,11 +17,13 @@ def learn(
     if not mixture.valid or mixture.is_exact:
         return mixture
     setup = mixture.problem.setup
-    allowed = [b for b in blanks(setup) if b.is_mismatch or (setup.learns if noise is None else noise)]
+    allowed = [
+        b for b in blanks(setup) if b.is_mismatch or (setup.learns if noise is None else noise)
+    ]
     late = [blank for blank in allowed if last and last.is_like(blank)]
     first, second, *later = (
         (rounds, [blank for blank in stage if blank in allowed and blank not in late], quick)
-        for (rounds, _), stage in zip(STAGES, stages(setup), strict=True)
+        for rounds, stage in stages(setup)
     )
     best = _repeated(mixture, *first)
     # A sensor with a wrong gain looks like an outlier, so each stage is given the first turn.

@@ -41,12 +41,12 @@ def pursue(start: Mixture) -> Mixture:
 
 def explored(start: Mixture) -> Mixture:
     """The same to the digits that the score needs."""
-    best, problem = improved(_climbed(start)), start.problem
-    # An error of the kernel can hold the place of components, above all a large one. So a small
-    # problem is done twice.
-    large = any(term.share > moves.SUSPECT for term in best.noise.terms)
-    if best.noise.has_mismatch and problem.effort.spent < _BUDGET / (10 if large else 100):
-        plain = Problem(problem.setup.exact(), problem.snapshots, problem.sparsity, problem.limit)
+    first, problem = _climbed(start), start.problem
+    is_small, best = problem.effort.spent < _BUDGET / 20, improved(first)
+    # An error of the kernel can hold the place of components, so a small problem is done twice.
+    if best.noise.has_mismatch and is_small:
+        limit = min(problem.limit, 2 * max(first.count, best.count) + 2)
+        plain = Problem(problem.setup.exact(), problem.snapshots, problem.sparsity, limit)
         other = _climbed(Mixture.empty(plain))
         # Further components that explain far less than the error does are not worth improving.
         if other.count <= best.count + 1 or moves.may_win(other, best):
@@ -57,7 +57,7 @@ def explored(start: Mixture) -> Mixture:
 
 def polished(best: Mixture) -> Mixture:
     """The mixture at its optimum, with all that the terms impose."""
-    if best.is_exact and len(best.noise.outliers):  # They may date from before the fit was good.
+    if best.is_exact and best.noise.terms:  # They may date from before the fit was good.
         plain = refine(best.under(best.problem.setup.stated.noise))
         best = plain if plain.is_exact else best
     setup = best.problem.setup

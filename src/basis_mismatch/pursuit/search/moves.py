@@ -24,7 +24,7 @@ _AFFORDABLE = 2**19
 _COMPONENT = 12
 # An error of the kernel with more than the first share of the signal's energy may be a neighbour.
 # With more than the second it probably is, or a whole group of them.
-SUSPECT, _CARRIED = 0.02, 0.08
+_SUSPECT, _CARRIED = 0.02, 0.08
 
 
 def climb(
@@ -101,8 +101,8 @@ def uncover(mixture: Mixture) -> Moves:
         yield climb(mixture, mixture.count + 1)
     for plainer in (each for term in noise.kinds for each in term.plainer(noise)):
         yield climb(mixture.under(plainer), mismatch=not plainer.processes)
-    if any(term.share > SUSPECT for term in noise.terms):
-        yield climb(mixture.under(_small(noise, SUSPECT)), mismatch=False)
+    if any(term.share > _SUSPECT for term in noise.terms):
+        yield climb(mixture.under(_small(noise, _SUSPECT)), mismatch=False)
     if noise.has_mismatch or (noise.is_coloured and noise.variances):
         leading = next(
             (b for b in blanks(mixture.problem.setup) if b.leads and noise.like(b)), None

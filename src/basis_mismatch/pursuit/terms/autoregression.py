@@ -59,9 +59,9 @@ class Autoregression(Term, Filter):
 
         return Operator(apply, -width * float(shrinkage[orders].sum()), 4 * width * most)
 
-    def dense(self, samples: Samples) -> NDArray:
+    def dense(self, samples: Samples, outliers: NDArray) -> NDArray:
         spectrum = np.abs(np.fft.fft(predictors(self.reflections)[-1], 2**14)) ** -2
-        ranks, runs = np.argsort(samples.turns), np.cumsum(~samples.follows)
+        ranks, runs = np.argsort(samples.turns), np.cumsum(_runs(samples, outliers) == 0)
         joined = runs[ranks, None] == runs[ranks]
         return joined * np.fft.ifft(spectrum)[ranks[:, None] - ranks]
 

@@ -75,7 +75,7 @@ class Correlation(Term, Filter):
             model.length,
         )
 
-    def dense(self, samples: Samples) -> NDArray:
+    def dense(self, samples: Samples, outliers: NDArray) -> NDArray:
         variance, shape = (
             exp(self.parameters[1]),
             _geometry(samples).shape(self.parameters[0], self.turn),

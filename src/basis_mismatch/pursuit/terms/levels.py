@@ -66,7 +66,7 @@ class Levels(Term, Variances):
             squares = setup.model.kernel.sums(squares, self.axis)
         starts = np.arange(count + 1) * len(order) // count
         means = np.add.reduceat((squares * present)[:, order], starts[:-1], 1) / np.diff(starts)
-        logs = np.log(means + 1e-12 * means.mean(1, keepdims=True) + 1e-300)
+        logs = np.log(means + 1e-3 * np.median(means, 1, keepdims=True) + 1e-300)
         error = np.sqrt(polygamma(1, setup.snapshots * setup.model.length / count / 2))
         series = scipy.fft.dct(logs, norm="ortho")[:, 1:] / error
         priors = np.kron(_VARIANCES[:, None], np.arange(1.0, count) ** -_POWERS[:, None])

@@ -25,6 +25,8 @@ from basis_mismatch.pursuit.terms.term import Findings, Term, share_price
 
 # The errors that are tried, over the noise in the signal's strongest direction.
 _RATIOS = np.geomspace(0.1, 1e12, 100)
+# The largest ε². A larger error would let any direction in the data pass for any component.
+_LARGEST = 0.1
 
 
 @frozen
@@ -64,12 +66,9 @@ class OwnErrors(Term, Loadings):
         ratios = variances[..., None] * sizes[:, None] ** 2
         left = totals - np.vecdot(ratios / (1 + ratios), np.vecdot(along, along).real[:, None])
         left = np.maximum(left, 1e-14 * totals) + 1e-300
-        each = (
-            model.length
-            - len(model.background)
-            - model.width * np.count_nonzero(loadings.any(1), 1)
-        )
-        each, dof = each[:, None] - model.own, setup.snapshots * each[:, None]
+        count = np.count_nonzero(loadings.any(1), 1)[:, None]
+        each = model.length - len(model.background) - model.width * count
+        each, dof = each - model.own, setup.snapshots * each - count * model.own
         gains = (dof * np.log(totals / left + 1e-300) - each * np.log1p(ratios).sum(2)) / 2
         return gains, variances, left / dof * model.width
 
@@ -93,17 +92,13 @@ class OwnErrors(Term, Loadings):
         return self._fitted(fit, setup.known_errors**2 @ energies / energies[0])
 
     def _fitted(self, fit: Mixture, least: float) -> Noise:
-        model, residuals = fit.problem.model, Residuals.of(fit)
-        gains, variances, levels = (each[0] for each in self._gains(residuals))
+        gains, variances, levels = (each[0] for each in self._gains(Residuals.of(fit)))
+        gains = np.where(variances * levels < _LARGEST, gains, 0)
         if gains[best := gains.argmax()] < PARAMETER and not least:
             return fit.noise.replacing(self)
-        share = max(variances[best] * levels[best], least)
-        loadings = (
-            model.to_rows(residuals.loadings()[0].T)
-            * min(share / levels[best], variances[-1]) ** 0.5
-        )
-        loadings = model.from_rows(fit.noise.across.restored(loadings)).T
-        return fit.noise.replacing(self, replace(self, loadings=loadings, share=float(share)))
+        share = float(max(variances[best] * levels[best], least))
+        spread = min(share / levels[best], variances[-1]) ** 0.5
+        return fit.noise.replacing(self, replace(self, spread=spread, share=share))
 
     def describe(self, fit: Mixture, findings: Findings) -> None:
         model, size = fit.problem.model, self.share**0.5

@@ -56,7 +56,11 @@ class KernelParameter(RandomEffects):
         return model.received(change / step)[None]
 
     def evidence(self, residuals: Residuals) -> NDArray:
-        change = residuals.signal(self._nudged(residuals.whitening.model.kernel)[0])
+        kernel = residuals.whitening.model.kernel
+        start = kernel.optional[self.name].starts[0]
+        change = residuals.signal(
+            kernel.sharing({self.name: start}) if start else self._nudged(kernel)[0]
+        )
         return residuals.gain_along(change - residuals.signal()) - self.price(())
 
     def starts(self, fit: Mixture) -> list[Self]:

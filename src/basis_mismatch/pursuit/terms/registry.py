@@ -7,6 +7,7 @@ from basis_mismatch.pursuit.terms.autoregression import Autoregression
 from basis_mismatch.pursuit.terms.baseline import Baseline
 from basis_mismatch.pursuit.terms.correlation import Correlation
 from basis_mismatch.pursuit.terms.coupling import Coupling
+from basis_mismatch.pursuit.terms.dead import Dead
 from basis_mismatch.pursuit.terms.envelope import Envelope
 from basis_mismatch.pursuit.terms.gains import Gains, SmoothGains
 from basis_mismatch.pursuit.terms.hump import Hump
@@ -24,22 +25,22 @@ from basis_mismatch.pursuit.terms.transient import Transient
 # The kinds of a stage are tried in turn, for up to so many rounds. What can take in the most comes
 # last, so that it gets only what the others leave.
 STAGES: list[tuple[int, list[type[Term]]]] = [
-    (12, [Outliers, Scatter]),
+    (12, [Dead, Outliers, Scatter]),
     (12, [KernelParameter, PulseShape, Transient, SmoothGains, Gains, Places, Coupling]),
     (12, [Envelope]),
     (1, [SampleNoise, Baseline, Autoregression, Hump]),
     (6, [OwnErrors, Correlation, Levels]),
 ]
 
-_BLANKS: WeakKeyDictionary[Setup, list[list[Term]]] = WeakKeyDictionary()
+_STAGES: WeakKeyDictionary[Setup, list[tuple[int, list[Term]]]] = WeakKeyDictionary()
 
 
-def stages(setup: Setup) -> list[list[Term]]:
-    """For each stage, the blanks that suit a setup."""
-    if setup not in _BLANKS:
-        _BLANKS[setup] = [[b for kind in kinds for b in kind.blanks(setup)] for _, kinds in STAGES]
-    return _BLANKS[setup]
+def stages(setup: Setup) -> list[tuple[int, list[Term]]]:
+    """`STAGES`, with the blanks that suit a setup in place of the kinds."""
+    if setup not in _STAGES:
+        _STAGES[setup] = [(n, [b for k in kinds for b in k.blanks(setup)]) for n, kinds in STAGES]
+    return _STAGES[setup]
 
 
 def blanks(setup: Setup) -> list[Term]:
-    return [blank for stage in stages(setup) for blank in stage]
+    return [blank for _, stage in stages(setup) for blank in stage]

@@ -24,7 +24,7 @@ class Residuals:
         signal: The received signal (B, R, M), perhaps under another kernel.
         lines: The complex signal of each component in the first row, (B, L, M).
         basis: Rows (B, K, N) whose outer products add up to the projection on all that is fitted.
-        loadings: The amplitudes (B, L, R), times the root mean square of their whitened atoms.
+        loadings: Those of each `Mixture`, (B, L, R).
     """
 
     setup: Setup
@@ -53,12 +53,8 @@ class Residuals:
             atoms = np.linalg.qr(problem.whitening.dense(fit.parameters, 0)[0][0].T)[0].T
             return model.from_rows(np.r_[atoms, problem.whitening.basis])[None] / model.width**0.5
 
-        def loadings() -> NDArray:
-            sizes = np.sqrt(fit.gram.diagonal()[:: model.width, None] / model.size)
-            return (sizes * model.from_rows(fit.amplitudes.T).T)[None]
-
         values, level = model.from_rows(fit.residual)[None], np.array([fit.level])
-        lazy = cache(signal), lines, cache(basis), loadings
+        lazy = cache(signal), lines, cache(basis), lambda: fit.loadings[None]
         return cls(problem.setup, problem.whitening, values, values, level, *lazy)
 
     @property

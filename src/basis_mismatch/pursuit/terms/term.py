@@ -44,6 +44,7 @@ class Findings:
         notes: One on a component says what follows its name.
         errors: A clause on each error of the kernel, for one note on them all.
         shared: Further parameters that all components share, with their standard errors.
+        outliers: The measurements that are set aside, beside those that the noise lists.
         drift, owned: The part of the misfit that is baseline, and that which a component owns.
         estimated: The parameters that the weights were estimated with, which widen all error bars.
         position_variance: What adds to that of each component's first coordinate.
@@ -55,6 +56,7 @@ class Findings:
     notes: list[Note] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     shared: dict[str, tuple[float, float]] = field(default_factory=dict)
+    outliers: list[int] = field(default_factory=list)
     drift: NDArray | float = 0.0
     owned: dict[int, NDArray] = field(default_factory=dict)
     estimated: float = 0.0

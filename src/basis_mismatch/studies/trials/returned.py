@@ -56,7 +56,10 @@ def read_components(
         positions, amplitudes = positions[family] * (1 + order[:, None]), harmonics[family, order]
         std = None if std is None else std[family] * (1 + order[:, None])
         shapes = None if shapes is None else shapes[family]
-    shared = {n: v for n, v in getattr(result, "shared", {}).items() if n in kernel.shared}
+    free = {*kernel.shared, *kernel.optional}
+    shared = {
+        n: v for n, v in getattr(result, "shared", {}).items() if n in free and np.isfinite(v)
+    }
     atoms = (kernel.sharing(shared) if shared else kernel).atoms(positions, shapes)
     if amplitudes is None:
         A = atoms if sensing is None else sensing @ atoms
