@@ -1,4 +1,4 @@
-"""The covariance that a set of terms stands for, as full matrices written from their definitions."""
+"""The covariance that a set of terms stands for, as full matrices from their definitions."""
 
 import numpy as np
 import pytest

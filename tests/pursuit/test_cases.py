@@ -188,7 +188,7 @@ def test_a_search_that_runs_out_of_work_says_so(monkeypatch):
     y = noisy(np.cos(T) + 0.3 * T / len(T), 1e-2)
     assert "limit" not in kinds(bm.recover(y, K.Sinusoid(T)))
     monkeypatch.setattr(loop, "_BUDGET", 0)
-    monkeypatch.setattr(loop, "MOVES", [search.moves.flatten] + 200 * [search.moves.relearn])
+    monkeypatch.setattr(loop, "MOVES", [loop.moves.absorb] + 200 * [loop.moves.relearn])
     assert "limit" in kinds(bm.recover(y, K.Sinusoid(T)))
 
 

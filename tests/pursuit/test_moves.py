@@ -7,7 +7,8 @@ import pytest
 from pursuit import scenes
 
 import basis_mismatch as bm
-from basis_mismatch.pursuit import learning, moves, search, starts
+from basis_mismatch.pursuit.search import loop, moves, starts
+from basis_mismatch.pursuit.terms import registry
 
 slow = partial(pytest.param, marks=pytest.mark.slow)
 
@@ -15,11 +16,10 @@ NEEDED_BY = {
     "release": (scenes.fine_grid, [34, 40]),
     "spread": (scenes.adjacent_pulses, [6, 12]),
     "relearn": (scenes.scattered_band, [0]),
-    "add": (scenes.adjacent_pulses, [15, 113]),
-    "split": (scenes.blended_pulses, [8, 16, 18]),
+    "add": (scenes.few_measurements, [23, 33]),
+    "split": (scenes.blended_pulses, [18, 22]),
     "hop": (scenes.two_stars, [0, 1]),
-    "flatten": (scenes.trend, [0, 1]),
-    "merge": (scenes.chirped_line, [9]),
+    "absorb": (scenes.trend, [0, 1]),
     "drop": (scenes.two_stars, [1, 2]),
     "uncover": (scenes.scattered_triple, [0, 9]),
 }
@@ -30,10 +30,10 @@ def all_right(draw, indices):
     return all(scenes.compared(record, scenes.fitted(record))[:2] == (0, 0) for record in records)
 
 
-@pytest.mark.parametrize("move", search.MOVES, ids=lambda move: move.__name__)
+@pytest.mark.parametrize("move", loop.MOVES, ids=lambda move: move.__name__)
 def test_a_move_of_the_loop_is_needed(move, monkeypatch):
     assert all_right(*NEEDED_BY[move.__name__])
-    monkeypatch.setattr(search, "MOVES", [other for other in search.MOVES if other is not move])
+    monkeypatch.setattr(loop, "MOVES", [other for other in loop.MOVES if other is not move])
     assert not all_right(*NEEDED_BY[move.__name__])
 
 
@@ -43,22 +43,37 @@ def test_a_move_of_the_loop_is_needed(move, monkeypatch):
         (moves, "restart", lambda mixture: (), scenes.crowded),
         (starts, "_esprit", lambda problem, kernel: np.empty((1, 0)), scenes.crowded),
         (starts, "_sparse_bayesian", lambda *_: (), scenes.crowded_with_gaps),
-        (learning, "_with_outliers", lambda mixture: mixture.noise, scenes.spikes),
-        (learning, "with_scatter", lambda noise, _: noise, scenes.errors_omit_scatter),
-        (learning, "with_autoregression", lambda noise, _: noise, scenes.band_pass),
-        (learning, "with_sensors", lambda mixture: mixture.noise, scenes.wrong_gains),
-        (learning, "with_shape", lambda mixture: mixture.noise, scenes.peaks_with_wings),
-        slow(learning, "with_shared_envelope", lambda m: m.noise, scenes.lines_in_an_uneven_field),
-        (learning, "_with_transient", lambda m: m.noise, scenes.spoilt_first_samples),
-        (learning, "with_axis_gains", lambda m: m.noise, scenes.frame_with_wrong_antennas),
-        slow(learning, "_along", lambda m, _: m.noise, scenes.frame_in_red_noise),
-        (learning, "_with_hump", lambda mixture: mixture.noise, scenes.scattered_band),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_start_or_a_kind_of_noise_is_needed(module, name, idle, draw, monkeypatch):
+def test_a_start_is_needed(module, name, idle, draw, monkeypatch):
     assert all_right(draw, [0, 1])
     monkeypatch.setattr(module, name, idle)
+    assert not all_right(draw, [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("names", "draw"),
+    [
+        ("Outliers Levels", scenes.spikes),
+        ("Scatter", scenes.errors_omit_scatter),
+        ("Autoregression Hump", scenes.band_pass),
+        ("Gains OwnErrors", scenes.wrong_gains),
+        ("PulseShape", scenes.peaks_with_wings),
+        slow("SmoothGains", scenes.lines_in_an_uneven_field),
+        ("Transient", scenes.spoilt_first_samples),
+        ("Gains", scenes.frame_with_wrong_antennas),
+        slow("Autoregression", scenes.frame_in_red_noise),
+        ("Hump", scenes.scattered_band),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_term_is_needed(names, draw, monkeypatch):
+    """Any further names are of terms that would stand in for it."""
+    assert all_right(draw, [0, 1])
+    gone = names.split()
+    stages = [(n, [k for k in kinds if k.__name__ not in gone]) for n, kinds in registry.STAGES]
+    monkeypatch.setattr(registry, "STAGES", stages)
     assert not all_right(draw, [0, 1])
 
 
@@ -68,6 +83,6 @@ def test_lines_that_an_autoregression_has_split_are_merged_all_at_once():
     delays = scenes.spread(rng, 3, 5, 60)
     echoes = np.exp(-2j * np.pi * np.outer(f, delays) - 0.012 * np.outer(np.sqrt(f), delays))
     fit = bm.recover(
-        echoes @ [0.2, -0.1, 0.7] + 0.002 * scenes.normal(rng, 401), bm.kernels.Delay(f)
+        echoes @ [0.2, -0.1, 0.7] + 0.002 * scenes.normal(rng, 401), bm.kernels.Delay(f, loss=0)
     )
     assert np.sort(fit.positions) == pytest.approx(delays, abs=0.02)

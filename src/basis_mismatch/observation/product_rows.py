@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.kernels.product import Product, halves
 from basis_mismatch.observation.noise.covariance import Noise
-from basis_mismatch.observation.noise.roles import Operator
+from basis_mismatch.observation.noise.roles import Whitener
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.observation.rows import Rows
 
@@ -23,7 +23,7 @@ class Separable(NamedTuple):
     """A whitening as `weights` and then `filters` by axis, and the true one on a `patch`."""
 
     weights: list[tuple[int, NDArray]]
-    filters: dict[int, Operator]
+    filters: dict[int, Whitener]
     patch: NDArray
     patched: Callable[[NDArray], NDArray]
 
@@ -158,7 +158,7 @@ class ProductRows(Rows):
         return None
 
 
-def _filtered(line: Operator, rows: NDArray, is_complex: bool) -> NDArray:
+def _filtered(line: Whitener, rows: NDArray, is_complex: bool) -> NDArray:
     """One factor's rows through the filter along its axis."""
     flat = rows.reshape(-1, rows.shape[-1])
     if is_complex:

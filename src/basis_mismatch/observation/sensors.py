@@ -3,6 +3,8 @@
 Sample m of an atom is (1 + γₘ)·exp(iψₘ)·φ(xₘ + δₘ), before any sensing matrix.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -43,5 +45,5 @@ def sensor_slopes(
 ) -> NDArray:
     """The derivatives of the signal in some `kinds` of error, as real (kinds, T, M·width)."""
     signal = model.emitted(parameters, amplitudes)
-    places = place_slopes(model, parameters, amplitudes) if max(kinds) > 1 else []
+    places: Iterable[NDArray] = place_slopes(model, parameters, amplitudes) if max(kinds) > 1 else []
     return model.to_rows(model.received(np.array([signal, 1j * signal, *places])[kinds]))

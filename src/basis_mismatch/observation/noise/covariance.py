@@ -21,10 +21,10 @@ from basis_mismatch.observation.noise.roles import (
     Effects,
     Filter,
     Loadings,
-    Operator,
     Process,
     Role,
     Variances,
+    Whitener,
 )
 from basis_mismatch.observation.noise.samples import SNAPSHOTS, Samples
 from basis_mismatch.observation.noise.snapshots import AcrossSnapshots
@@ -150,7 +150,7 @@ class Noise:
         return self.innovation_variances**-0.5
 
     @cached_property
-    def _operators(self) -> list[Operator]:
+    def _operators(self) -> list[Whitener]:
         return [f.operator(self.samples.along(f.axis), self.outliers) for f in self.filters]
 
     @cached_property

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 from basis_mismatch.observation.noise.samples import Samples
 from basis_mismatch.observation.observation import Observation
 
-frozen = dataclass(frozen=True, eq=False, kw_only=True)
+T = TypeVar("T")
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
+def frozen(cls: type[T]) -> type[T]:
+    """Makes a class of terms a dataclass. Each term equals only itself."""
+    return dataclass(frozen=True, eq=False, kw_only=True)(cls)
 
 
 def no_values() -> NDArray:
@@ -78,7 +84,7 @@ class Process(Role):
     rate: float = 0.0
 
 
-class Operator(NamedTuple):
+class Whitener(NamedTuple):
     """A whitening of rows or its transpose, log|C|, and its multiplications for each value."""
 
     apply: Callable[[NDArray, bool], NDArray]
@@ -91,7 +97,7 @@ class Filter(Role):
     """A correlation of what the variances and the processes leave."""
 
     @abstractmethod
-    def operator(self, samples: Samples, outliers: NDArray) -> Operator:
+    def operator(self, samples: Samples, outliers: NDArray) -> Whitener:
         """Its whitening, for measurements in the order of its axis."""
 
     @abstractmethod

@@ -38,8 +38,8 @@ class Linearised:
         self._leak = self._seen @ inverse
 
     def _products(self, rows_on: Callable[[NDArray], NDArray]) -> NDArray:
-        *front, length = self._slopes.shape
-        return rows_on(self._slopes.reshape(-1, length)).T.reshape(*front, -1)
+        shape = self._slopes.shape
+        return rows_on(self._slopes.reshape(-1, shape[2])).T.reshape(*shape[:2], -1)
 
     def hessian(self) -> NDArray:
         slopes, seen, leak = (

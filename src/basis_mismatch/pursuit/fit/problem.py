@@ -37,7 +37,7 @@ class Problem:
         sparsity: The number of components, or None if it is chosen.
         limit: The most components that the search may hold.
         turned: The snapshots whitened across each other. Amplitudes and misfits refer to these.
-        data, overlap: Those whitened in full and without the background, and their projection on it.
+        data, overlap: Those whitened in full, less the background, and their projection on it.
         floor: The energy below which a residual is rounding error.
         slack: The energy that counts as residual, though the residual does not show it.
     """

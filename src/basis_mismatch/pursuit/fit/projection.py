@@ -27,7 +27,7 @@ class Projection:
         points: The coordinates among the parameters, (D, L).
         valid: Whether the atoms are independent. If not, there is nothing but an infinite `rss`.
         amplitudes: (L·parts, T).
-        residual, rss: The whitened residual (T, length), and its energy plus that of those deviates.
+        residual, rss: The whitened residual (T, length), and its energy with the deviates'.
         dof: The real values that are left to measure the noise with.
         inflation: The factor by which the other atoms raise the variance of each amplitude.
     """

@@ -1,6 +1,7 @@
 """From a finished search to its result, in the caller's units."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 
 import numpy as np
@@ -42,10 +43,11 @@ def summarise(
     if findings.owned and not kernel.is_damped:
         # The amplitude is then the mean over the record, which the term leaves certain.
         variances = _amplitudes(mixture.under(noise.where(lambda term: term.owner is None)))[1:]
+        steady = copy(model)
+        steady.gains = {}
         for k, owned in findings.owned.items():
-            amplitudes[k] += model.complex_amplitudes(
-                np.linalg.lstsq(mixture.atoms_of(k).T, owned)[0]
-            )
+            atoms = steady.rows(mixture.parameters[:, [k]], 0)[0]
+            amplitudes[k] += model.complex_amplitudes(np.linalg.lstsq(atoms.T, owned)[0])
             radial[k], angular[k] = variances[0][k], variances[1][k]
     # Estimated weights miss the level and the best fit, each by Akaike's 2p/N (1969).
     doubt = 1 + 4 * findings.estimated / problem.data.size

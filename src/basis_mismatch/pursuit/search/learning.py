@@ -17,9 +17,8 @@ def learn(
     if not mixture.valid or mixture.is_exact:
         return mixture
     setup = mixture.problem.setup
-    allowed = [
-        b for b in blanks(setup) if b.is_mismatch or (setup.learns if noise is None else noise)
-    ]
+    noise = setup.learns if noise is None else noise
+    allowed = [blank for blank in blanks(setup) if noise or blank.is_mismatch]
     late = [blank for blank in allowed if last and last.is_like(blank)]
     first, second, *later = (
         (rounds, [blank for blank in stage if blank in allowed and blank not in late], quick)

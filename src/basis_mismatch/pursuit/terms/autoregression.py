@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.observation.noise.covariance import Noise
-from basis_mismatch.observation.noise.roles import Filter, Operator, Role, frozen, no_values
+from basis_mismatch.observation.noise.roles import Filter, Role, Whitener, frozen, no_values
 from basis_mismatch.observation.noise.samples import Samples
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.pursuit.fit.mixture import Mixture
@@ -39,7 +39,7 @@ class Autoregression(Term, Filter):
     def price(self, earlier: Sequence[Role]) -> float:
         return PARAMETER + COEFFICIENT * self.reflections.view(float).size
 
-    def operator(self, samples: Samples, outliers: NDArray) -> Operator:
+    def operator(self, samples: Samples, outliers: NDArray) -> Whitener:
         """Each run of samples starts at order zero."""
         from basis_mismatch.observation.noise.filters import banded
 
@@ -57,7 +57,7 @@ class Autoregression(Term, Filter):
         def apply(rows: NDArray, transpose: bool) -> NDArray:
             return banded(np.ascontiguousarray(rows.T), *arguments, transpose).T
 
-        return Operator(apply, -width * float(shrinkage[orders].sum()), 4 * width * most)
+        return Whitener(apply, -width * float(shrinkage[orders].sum()), 4 * width * most)
 
     def dense(self, samples: Samples, outliers: NDArray) -> NDArray:
         spectrum = np.abs(np.fft.fft(predictors(self.reflections)[-1], 2**14)) ** -2

@@ -17,7 +17,7 @@ import scipy
 from numpy.typing import NDArray
 
 from basis_mismatch.observation.noise.covariance import Noise
-from basis_mismatch.observation.noise.roles import Filter, Operator, Role, frozen
+from basis_mismatch.observation.noise.roles import Filter, Role, Whitener, frozen
 from basis_mismatch.observation.noise.samples import Samples
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.pursuit.fit.mixture import Mixture
@@ -66,10 +66,10 @@ class Correlation(Term, Filter):
         values, vectors = self._spectrum(samples)
         return lambda rows: (rows @ vectors.conj() * values**power) @ vectors.T
 
-    def operator(self, samples: Samples, outliers: NDArray) -> Operator:
+    def operator(self, samples: Samples, outliers: NDArray) -> Whitener:
         model, whitened = samples.model, self._powered(samples, -0.5)
         determinant = model.width * float(np.log(self._spectrum(samples)[0]).sum())
-        return Operator(
+        return Whitener(
             lambda rows, _: model.to_rows(whitened(model.from_rows(rows))),
             determinant,
             model.length,
@@ -134,7 +134,8 @@ class _Geometry:
         else:
             gaps = scipy.spatial.distance.cdist(self._places, self._places)
             step = np.median(np.where(gaps > 0, gaps, np.inf).min(1))
-            self._pairs = [np.nonzero(np.triu(gaps < 1.2 * step, 1))]
+            first, second = np.nonzero(np.triu(gaps < 1.2 * step, 1))
+            self._pairs = [(first, second)]
         self._places, self.longest = self._places / step, log(kernel.span / step) + _LONGEST
         self.decomposed = lru_cache(max(2, 2**24 // model.size**2))(self._decomposed)
         # The mean and the variance that white noise gives the sum over each lag's pairs.

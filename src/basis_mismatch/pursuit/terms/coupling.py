@@ -1,4 +1,4 @@
-"""Mutual coupling: each sensor also picks up its neighbours, by a share that their distance sets."""
+"""Mutual coupling: each sensor also picks up its neighbours, by a share set by their distance."""
 
 from collections.abc import Iterator
 from typing import Self

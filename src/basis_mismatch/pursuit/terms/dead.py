@@ -1,4 +1,4 @@
-"""Sensors, or chirps, that have lost the signal. As gains they would make all others seem unsure."""
+"""Sensors, or chirps, that have lost the signal. As gains they would make all seem unsure."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

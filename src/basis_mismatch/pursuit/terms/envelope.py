@@ -204,7 +204,7 @@ class Envelope(Smooth):
             factors = 1 + (change - np.average(change, weights=weights)) * _ramp(kernel)
             sizes = np.abs(factors) / np.average(np.abs(factors), weights=weights)
             fading[line] = np.sqrt(np.average((sizes - 1) ** 2, weights=weights))
-            ends = np.linspace(*kernel.samples[order[[0, -1]]], _STRETCHES + 1)
+            ends = np.linspace(kernel.samples.min(), kernel.samples.max(), _STRETCHES + 1)
             phases = np.interp(ends, kernel.samples[order], np.unwrap(np.angle(factors[order])))
             wander[line] = kernel.is_wave * np.std(np.diff(phases) / np.diff(ends)) / 2 / np.pi
         wander /= fit.families[1] if fit.families else 1

@@ -94,7 +94,7 @@ class Gains(RandomEffects):
     def _free(self) -> NDArray:
         return np.flatnonzero(self.profile.any(1) & (self.known == 0))
 
-    def priors(self) -> list[Self]:
+    def priors(self) -> Iterable[Self]:
         return [replace(self, groups=g) for g in _GROUPINGS if set().union(*g) <= set(self._free)]
 
     def _along(self, values: NDArray) -> NDArray:
@@ -113,7 +113,10 @@ class Gains(RandomEffects):
         signal = model.received(model.emitted(parameters, amplitudes))
         return model.kernel.spread(factors, self.axis)[:, None] * signal
 
-    def evidence(self, residuals: Residuals, stretches: int = 0) -> NDArray:
+    def evidence(self, residuals: Residuals) -> NDArray:
+        return self._evidence(residuals, 0)
+
+    def _evidence(self, residuals: Residuals, stretches: int) -> NDArray:
         signal = residuals.signal()
         each = (1j * signal if kind else signal for kind in self._free)
         gains = [sample_gain(residuals, slopes, self.axis, stretches) for slopes in each]
@@ -121,7 +124,7 @@ class Gains(RandomEffects):
 
     def describe(self, fit: Mixture, findings: Findings) -> None:
         where = "" if self.axis is None else f" along axis {self.axis}"
-        for kind in np.flatnonzero(self.used.any(1)):
+        for kind in np.flatnonzero(self.used.any(1)).tolist():
             name, size = TOLERANCES[kind], self.spread(fit, kind)
             findings.sizes[name] = float(np.hypot(findings.sizes.get(name, 0), size))
             findings.errors += [worded(kind, size) + where] * (kind in self._free)
@@ -171,8 +174,8 @@ class SmoothGains(Gains):
     def _along(self, values: NDArray) -> NDArray:
         return values @ self.waves
 
-    def evidence(self, residuals: Residuals, stretches: int = 0) -> NDArray:
-        return super().evidence(residuals, min(16, self.waves.shape[1] // 2))
+    def evidence(self, residuals: Residuals) -> NDArray:
+        return self._evidence(residuals, min(16, self.waves.shape[1] // 2))
 
     def describe(self, fit: Mixture, findings: Findings) -> None:
         size, where = self.change(fit), "" if self.axis is None else f" along axis {self.axis}"

@@ -25,7 +25,7 @@ from basis_mismatch.pursuit.terms.term import Findings, Term
 
 # A level is measured on at least so many real values, and at most at so many places.
 _VALUES, _PLACES = 16, 4096
-# The variances of the slowest coefficient that are tried, over that of its estimate, and the powers.
+# The variances of the slowest coefficient that are tried, over its estimate's, and the powers.
 _VARIANCES, _POWERS = np.geomspace(0.3, 3e6, 22), np.array([0, 2, 4])
 
 
@@ -58,7 +58,7 @@ class Levels(Term, Variances):
         return order, min(len(order), setup.snapshots * setup.model.length // _VALUES, _PLACES)
 
     def _series(self, residuals: Residuals, present: NDArray | float = 1.0) -> tuple[NDArray, ...]:
-        """The coefficients (B, K) over their standard error, that error, priors, and their gains."""
+        """The coefficients (B, K) over their standard error, that error, priors and their gains."""
         setup, (order, count) = residuals.setup, self._stretches(residuals.setup)
         values = residuals.whole.mT if self.axis == SNAPSHOTS else residuals.completed
         squares = (values.real**2 + values.imag**2).sum(1)

@@ -66,7 +66,8 @@ def _typical(fitter: Smoother, noise: Noise, envelope: Any) -> Any:
 
     trials, costs, doubts = [], [], []
     for order in {1, envelope.order}:
-        rates = np.geomspace(*replace(envelope, order=order).rates(model), 6)
+        low, high = replace(envelope, order=order).rates(model)
+        rates = np.geomspace(low, high, 6)
         for rate in np.r_[[_WALK] * (order == 1), rates] / span:
             # These variances keep the spectrum as it is at the envelope's higher frequencies.
             growth = max(envelope.rate / rate, 1) ** (2 * order - 1)
