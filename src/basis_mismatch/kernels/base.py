@@ -67,6 +67,7 @@ class Kernel(ABC):
         shape_limits: The range of a free shape.
         shared: The free parameters that all components have in common, by name.
         optional: Those that are zero unless `recover` finds that they pay.
+        onset: Where damped atoms start, if they are zero at earlier samples.
         factors: The kernels of which this is the outer product, if it is one.
     """
 
@@ -79,6 +80,7 @@ class Kernel(ABC):
     has_axis = True
     is_array = is_wave = is_pulse = False
     movable = 1
+    onset: float | None = None
     is_complex = False
     real_part = False
     positive = False
@@ -154,7 +156,16 @@ class Kernel(ABC):
     @property
     def is_damped(self) -> bool:
         """Whether the atoms decay from `origin`, to which amplitudes then refer."""
-        return self.has_axis and self.origin == self.samples.min()
+        return self.onset is not None or (self.has_axis and self.origin == self.samples.min())
+
+    @cached_property
+    def ringing(self) -> NDArray:
+        """Which samples follow the `onset`."""
+        return self.samples >= (-np.inf if self.onset is None else self.onset)
+
+    def exponents(self, parameters: NDArray) -> NDArray | None:
+        """If each atom is exp(s·(x − origin)) and can have an `onset`, each one's s."""
+        return None
 
     def atoms(self, positions: ArrayLike, shapes: ArrayLike | None = None) -> NDArray:
         """The atoms at P positions, as the columns of an (M, P) array."""
@@ -251,6 +262,12 @@ class Kernel(ABC):
         )
         return other
 
+    def fixing(self, values: Mapping[str, float]) -> Self:
+        """This kernel with no room for its `shared` parameters to leave these values."""
+        other = copy(self)
+        other.shared = {n: Shared(v, v, v, self.shared[n].unit) for n, v in values.items()}
+        return other
+
     @abstractmethod
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
         """The atoms and their derivatives in position up to `order`, as (order·D + 1, P, M)."""
@@ -336,7 +353,11 @@ class Kernel(ABC):
         return type(self)(*given.args, **given.kwargs)
 
     def moved(self, shifts: NDArray | float) -> Self:
-        """This kernel with its samples displaced, and its origin, widths and ranges as they are.
+        """This kernel with its samples displaced."""
+        return self.at(self.samples + shifts)
+
+    def at(self, samples: NDArray) -> Self:
+        """This kernel at other samples, with its origin, widths and ranges as they are.
 
         Whatever `rows` keeps of the samples must be a `cached_property`, to be worked out anew.
         """
@@ -344,7 +365,7 @@ class Kernel(ABC):
         for name, value in vars(self).copy().items():  # Another thread may add to it.
             if not isinstance(getattr(kind, name, None), cached_property):
                 setattr(other, name, value)
-        other.samples = self.samples + shifts
+        other.samples = samples
         return other
 
     def reach(self) -> Any:

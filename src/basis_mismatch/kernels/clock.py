@@ -15,11 +15,16 @@ _CHANCE = 0.05
 
 
 class Clock(NamedTuple):
-    """A kernel on regular samples, their step, and its relative standard error."""
+    """A kernel on regular samples, their step, and its relative standard error.
+
+    It `is_rounded` if the given samples are these to the digits that they have. Otherwise they may
+    be the times at which a logger received each row, or they may be exact.
+    """
 
     kernel: Kernel
     step: float
     error: float
+    is_rounded: bool
 
 
 def regular_clock(kernel: Kernel) -> Clock | None:
@@ -31,26 +36,47 @@ def regular_clock(kernel: Kernel) -> Clock | None:
     x = kernel.samples[::direction][order] - kernel.samples.min()
     gaps = np.diff(x)
     usual = np.median(gaps[gaps > 0])
+    units = _last_digits(kernel.samples[::direction][order])
+    weights = (units.max() / units.clip(units.max() / 1e3)) ** 2
     # Either every row is one tick, or a gap of several steps stands for rows that are missing.
+    # Exact times with gaps, such as a star's nights, must not pass for that.
     counted = np.rint(gaps / gaps[gaps < 1.6 * usual].mean())
-    for ticks, room in (np.arange(len(x)), 1.5), (np.r_[0, np.cumsum(counted)], 0.6):
-        centred = ticks - ticks.mean()
+    for ticks, jitter in (np.arange(len(x)), 1.5 * usual), (np.r_[0, np.cumsum(counted)], 0):
+        centred = ticks - np.average(ticks, weights=weights)
         # Only a correction is fitted, since a sum over a long record loses digits of the step.
         step = x[-1] / ticks[-1]
-        step += centred @ (x - step * ticks) / (centred @ centred)
+        step += (weights * centred) @ (x - step * ticks) / (weights @ centred**2)
         misses = x - step * ticks
         if np.ptp(misses) < max(1e-9 * step, 8 * np.spacing(np.abs(kernel.samples).max())):
             return None
-        if np.ptp(misses) < room * usual:
+        misses -= np.average(misses, weights=weights)
+        is_rounded = bool((np.abs(misses) < 0.75 * units.clip(units.max() / 1e3)).all())
+        if np.ptp(misses) < jitter or (is_rounded and (jitter or np.ptp(misses) < 0.6 * usual)):
             break
     else:
         return None
-    spread = 3 * misses.std() / np.linalg.norm(centred)
-    ends = _allowed_steps(x, ticks, step, kernel) or (step - spread, step + spread)
-    step, error = _roundest(*ends)
+    spread = 3 * np.sqrt(np.mean(weights * misses**2) / (weights @ centred**2))
+    ends = None if np.ptp(units) else _allowed_steps(x, ticks, step, kernel)
+    step, error = _roundest(*(ends or (step - spread, step + spread)))
     samples = np.empty(len(x))
-    samples[order] = step * ticks + (x - step * ticks).mean() + kernel.samples.min()
-    return Clock(kernel.on(samples[::direction]), step, error)
+    samples[order] = step * ticks + np.average(x - step * ticks, weights=weights)
+    samples += kernel.samples.min()
+    return Clock(kernel.on(samples[::direction]), step, error, is_rounded)
+
+
+def _last_digits(x: NDArray) -> NDArray:
+    """The unit of each value's last digit, with a fixed number of decimals or of digits in all."""
+    sizes = np.abs(x).clip(np.abs(x[x != 0]).min())
+    firsts = 10.0 ** np.floor(np.log10(sizes) + 1e-12)
+
+    def coarsest(leading: NDArray) -> NDArray:
+        for digits in range(15):
+            counts = x / (units := leading / 10**digits)
+            if np.abs(counts - np.rint(counts)).max() < 1e-15 * 10 ** (digits + 2) + 1e-9:
+                break
+        return units
+
+    return np.maximum(coarsest(firsts), coarsest(np.full(len(x), firsts.max())))
 
 
 def _allowed_steps(

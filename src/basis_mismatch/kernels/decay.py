@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel, Shared
 from basis_mismatch.kernels.entry import KernelEntry, KernelOption
 from basis_mismatch.kernels.sampling import real_vector, spacing
@@ -24,6 +25,8 @@ class Decay(Kernel):
         times: The sample times t.
         response: The instrument's response, such as the counts from a scatterer.
         response_times: The evenly spaced time of each of its values; by default `times`.
+        onset: Without a response, the time at which the decays start, and the `origin`. `recover`
+            finds one that lies inside the record.
     """
 
     coordinates = ("rate",)
@@ -34,6 +37,8 @@ class Decay(Kernel):
         times: ArrayLike,
         response: ArrayLike | None = None,
         response_times: ArrayLike | None = None,
+        *,
+        onset: float | None = None,
     ) -> None:
         super().__init__(times, "times")
         first_gap = np.diff(np.unique(self.samples)[:2]).item()
@@ -42,7 +47,12 @@ class Decay(Kernel):
         self.domain = (1e-3 / self.span, np.inf)
         self._response = np.empty(0)
         if response is None:
-            self.origin = float(self.samples.min())
+            self.onset = onset if onset is None else float(checks.real("onset", onset, (0,)))
+            self.origin = float(self.samples.min()) if onset is None else self.onset
+            if np.count_nonzero(self.ringing) < 2:
+                raise ValueError(f"fewer than two samples follow the onset at {self.origin:g}")
+        elif onset is not None:
+            raise ValueError("a response sets the start of the decays, so give no onset with it")
         else:
             knots = self.samples if response_times is None else response_times
             self._take(real_vector("response", response), real_vector("response_times", knots))
@@ -70,7 +80,13 @@ class Decay(Kernel):
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
         if len(self._response):
             return self._convolved(positions, order, 0)
-        return _exponentials(positions, self.samples - self.origin, order)
+        return (
+            _exponentials(positions, (self.samples - self.origin) * self.ringing, order)
+            * self.ringing
+        )
+
+    def exponents(self, parameters: NDArray) -> NDArray | None:
+        return -parameters[0]
 
     def shared_rows(self, name: str, positions: NDArray, shapes: NDArray) -> NDArray:
         return -self._convolved(positions, 0, 1)[0]

@@ -37,10 +37,8 @@ class Fourier(Kernel):
         self.shape = float(checks.non_negative("damping", damping, (0,)))
         self.origin = float(self.samples.min()) if damping or free_damping else self.centre
         self.onset, self.resolution = onset, 1 / self.span
-        self.ringing = np.ones(len(self.samples), bool)
         if onset is not None:
             self.origin = float(checks.real("onset", onset, (0,)))
-            self.ringing = self.samples >= self.origin
             if np.count_nonzero(self.ringing) < 2:
                 raise ValueError(f"fewer than two samples follow the onset at {self.origin:g}")
             self.resolution = 1 / (np.ptp(self.samples[self.ringing]) + self.step)
@@ -54,9 +52,8 @@ class Fourier(Kernel):
                 max(max(len(self.samples) / 8, 8) / self.span, damping),
             )
 
-    @property
-    def is_damped(self) -> bool:
-        return self.onset is not None or super().is_damped
+    def exponents(self, parameters: NDArray) -> NDArray | None:
+        return self.sign * 2j * np.pi * parameters[0] - self.shapes(parameters)
 
     @cached_property
     def _offsets(self) -> NDArray:

@@ -21,7 +21,8 @@ def tailed(length: float) -> Any:
     exponents += scipy.special.log_ndtr(LAGS / _SIGMA - _SIGMA / length)
     gauss = np.exp(np.maximum(exponents, -230))
     w = (0.5j - LAGS) / length
-    scaled, near = np.polyval(_SERIES, 1 / w) / w, np.abs(w) < _FAR
+    scaled, near = np.empty_like(w), np.abs(w) < _FAR
+    scaled[~near] = np.polyval(_SERIES, 1 / w[~near]) / w[~near]
     scaled[near] = np.exp(w[near]) * scipy.special.exp1(w[near])
     return scipy.interpolate.CubicSpline(LAGS, np.array([-scaled.imag / np.pi, gauss]) / length, 1)
 

@@ -45,5 +45,7 @@ def sensor_slopes(
 ) -> NDArray:
     """The derivatives of the signal in some `kinds` of error, as real (kinds, T, M·width)."""
     signal = model.emitted(parameters, amplitudes)
-    places: Iterable[NDArray] = place_slopes(model, parameters, amplitudes) if max(kinds) > 1 else []
+    places: Iterable[NDArray] = (
+        place_slopes(model, parameters, amplitudes) if max(kinds) > 1 else []
+    )
     return model.to_rows(model.received(np.array([signal, 1j * signal, *places])[kinds]))

@@ -5,13 +5,14 @@ from concurrent.futures import CancelledError
 from contextlib import closing
 from dataclasses import replace
 from threading import get_ident
+from typing import NamedTuple
 
 import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import NDArray
 
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.kernels.clock import Clock
+from basis_mismatch.kernels.clock import Clock, regular_clock
 from basis_mismatch.pursuit.clear.batch import LONGEST, clear_records, is_simple
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import Problem
@@ -19,8 +20,17 @@ from basis_mismatch.pursuit.result import Recovery
 from basis_mismatch.pursuit.results.gathering import Gathering, only
 from basis_mismatch.pursuit.results.summary import residual_spectrum, summarise
 from basis_mismatch.pursuit.search.counts import pursue_counts
+from basis_mismatch.pursuit.search.evident import common_sign
+from basis_mismatch.pursuit.search.inspection import (
+    Faults,
+    can_be_inspected,
+    faults_of,
+    has_repeats,
+    restored,
+    without_broken_bounds,
+)
 from basis_mismatch.pursuit.search.loop import pursue, pursue_either, with_families
-from basis_mismatch.pursuit.search.onset import from_its_onset
+from basis_mismatch.pursuit.search.onset import Onset, from_its_onset
 from basis_mismatch.pursuit.search.starts import on_the_grid
 from basis_mismatch.pursuit.space.setup import Setup
 from basis_mismatch.threads import each_chunk
@@ -31,44 +41,73 @@ _AT_ONCE = 2**21
 Results = Generator[tuple[NDArray | int, Recovery], None, None]
 
 
-class Records:
-    """Measurements (B, T, N), with the number of components that is given for each, or None.
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during the search of one record, with the best `result` so far."""
 
-    `set_up` gives the setup for the kernel, and for others that a record may turn out to need.
+    def __init__(self, result: Recovery) -> None:
+        self.result = result
+
+
+class Request(NamedTuple):
+    """What the caller asks, beside the model.
+
+    Attributes:
+        counts: The number of components that is given for each record, or None.
+        limit: The most components in one.
+        either_sign: Whether amplitudes of one sign may all be negative.
+    """
+
+    counts: list[int | None]
+    limit: int
+    poisson: bool
+    either_sign: bool
+    progress: Callable[[int, int], object] | None
+    preview: Callable[[Recovery], object] | None
+
+
+class Records:
+    """Measurements (B, T, N) of a kernel.
+
+    `set_up` gives the setup for it, and for another that a record turns out to need on some of its
+    samples.
     """
 
     def __init__(
         self,
-        set_up: Callable[[Kernel], Setup],
+        set_up: Callable[[Kernel, NDArray | slice], Setup],
         kernel: Kernel,
-        clock: Clock | None,
         values: NDArray,
-        counts: list[int | None],
-        limit: int,
-        poisson: bool,
-        progress: Callable[[int, int], object] | None,
+        request: Request,
     ) -> None:
-        self._set_up, self._clock, self._counts, self._limit = set_up, clock, counts, limit
-        self._poisson, self._progress, self._finished = poisson, progress, 0
+        self._set_up, self._request, self._finished = set_up, request, 0
+        self._counts, self._limit, self._poisson = request[:3]
         self._caller, self._is_over = get_ident(), False
-        self.setup = self._reporting(kernel)
-        self._regular = self._reporting(clock.kernel) if clock else None
+        self.setup = self._reporting(kernel, slice(None))
+        self._regular = self._regular_beside(self.setup, slice(None))
         rows = self.setup.model.to_rows(values)
         self._scales = np.abs(rows).max(axis=(1, 2), keepdims=True)
         self._scales[self._scales == 0] = 1
         self._rows = rows / self._scales
+        self._suspect = np.zeros(len(rows), bool)
+        if can_be_inspected(self.setup) and not self._poisson:
+            self._suspect = has_repeats(values[:, 0])
 
-    def _reporting(self, kernel: Kernel) -> Setup:
-        setup = self._set_up(kernel)
+    def _reporting(self, kernel: Kernel, kept: NDArray | slice) -> Setup:
+        setup = self._set_up(kernel, kept)
         setup.report = self._report
         return setup
+
+    def _regular_beside(self, setup: Setup, kept: NDArray | slice) -> tuple[Clock, Setup] | None:
+        is_free = setup.model.sensing is None and not setup.region.grid.size
+        clock = regular_clock(setup.model.kernel) if is_free else None
+        return (clock, self._reporting(clock.kernel, kept)) if clock else None
 
     def _report(self, components: int) -> None:
         """Tell the caller, on its own thread. Other threads learn here that it has given up."""
         if self._is_over:
             raise CancelledError
-        if self._progress and get_ident() == self._caller:
-            self._progress(self._finished, components)
+        if self._request.progress and get_ident() == self._caller:
+            self._request.progress(self._finished, components)
 
     def solved(self, snapshots: bool, batch: bool) -> Recovery:
         """The result, with an axis for `snapshots` and one for a `batch`."""
@@ -91,14 +130,14 @@ class Records:
         """Batches of clear records with their indices, and the others one by one."""
         setup, rows, starts = self.setup, self._rows, None
         counts = None if self._counts[0] is None else np.array(self._counts)
-        if counts is not None and rows.shape[1] == 1 and not setup.positive:
+        if counts is not None and rows.shape[1] == 1 and not setup.sign:
             starts = on_the_grid(setup.scan, setup.model.from_rows(rows[:, 0]), counts)
 
         def searched(index: int, _: int = 0) -> tuple[int, Recovery]:
             own = None if starts is None else starts[:, index, np.isfinite(starts[0, index])]
             return index, self._searched(index, own, snapshots, alone)
 
-        if self._poisson or self._clock or not is_simple(setup):
+        if self._poisson or self._regular or self._suspect.any() or not is_simple(setup):
             yield from each_chunk(searched, len(rows), 1, self._searches_at_once())
             return
         given = rows, self._scales, starts, counts, self._limit, snapshots
@@ -123,31 +162,80 @@ class Records:
 
     def _searched(self, index: int, start: NDArray | None, *layout: bool) -> Recovery:
         """The result of the whole search on one record."""
-        rows, scale = self._rows[index], self._scales.item(index)
-        try:
-            late = from_its_onset(
-                self.setup.model, rows, lambda kernel: self._best(self._reporting(kernel), index)
-            )
-            best, onset = late or (self._best(self.setup, index, start), None)
-            on_clock = self._regular and best.problem.scan is self._regular.scan
-            result = summarise(best, self._clock if on_clock else None, onset, scale, *layout)
-        except LinAlgError:
-            nothing = Mixture.empty(Problem(self.setup, rows, 0, 0))
-            result = summarise(nothing, None, None, scale, *layout)
-            return replace(result, stop_reason="failed", notes=())
-        complete = result.count == self._counts[index]
-        return replace(result, stop_reason="sparsity") if complete else result
+        model, scale = self.setup.model, self._scales.item(index)
+        values, x = model.from_rows(self._rows[index, 0]), model.kernel.samples
+        faults = faults_of(values, model) if self._suspect[index] else None
+        so_far: list[Mixture] = []
 
-    def _best(self, setup: Setup, index: int, start: NDArray | None = None) -> Mixture:
-        count, rows = self._counts[index], self._rows[index]
-        has_families = setup.model.kernel.families(np.empty((setup.model.free, 0)))
-        problem = Problem(setup, rows, None if has_families else count, self._limit)
-        if self._poisson:
-            best = pursue_counts(problem, self._scales.item(index))
-        elif self._regular and setup is self.setup:
-            regular = Problem(self._regular, rows, problem.sparsity, self._limit)
-            best = pursue_either(problem, regular)
-        else:
-            first = None if start is None else Mixture(problem, start)
-            best = pursue(first if first and first.valid else Mixture.empty(problem))
-        return with_families(best, count) if has_families and count is not None else best
+        def result(
+            best: Mixture, clock: Clock | None = None, onset: Onset | None = None, why: str = ""
+        ) -> Recovery:
+            found = summarise(best, clock, onset, scale, *layout, unfinished=why)
+            return restored(found, faults, best, x, scale) if faults else found
+
+        def keep(best: Mixture) -> None:
+            is_first, so_far[:] = not so_far, [best]
+            if is_first and self._request.preview:
+                self._request.preview(result(best, why="This is a first fit, in white noise"))
+
+        try:
+            found = self._fitted(index, start, faults, keep if layout[1] else None)
+            if (
+                faults
+                and (fewer := without_broken_bounds(faults, values, found[0], x)) is not faults
+            ):
+                faults, so_far[:] = fewer, []
+                found = self._fitted(index, start, faults, None)
+            final = result(*found)
+        except LinAlgError:
+            nothing = Mixture.empty(Problem(self.setup, self._rows[index], 0, 0))
+            final = summarise(nothing, None, None, scale, *layout)
+            return replace(final, stop_reason="failed", notes=())
+        except KeyboardInterrupt:
+            if not so_far:
+                raise
+            raise Interrupted(result(so_far[0], why="This is the best fit before Ctrl-C")) from None
+        complete = final.count == self._counts[index]
+        return replace(final, stop_reason="sparsity") if complete else final
+
+    def _fitted(
+        self,
+        index: int,
+        start: NDArray | None,
+        faults: Faults | None,
+        keep: Callable[[Mixture], None] | None,
+    ) -> tuple[Mixture, Clock | None, Onset | None]:
+        """The best mixture for the sound samples, with the clock and the onset that it has."""
+        setup, regular, kept = self.setup, self._regular, faults.kept if faults else slice(None)
+        if faults:
+            setup = self._reporting(setup.model.kernel.on(setup.model.kernel.samples[kept]), kept)
+            regular = self._regular_beside(setup, kept)
+        rows = setup.model.to_rows(setup.model.from_rows(self._rows[index])[:, kept])
+        sign = setup.sign
+        if sign and self._request.either_sign:
+            sign = common_sign(Problem(setup, rows, None, self._limit))
+
+        def problem(setup: Setup) -> Problem:
+            setup = setup.signed(sign) if keep or sign != setup.sign else setup
+            setup.keep = keep or setup.keep
+            has_families = setup.model.kernel.families(np.empty((setup.model.free, 0)))
+            return Problem(setup, rows, None if has_families else self._counts[index], self._limit)
+
+        def best(first: Problem, start: NDArray | None = None) -> Mixture:
+            if self._poisson:
+                found = pursue_counts(first, self._scales.item(index))
+            elif regular and first.scan is setup.scan:
+                found = pursue_either(first, problem(regular[1]), regular[0].is_rounded)
+            else:
+                given = None if start is None else Mixture(first, start)
+                found = pursue(given if given and given.valid else Mixture.empty(first))
+            count = self._counts[index]
+            return found if first.sparsity == count else with_families(found, count or 0)
+
+        late = from_its_onset(setup.model, rows, lambda k: best(problem(self._reporting(k, kept))))
+        found, onset = late or (best(problem(setup), start), None)
+        return (
+            found,
+            regular[0] if regular and found.problem.scan is regular[1].scan else None,
+            onset,
+        )

@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.kernels.clock import regular_clock
 from basis_mismatch.observation.observation import Background, Observation
 from basis_mismatch.observation.sensors import tolerances
-from basis_mismatch.pursuit.records import Records
+from basis_mismatch.pursuit.records import Records, Request
 from basis_mismatch.pursuit.result import Recovery
 from basis_mismatch.pursuit.results.gathering import Gathering
 from basis_mismatch.pursuit.space.region import Region
@@ -48,6 +47,7 @@ def recover(
     positive: bool | None = None,
     uncorrelated: bool = False,
     progress: Callable[[int, int], object] | None = None,
+    preview: Callable[[Recovery], object] | None = None,
 ) -> Recovery:
     """Fit y = Ψ·Σₖ aₖφ(pₖ) + B·c + noise for the positions p, the amplitudes a, and their number.
 
@@ -83,11 +83,16 @@ def recover(
         max_components: The most components to choose.
         snapshots: The columns of y share their positions, and differ only in amplitudes. A batch
             of such records is (N, T, B).
-        positive: Real amplitudes are not negative. By default they are not for `Peak`.
+        positive: Real amplitudes are not negative; if False, each has its own sign. By default
+            those of a `Peak` are all positive or all negative, as the largest are.
         uncorrelated: With `snapshots`, the sources are uncorrelated. One power for each is then
             fitted to the covariance, so that there may be more of them than sensors.
         progress: Called during the work with the number of vectors finished and the number of
             components that the present one has.
+        preview: For a single record, called with the plain fit before anything is learnt.
+
+    Raises:
+        KeyboardInterrupt: On Ctrl-C. If a single record has a fit by then, that is its `result`.
     """
     precision = float(np.finfo(np.float32).eps) if _is_single(y) else 0.0
     if not isinstance(kernel, Kernel):
@@ -109,19 +114,22 @@ def recover(
     if poisson:
         _check_counts(data, shared)
 
-    def prepared(kernel: Kernel) -> tuple[Observation, Region, Assumptions]:
+    def prepared(
+        kernel: Kernel, kept: NDArray | slice = slice(None)
+    ) -> tuple[Observation, Region, Assumptions]:
         region, stated = Region(kernel, grid, grid_std, search), None if poisson else errors
-        model = Observation(region.kernel, sensing, stated, background, np.iscomplexobj(data))
+        stated, columns = _at(stated, kept), _at(background, kept)
+        model = Observation(region.kernel, sensing, stated, columns, np.iscomplexobj(data))
         known = tolerances(model, gain_std, phase_std, sample_std)
         signed = _is_positive(positive, model, shared)
-        if len(data) != model.size:
+        if len(data[kept]) != model.size:
             source = "sensing has {} rows" if sensing is not None else "the kernel has {} samples"
             raise ValueError(f"y has shape {np.shape(y)}, but {source.format(model.size)}")
         given = Assumptions(false_alarm, learns, learns_kernel, known, signed, precision)
         return model, region, given
 
-    def set_up(kernel: Kernel) -> Setup:
-        model, region, given = prepared(kernel)
+    def set_up(kernel: Kernel, kept: NDArray | slice) -> Setup:
+        model, region, given = prepared(kernel, kept)
         return Setup(model, region, shared, given)
 
     with single_threaded_blas:
@@ -139,10 +147,17 @@ def recover(
             for index, result in enumerate(results):
                 found.add(index, result)
             return _framed(found.result(), shape)
-        clock = regular_clock(kernel) if sensing is None and grid is None else None
-        records = Records(set_up, kernel, clock, values, counts, limit, poisson, progress)
+        request = Request(counts, limit, poisson, positive is None, progress, preview)
+        records = Records(set_up, kernel, values, request)
         _check_room(records.setup, counts)
         return _framed(records.solved(bool(snapshots) and data.ndim > 1, batch), shape)
+
+
+def _at(given: Any, kept: NDArray | slice) -> Any:
+    """The `errors` or the `background` of some samples."""
+    if isinstance(given, list | tuple) and any(isinstance(each, str) for each in given):
+        return [_at(each, kept) for each in given]
+    return given if isinstance(kept, slice) or not np.ndim(given) else np.asarray(given)[kept]
 
 
 def _flattened(

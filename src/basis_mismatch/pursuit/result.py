@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+# The kinds of note that make a result doubtful.
+DOUBTS = "alias", "cancelling", "edge", "weak", "incomplete", "limit", "poor fit"
+
 
 @dataclass(frozen=True)
 class Note:
@@ -145,6 +148,30 @@ class Recovery:
     harmonic_std: NDArray | None = None
     powers: NDArray | None = None
     power_std: NDArray | None = None
+
+    @property
+    def verdict(self) -> Any:
+        """ "sound", or "doubtful" if a note gives a reason for doubt. A batch has one for each."""
+        each = zip(
+            self.notes if np.ndim(self.count) else [self.notes],
+            np.ravel(self.stop_reason),
+            strict=True,
+        )
+        doubted = [why == "failed" or any(n.kind in DOUBTS for n in notes) for notes, why in each]
+        verdicts = np.where(doubted, "doubtful", "sound")
+        return verdicts if np.ndim(self.count) else verdicts.item()
+
+    @property
+    def explained(self) -> dict[str, Any]:
+        """The shares of the data's variance in the "components", the "baseline" and the "residual"."""
+        parts = {"components": self.fitted - self.baseline, "baseline": self.baseline}
+        energies = {}
+        for name, values in (parts | {"residual": self.residual}).items():
+            values = values.reshape(-1, np.size(self.count))
+            values = values - values.mean(0) * ("offset" in self.background_names)
+            energies[name] = np.sum(np.abs(values) ** 2, 0).reshape(np.shape(self.count))
+        total = sum(energies.values()) + 1e-300
+        return {name: (energy / total)[()] for name, energy in energies.items()}
 
     def __repr__(self) -> str:
         if np.ndim(self.count):

@@ -11,11 +11,10 @@ from observation import dense
 from pursuit.terms import layouts
 
 from basis_mismatch.observation.noise.roles import Effects
-from basis_mismatch.pursuit.clear.doubts import MARGIN
 from basis_mismatch.pursuit.fit import score
 from basis_mismatch.pursuit.fit.refine import refine
 from basis_mismatch.pursuit.terms.residuals import Residuals
-from basis_mismatch.pursuit.terms.term import Findings
+from basis_mismatch.pursuit.terms.term import MARGIN, Findings
 
 
 @cache

@@ -77,7 +77,7 @@ def is_simple(setup: Setup) -> bool:
     further = model.free > 1 or kernel.families(np.empty((model.free, 0))) or kernel.is_damped
     weighted = model.has_errors or kernel.precision or setup.known_errors.any()
     return (
-        not (further or weighted or setup.positive or kernel.samples.ndim > 1)
+        not (further or weighted or setup.sign or kernel.samples.ndim > 1)
         and setup.scan.tracks[0].size > 1
         and len(kernel.samples) <= LONGEST
         and region.is_level

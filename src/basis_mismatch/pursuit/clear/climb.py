@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.pursuit.clear.doubts import MARGIN
 from basis_mismatch.pursuit.clear.fits import Fits
 from basis_mismatch.pursuit.clear.peaks import highest_peaks
 from basis_mismatch.pursuit.fit.assessment import WEAK
 from basis_mismatch.pursuit.fit.refine import ROUGH, STEP
 from basis_mismatch.pursuit.search.starts import TANGLED
 from basis_mismatch.pursuit.space.setup import Setup
+from basis_mismatch.pursuit.terms.term import MARGIN
 
 # So many peaks may join at once, if they are within this factor of the highest. The sidelobes of
 # two tones stay below it.

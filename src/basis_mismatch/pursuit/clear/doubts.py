@@ -8,18 +8,16 @@ from scipy.special import chdtri
 
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.pursuit.clear.fits import Fits
-from basis_mismatch.pursuit.fit.assessment import OWNED_CELLS, WEAK
+from basis_mismatch.pursuit.fit.assessment import OWNED_CELLS, SMOOTH_CYCLES, WEAK
 from basis_mismatch.pursuit.fit.refine import ROUGH
 from basis_mismatch.pursuit.results.notes import CLEAR
 from basis_mismatch.pursuit.search.starts import TANGLED, hides_a_crowd
 from basis_mismatch.pursuit.terms.autoregression import burg
-from basis_mismatch.pursuit.terms.baseline import SLOW_TONES, SMOOTH_CYCLES
+from basis_mismatch.pursuit.terms.baseline import SLOW_TONES
 from basis_mismatch.pursuit.terms.envelope import NEIGHBOUR_CELLS
 from basis_mismatch.pursuit.terms.registry import blanks
+from basis_mismatch.pursuit.terms.term import MARGIN
 
-# A term is a reason if it seems to beat its price by this much. One that gains
-# less changes the error bars little, and white noise would offer one in every tenth record.
-MARGIN = 2.0
 # White noise is taken for a crowd this rarely.
 _RARELY = 1e-3
 # An atom that explains this share of another, far from it, may be its alias.

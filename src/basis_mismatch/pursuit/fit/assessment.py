@@ -20,6 +20,8 @@ OVERLAPPING = 4
 WEAK = 3
 # Within this many cells of a line that owns a term, a component cannot be told from that term.
 OWNED_CELLS = 1.2
+# A component that turns fewer times than this within the record may be part of a baseline.
+SMOOTH_CYCLES = 6
 
 
 class Assessment(Projection):
@@ -57,10 +59,9 @@ class Assessment(Projection):
 
     @cached_property
     def negative(self) -> NDArray:
-        """Which components have an amplitude below zero that the caller rules out."""
-        return (
-            self.amplitudes[:, 0] < 0 if self.problem.setup.positive else np.zeros(self.count, bool)
-        )
+        """Which components have an amplitude of the sign that is ruled out."""
+        sign = self.problem.setup.sign
+        return sign * self.amplitudes[:, 0] < 0 if sign else np.zeros(self.count, bool)
 
     @cached_property
     def plain_energies(self) -> NDArray:
@@ -144,6 +145,45 @@ class Assessment(Projection):
         """Which components are needed, yet so like their neighbours that their size is unknown."""
         unknown = (self.held_loss > self.threshold) & (self.free_loss < 4 * self.level)
         return unknown | self.held_back
+
+    @cached_property
+    def cycles(self) -> NDArray:
+        """About how often each atom turns within the record, if the samples lie along an axis."""
+        kernel, cycles = self.problem.model.kernel, np.empty(self.count)
+        if kernel.is_wave:
+            return (
+                np.hypot(self.points[0], kernel.shapes(self.parameters) / np.pi / 2) * kernel.span
+            )
+        for k in range(self.count):
+            atom = kernel.jacobian(self.parameters[:, [k]], 0)[0, 0, self.noise.samples.turns]
+            cycles[k] = np.linalg.norm(np.diff(atom)) / np.linalg.norm(atom) * len(atom) / np.pi / 2
+        return cycles
+
+    @property
+    def smooth(self) -> NDArray:
+        """Which components may be part of a baseline."""
+        if not self.problem.setup.can_be_coloured:
+            return np.zeros(self.count, bool)
+        return self.cycles < SMOOTH_CYCLES
+
+    def _evident_shares(self, chosen: slice) -> NDArray:
+        probes = self.problem.evident.probes
+        if not (len(probes) and self.count):
+            return np.zeros(len(probes))
+        return (
+            probes @ self.noise.across.restored(self.signal(chosen, self.mean_amplitudes)).ravel()
+        )
+
+    @cached_property
+    def evident_shares(self) -> NDArray:
+        """How much of each evident component all components hold together."""
+        return self._evident_shares(slice(None))
+
+    @cached_property
+    def holds_evident(self) -> NDArray:
+        """Which components hold half of an evident one or more."""
+        shares = (self._evident_shares(slice(k, k + 1)) for k in range(self.count))
+        return np.array([(each > 0.5).any() for each in shares], bool)
 
     @property
     def dominant(self) -> list[int]:

@@ -1,6 +1,7 @@
 """What stays fixed while the pursuit moves its components: the data and the noise."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -30,6 +31,13 @@ class Effort:
         self.spent += multiplications + 2e6
 
 
+class Evident(NamedTuple):
+    """What no term may take. The product of each of the `probes` with the sum of all components is
+    the share that they hold of one evident component."""
+
+    probes: NDArray = np.empty((0, 1))
+
+
 class Problem:
     """The snapshots (T, length) of one record, under one noise covariance.
 
@@ -53,7 +61,7 @@ class Problem:
         self.setup, self.snapshots, self.sparsity = setup, snapshots, sparsity
         self.model, self.region, self.scan = setup.model, setup.region, setup.scan
         self.prices, self.limit = setup.prices, min(limit, setup.capacity)
-        self.effort = Effort()
+        self.effort, self.evident = Effort(), Evident()
         self.model = noise.applied(self.model) if noise else self.model
         self.whitening = Whitening(self.model, noise) if noise else setup.stated
         self.noise = self.whitening.noise
@@ -79,8 +87,12 @@ class Problem:
 
     def under(self, noise: Noise) -> "Problem":
         """The same record under another covariance."""
-        other = Problem(self.setup, self.snapshots, self.sparsity, self.limit, noise)
-        other.effort = self.effort
+        return self.on(self.snapshots, noise)
+
+    def on(self, snapshots: NDArray, noise: Noise) -> "Problem":
+        """The same for other data."""
+        other = Problem(self.setup, snapshots, self.sparsity, self.limit, noise)
+        other.effort, other.evident = self.effort, self.evident
         return other
 
     @cached_property
@@ -109,7 +121,8 @@ class Problem:
 
     def gains(self, residual: NDArray) -> NDArray:
         """About what an atom at each point of the scan explains of a whitened residual."""
-        return self.scan.gains(self.noise.transposed(residual), self.setup.positive) / self.weights
+        rows, sign = self.noise.transposed(residual), self.setup.sign
+        return self.scan.gains(-rows if sign < 0 else rows, bool(sign)) / self.weights
 
 
 def rounding(setup: Setup, signal: float = 1.0) -> float:

@@ -12,6 +12,9 @@ from basis_mismatch.pursuit.fit.assessment import Assessment
 PARAMETER, COEFFICIENT = 2.5, 1.5
 # The price of what must not be kept. It is finite, so that each step away from it is a gain.
 FORBIDDEN = 1e9
+_LOST = FORBIDDEN / 10
+# A free shape lets a smooth component imitate any drift, with fewer parameters than a baseline has.
+_DRIFT = 3 * PARAMETER
 # The chance, beforehand, that a further component is a harmonic of the strongest.
 _HARMONIC = 0.1
 
@@ -24,12 +27,17 @@ def score_of(fit: Assessment) -> float:
       `harmonics` and of each term;
     - −log of the priors on the positions: near a grid, and near the kernel's own range or at a
       harmonic; and the `slowness` of those where atoms hardly change;
+    - a price for each smooth component of free shape that is not evident, as it may be a drift;
+    - a price beyond any gain for each evident component that is lost or doubled;
     - `FORBIDDEN` for each component that cancels or is part of another's term;
     - for each whose amplitude must not be negative and is, all that it explains.
     """
     prices = fit.problem.prices
     total = restricted_cost(fit) + prices.total(fit.sources) + fit.noise.price
+    total += _LOST * np.count_nonzero(np.abs(np.log2(fit.evident_shares.clip(0.1))) > 1)
     if fit.count:
+        if fit.problem.setup.learns and fit.problem.model.kernel.shape_name and fit.smooth.any():
+            total += _DRIFT * np.count_nonzero(fit.smooth & ~fit.holds_evident)
         total += prices.harmonics(*fit.families, fit.dof) if fit.families else 0
         total += min(fit.off_grid @ fit.off_grid, 1e8) / 2 - np.log(_position_prior(fit)).sum()
         total += prices.slowness(fit.speeds, fit.sources) / 2

@@ -25,7 +25,7 @@ from basis_mismatch.pursuit.terms.term import Findings
 CLEAR = np.log(100)
 
 
-def _spelled(point: NDArray) -> str:
+def spelled(point: NDArray) -> str:
     values = ", ".join(f"{value:.6g}" for value in point)
     return f"({values})" if len(point) > 1 else values
 
@@ -37,7 +37,7 @@ def on_components(mixture: Mixture, ranks: NDArray) -> Iterator[Note]:
     labels, numbers = mixture.families or (np.arange(mixture.count), np.ones(mixture.count))
 
     def about(index: int, kind: str, text: str, position: Any = None) -> Note:
-        subject = f"The component at {_spelled(mixture.points[:, index] / numbers[index])}"
+        subject = f"The component at {spelled(mixture.points[:, index] / numbers[index])}"
         return Note(kind, f"{subject} {text}.", int(ranks[index]), position)
 
     for index, point in enumerate(mixture.points.T):
@@ -53,7 +53,7 @@ def on_components(mixture: Mixture, ranks: NDArray) -> Iterator[Note]:
             if alone and other.score + np.log(priors[0] / priors[1]).sum() < mixture.score + CLEAR:
                 places = np.c_[places, other.points[:, index]]
         for place in places.T / numbers[index]:
-            text = f"has an alias at {_spelled(place)} that fits nearly as well"
+            text = f"has an alias at {spelled(place)} that fits nearly as well"
             yield about(index, "alias", text, plain(place))
     names = kernel.coordinates if kernel.dimensions > 1 else ["position"]
     for parameter, index in np.argwhere(at_wall(mixture) & mixture.heads):
@@ -71,12 +71,12 @@ def on_components(mixture: Mixture, ranks: NDArray) -> Iterator[Note]:
 def on_weak(point: NDArray, rank: int) -> Note:
     """The note on a component that is there only because the count was given."""
     text = "is no stronger than noise alone could make it; try a lower sparsity"
-    return Note("weak", f"The component at {_spelled(point)} {text}.", rank)
+    return Note("weak", f"The component at {spelled(point)} {text}.", rank)
 
 
 def on_further(place: NDArray, option: str) -> Note:
     """The note on a component for which an option left no room."""
-    text = f"The residual holds a further significant component, near {_spelled(place)}"
+    text = f"The residual holds a further significant component, near {spelled(place)}"
     return Note("incomplete", f"{text}; raise {option}.", None, plain(place))
 
 
@@ -129,9 +129,7 @@ def on_the_rest_of_the_range(mixture: Mixture) -> Iterator[Note]:
     near = whole.distance(point, scan.points, cells)[0] < 30
     needed = 3 * problem.prices.threshold(1) * problem.prices.dof / problem.prices.linear
     if gains[top] > needed * np.median(gains[near]) and not region.holds(point):
-        text = (
-            f"A strong peak near {_spelled(point[:, 0])} lies outside the search range; widen it."
-        )
+        text = f"A strong peak near {spelled(point[:, 0])} lies outside the search range; widen it."
         yield Note("incomplete", text, None, plain(point[:, 0]))
 
 

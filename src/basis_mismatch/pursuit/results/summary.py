@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from basis_mismatch.kernels.clock import Clock
 from basis_mismatch.pursuit.fit.mixture import Mixture
-from basis_mismatch.pursuit.result import Recovery, Spectrum
-from basis_mismatch.pursuit.results import notes
+from basis_mismatch.pursuit.result import Note, Recovery, Spectrum
+from basis_mismatch.pursuit.results import judgement, notes
+from basis_mismatch.pursuit.results.grouping import DIRECTIONS, grouped
 from basis_mismatch.pursuit.search.onset import Onset
 from basis_mismatch.pursuit.space.region import plain
-from basis_mismatch.pursuit.terms.term import Findings
+from basis_mismatch.pursuit.terms.term import DRIFT, Findings
 
 
 def summarise(
@@ -23,8 +24,13 @@ def summarise(
     scale: float,
     snapshots: bool,
     alone: bool,
+    unfinished: str = "",
 ) -> Recovery:
-    """The result for a record whose data were divided by `scale`; `alone` if it is no batch."""
+    """The result for a record whose data were divided by `scale`; `alone` if it is no batch.
+
+    If the search is `unfinished`, that says what this fit is, and no notes need a further search.
+    """
+    stop_reason, (mixture, remainders, trends) = _stop_reason(mixture), grouped(mixture)
     problem, count = mixture.problem, mixture.count
     model, region, noise = problem.model, problem.region, problem.noise
     kernel, level = model.kernel, mixture.level
@@ -53,6 +59,11 @@ def summarise(
     doubt = 1 + 4 * findings.estimated / problem.data.size
     deviations = mixture.deviations * np.sqrt(doubt)
     deviations[0] = np.sqrt(deviations[0] ** 2 + findings.position_variance)
+    for k, remainder in remainders.items():
+        share = _add_doubt(mixture, k, remainder, deviations, (radial, angular), amplitudes[k])
+        text = f"is not quite one atom: {100 * share:.2g}% of it (rms) has another shape"
+        findings.notes.append(Note("mismatch", f"{text}. Its error bars include that.", k))
+    findings.notes += [DRIFT] * bool(np.ndim(trends))
     if clock:
         reference = kernel.centre if kernel.origin is None else 0
         deviations[0] = np.hypot(deviations[0], clock.error * (mixture.points[0] - reference))
@@ -86,13 +97,17 @@ def summarise(
     def measurements(rows: NDArray) -> NDArray:
         return shaped(scale * model.from_rows(noise.across.restored(rows)).T)
 
-    stop_reason = _stop_reason(mixture)
-    found = [
-        *notes.on_components(mixture, ranks),
-        *notes.on_count(mixture, stop_reason),
-        *(notes.on_the_rest_of_the_range(mixture) if not region.grid.size else ()),
-        *notes.on_noise(mixture, findings, ranks, noise_variance, clock),
-    ]
+    if unfinished:
+        text = f"{unfinished}. The search is unfinished, so rows and error bars may change."
+        stop_reason, found = "unfinished", [Note("limit", text)]
+    else:
+        found = [
+            *notes.on_components(mixture, ranks),
+            *notes.on_count(mixture, stop_reason),
+            *(notes.on_the_rest_of_the_range(mixture) if not region.grid.size else ()),
+            *judgement.on_what_is_left(mixture, residual + findings.drift + trends),
+            *notes.on_noise(mixture, findings, ranks, noise_variance, clock),
+        ]
     # The noise variance that the fit assumes along the first track of the scan.
     track, stated = problem.scan.tracks[0], problem
     if not noise.is_stated:
@@ -135,8 +150,8 @@ def summarise(
         background=measurements(mixture.background),
         background_std=shaped(scale * np.sqrt(level * _background_variance(mixture))),
         background_names=tuple(model.background_names),
-        baseline=measurements(mixture.background @ model.background + findings.drift),
-        fitted=measurements(problem.turned - residual),
+        baseline=measurements(mixture.background @ model.background + findings.drift + trends),
+        fitted=measurements(problem.turned + sum(remainders.values()) + trends - residual),
         residual=measurements(residual),
         outliers=np.union1d(noise.outliers, findings.outliers).astype(int),
         noise="local" if problem.setup.learns else "white",
@@ -147,6 +162,28 @@ def summarise(
         notes=tuple(found),
         spectrum=residual_spectrum(mixture, levels) if alone else None,
     )
+
+
+def _add_doubt(
+    mixture: Mixture,
+    index: int,
+    remainder: NDArray,
+    deviations: NDArray,
+    variances: tuple[NDArray, NDArray],
+    amplitudes: NDArray,
+) -> float:
+    """Widen a component's error bars for its remainder, and return the share that this has."""
+    model = mixture.problem.model
+    atoms, *slopes = model.rows(mixture.parameters[:, [index]])[: 1 + model.own]
+    energy = np.sum(atoms**2) / model.parts
+    share = np.sum(remainder**2) / (energy * np.sum(np.abs(amplitudes) ** 2) + 1e-300)
+    for k, slope in enumerate(slopes):
+        turn = slope - np.linalg.lstsq(atoms.T, slope.T)[0].T @ atoms
+        doubt = share / DIRECTIONS * np.sum(atoms**2) / (np.sum(turn**2) + 1e-300)
+        deviations[k, index] = np.sqrt(deviations[k, index] ** 2 + doubt)
+    for variance, size in zip(variances, [np.abs(amplitudes) ** 2, model.parts - 1], strict=True):
+        variance[index] += size * share / DIRECTIONS / mixture.level
+    return float(np.sqrt(share))
 
 
 def _by_family(

@@ -90,8 +90,8 @@ def choose(mixture: Mixture, candidates: NDArray, cheap: int, most: int, least: 
         blocks = gram.reshape(count, parts, count, parts)[each, :, each]
         gains = _explained(blocks, products.reshape(count, parts, -1))
         gains[barred] = 0
-        if problem.setup.positive:
-            gains[products[:, 0] < 0] = 0
+        if sign := problem.setup.sign:
+            gains[sign * products[:, 0] < 0] = 0
         merits = gains - surprise * np.maximum(rss - gains, 0) / mixture.dof
         best = int(np.where(gains > 0, merits, -np.inf).argmax())
         rss, top = rss - gains[best], max(top, gains[best])

@@ -15,14 +15,18 @@ from itertools import cycle
 
 import numpy as np
 
+from basis_mismatch.pursuit.fit.assessment import WEAK
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import Problem
 from basis_mismatch.pursuit.fit.refine import ROUGH, refine
 from basis_mismatch.pursuit.fit.score import PARAMETER
 from basis_mismatch.pursuit.search import moves
+from basis_mismatch.pursuit.search.evident import PLAIN_COUNT, evident_in
 from basis_mismatch.pursuit.search.growth import COSTLY, lowest, non_negative, rank
 from basis_mismatch.pursuit.search.learning import learn
 from basis_mismatch.pursuit.terms.registry import blanks
+from basis_mismatch.pursuit.terms.residuals import Residuals
+from basis_mismatch.pursuit.terms.term import MARGIN
 
 Move = Callable[[Mixture], moves.Moves]
 
@@ -41,18 +45,58 @@ def pursue(start: Mixture) -> Mixture:
 
 def explored(start: Mixture) -> Mixture:
     """The same to the digits that the score needs."""
-    first, problem = _climbed(start), start.problem
+    problem, setup = start.problem, start.problem.setup
+    if not (setup.learns or setup.learns_kernel):
+        return improved(_climbed(start))
+    plain = _plain(start)
+    if problem.region.grid_std is None:
+        heads, problem.evident = evident_in(plain, problem.sparsity)
+        held = refine(Mixture(problem, heads), 1, steps=3)
+        start = (
+            held if held.valid and held.count > start.count else Mixture(problem, start.parameters)
+        )
+    plain = Mixture(problem.under(plain.noise), plain.parameters)
+    if _is_complete(plain):
+        return improved(plain)
+    first = _climbed(start)
     is_small, best = problem.effort.spent < _BUDGET / 20, improved(first)
     # An error of the kernel can hold the place of components, so a small problem is done twice.
     if best.noise.has_mismatch and is_small:
         limit = min(problem.limit, 2 * max(first.count, best.count) + 2)
-        plain = Problem(problem.setup.exact(), problem.snapshots, problem.sparsity, limit)
-        other = _climbed(Mixture.empty(plain))
+        exact = Problem(setup.exact(), problem.snapshots, problem.sparsity, limit)
+        exact.evident = problem.evident
+        other = _climbed(Mixture(exact, start.parameters))
         # Further components that explain far less than the error does are not worth improving.
         if other.count <= best.count + 1 or moves.may_win(other, best):
             other = improved(other)
         best = lowest(best, Mixture(problem.under(other.noise), other.parameters))
     return best
+
+
+def _plain(start: Mixture) -> Mixture:
+    """The largest components in white noise under the exact kernel, however many are asked for."""
+    problem = start.problem
+    count = None if problem.region.grid_std is None else problem.sparsity
+    limit = max(min(problem.limit, PLAIN_COUNT), problem.sparsity or 0)
+    setup = problem.setup.exact(learns=False)
+    plain = Problem(setup, problem.snapshots, count, limit)
+    found = _climbed(Mixture(plain, start.parameters))
+    problem.effort.spend(plain.effort.spent)
+    problem.setup.keep(found)
+    return found
+
+
+def _is_complete(plain: Mixture) -> bool:
+    """Whether a plain fit has the count that is needed, and shows no sign of any term."""
+    problem = plain.problem
+    if plain.count != problem.sparsity if problem.sparsity else plain.count >= PLAIN_COUNT:
+        return False
+    if plain.is_exact:
+        return True
+    if not plain.count or (plain.free_loss < WEAK * plain.threshold).any():
+        return False
+    residuals = Residuals.of(plain)
+    return all(blank.evidence(residuals).max() < MARGIN for blank in blanks(problem.setup))
 
 
 def polished(best: Mixture) -> Mixture:
@@ -91,6 +135,7 @@ def improved(first: Mixture) -> Mixture:
     if effort.spent > budget:
         return best
     for move in cycle(MOVES):
+        best.problem.setup.keep(best)
         before, best = best, _after(move, best, budget)
         idle = 0 if rank(best) < rank(before) - 1 else idle + 1
         if idle == len(MOVES) or effort.spent > budget:
@@ -116,17 +161,23 @@ def with_families(mixture: Mixture, count: int) -> Mixture:
     return polished(learn(mixture, quick=True))
 
 
-def pursue_either(given: Problem, regular: Problem) -> Mixture:
-    """Search under the reading of the samples that a short trial favours, then try the other."""
+def pursue_either(given: Problem, regular: Problem, is_rounded: bool) -> Mixture:
+    """Search under one reading of the samples, then try the other.
+
+    Samples that may be exact come first, and otherwise the reading that a short trial favours.
+    """
 
     def priced(mixture: Mixture) -> float:
-        return rank(mixture) + _CLOCK * (mixture.problem.scan is regular.scan)
+        """Regular samples have a shorter range, which makes components cheaper but no likelier."""
+        prices = mixture.problem.prices
+        wider = given.prices.total(mixture.sources) - prices.total(mixture.sources)
+        return rank(mixture) + (_CLOCK + wider * (not is_rounded)) * (prices is regular.prices)
 
     def trial(problem: Problem) -> float:
         start = Mixture.empty(Problem(problem.setup, problem.snapshots, None, 3))
         return min(priced(moves.climb(each)) for each in {start, learn(start, quick=True)})
 
-    first, second = sorted([given, regular], key=trial)
+    first, second = sorted([given, regular], key=trial) if is_rounded else (given, regular)
     best = pursue(Mixture.empty(first))
     inside = second.region.holds(best.points / (best.families[1] if best.families else 1))
     other = learn(refine(Mixture(second, best.parameters[:, inside]), 1, steps=3), quick=True)

@@ -1,4 +1,4 @@
-"""A ring-down that starts inside the record.
+"""A ring-down, or a decay, that starts inside the record.
 
 Between two samples a later onset is the same as a smaller amplitude, so the likelihood is a
 staircase in the onset, and no Gauss-Newton step can find it. It is first placed where the power
@@ -6,13 +6,12 @@ jumps (Maeda, 1985), and then where the fitted components, run backwards, stop f
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.kernels.fourier import Fourier
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.pursuit.fit.mixture import Mixture
 
@@ -32,8 +31,9 @@ def from_its_onset(
     model: Observation, snapshots: NDArray, fitted: Callable[[Kernel], Mixture]
 ) -> tuple[Mixture, Onset] | None:
     """The mixture that `fitted` gives from the onset on, or None if the record starts with that."""
-    kernel = cast(Fourier, model.kernel)
-    if not (kernel.is_wave and kernel.is_damped and kernel.onset is None):
+    kernel = model.kernel
+    can_start = kernel.exponents(np.empty((model.free, 0))) is not None
+    if not (can_start and kernel.is_damped and kernel.onset is None):
         return None
     turns = np.argsort(kernel.samples, kind="stable")
     times = kernel.samples[turns]
@@ -60,8 +60,9 @@ def from_its_onset(
 
 def _jump(model: Observation, values: NDArray) -> int:
     """The first sample of the louder part, if the record has a quiet start."""
-    if len(model.background):
-        values = values - values.mean(1, keepdims=True)
+    if len(model.background):  # A decay has no mean of zero, so it is measured from the start.
+        swings = model.kernel.is_wave
+        values = values - values[:, : None if swings else 4].mean(1, keepdims=True)
     power = (np.abs(values) ** 2).sum(0)
     end = min(int(power.argmax()) + _PAST, len(power) - 2)
     if end < 4 or not power.any():
@@ -78,18 +79,11 @@ def _jump(model: Observation, values: NDArray) -> int:
 def _costs(mixture: Mixture, turns: NDArray) -> NDArray:
     """−log of the likelihood that each sample in turn is the first to ring."""
     model, kernel = mixture.problem.model, mixture.problem.model.kernel
-    lags, signal = (
-        kernel.samples - kernel.origin,
-        np.zeros((len(mixture.residual), model.size), complex),
-    )
-    each = zip(
-        mixture.points[0],
-        kernel.shapes(mixture.parameters),
-        model.complex_amplitudes(mixture.amplitudes),
-        strict=True,
-    )
-    for frequency, damping, amplitudes in each:
-        exponents = 2j * np.pi * frequency * lags - np.clip(damping * lags, -30, 200)
+    lags = kernel.samples - kernel.origin
+    signal = np.zeros((len(mixture.residual), model.size), complex)
+    rates = np.asarray(kernel.exponents(mixture.parameters))
+    for rate, amplitudes in zip(rates, model.complex_amplitudes(mixture.amplitudes), strict=True):
+        exponents = 1j * rate.imag * lags + np.clip(rate.real * lags, -200, 30)
         signal += np.outer(amplitudes, np.exp(exponents))
     quiet = mixture.misfit + mixture.signal(slice(None))
     squares = (

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +44,7 @@ class Setup:
 
     Attributes:
         learns, learns_kernel: Whether the noise is learnt, and whether the kernel's errors are.
+        sign: That of all amplitudes, or 0 if each has its own.
         known_errors: The given standard deviations of each sample's gain, phase and place, or 0.
         axes: Those along which the kernel's samples lie: a product's, or else None.
         can_be_coloured: Whether the measurements lie along an axis, and can show a colour.
@@ -54,6 +56,7 @@ class Setup:
         slack: The energy that the residual is known to lack at that level.
         dead: The indices of measurements that have no weight.
         report: Called with the number of components as the search goes on.
+        keep: Called with the plain fit, and then with the best one so far.
     """
 
     least_level = slack = 0.0
@@ -63,7 +66,7 @@ class Setup:
         self, model: Observation, region: Region, snapshots: int, given: Assumptions
     ) -> None:
         kernel, self.given = model.kernel, given
-        self.learns, self.positive = given.learns, given.positive
+        self.learns, self.sign = given.learns, int(given.positive)
         self.learns_kernel, self.snapshots = given.learns_kernel, snapshots
         self.known_errors = np.nan_to_num(given.tolerances)
         self.model, self.region = model, region
@@ -71,7 +74,7 @@ class Setup:
         self.can_be_coloured = self.shows_colour(None)
         self.scan = Scan(model, region)
         self.prices = Prices(
-            self.scan, given.false_alarm, snapshots, self.positive, given.known_values
+            self.scan, given.false_alarm, snapshots, given.positive, given.known_values
         )
         self.stated = Whitening(model, Noise(Samples(model)))
         gapless = kernel.on_lattice and bool(self.stated.noise.samples.follows[1:].all())
@@ -81,6 +84,7 @@ class Setup:
         )
         self.density = None if region.is_level else np.log(region.density(self.scan.points))
         self.report: Callable[[int], object] = lambda count: None
+        self.keep: Callable[[Any], object] = lambda mixture: None
 
     @property
     def unknown_errors(self) -> NDArray:
@@ -95,10 +99,15 @@ class Setup:
         enough = len(kernel.samples) >= FEWEST_COLOURED
         return self.model.sensing is None and kernel.has_axis and enough
 
-    def exact(self) -> "Setup":
-        """This setup if nothing is learnt of the kernel."""
+    def exact(self, learns: bool = True) -> "Setup":
+        """This setup if nothing is learnt of the kernel, and perhaps nothing of the noise."""
         other = copy(self)
-        other.learns_kernel = False
+        other.learns_kernel, other.learns = False, learns and self.learns
+        return other
+
+    def signed(self, sign: int) -> "Setup":
+        other = copy(self)
+        other.sign = sign
         return other
 
     def reweighted(self, model: Observation) -> "Setup":

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.roles import frozen
 from basis_mismatch.observation.observation import Observation
+from basis_mismatch.pursuit.fit.assessment import SMOOTH_CYCLES
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.refine import at_wall, refine
-from basis_mismatch.pursuit.result import Note
 from basis_mismatch.pursuit.space.setup import Setup
 from basis_mismatch.pursuit.terms.autoregression import is_spectrum, suits_autoregression
 from basis_mismatch.pursuit.terms.residuals import Residuals
@@ -24,11 +24,9 @@ from basis_mismatch.pursuit.terms.smoothing import (
     Smoother,
     stretch_gains,
 )
-from basis_mismatch.pursuit.terms.term import COLOURED, Findings
+from basis_mismatch.pursuit.terms.term import COLOURED, DRIFT, Findings
 
-# A component that turns fewer times than this within the record may be part of a baseline.
-SMOOTH_CYCLES = 6
-# Fewer such complex components have fewer parameters than the narrowest baseline.
+# Fewer smooth complex components have fewer parameters than the narrowest baseline.
 SLOW_TONES = 4
 _STRETCHES = 1024
 
@@ -75,15 +73,12 @@ class Baseline(Smooth):
 
     def absorbing(self, fit: Mixture) -> Iterator[Mixture]:
         """The smoothest components: all, or those up to a gap in smoothness."""
-        model, cycles = fit.problem.model, np.empty(fit.count)
+        model = fit.problem.model
         # Even in white noise, a drift is better than huge components that stand in for it.
         strained = fit.held_back.any() or at_wall(fit).any()
         if not (fit.problem.setup.learns or strained):
             return
-        for k in range(fit.count):
-            atom = model.kernel.jacobian(fit.parameters[:, [k]], 0)[0, 0]
-            change = np.linalg.norm(np.diff(atom[fit.noise.samples.turns])) / np.linalg.norm(atom)
-            cycles[k] = change * model.size / (2 * np.pi)
+        cycles = np.where(fit.holds_evident, np.inf, fit.cycles)
         smooth = np.argsort(cycles)[: np.count_nonzero(cycles < SMOOTH_CYCLES)]
         plain = fit.noise.is_stated and not (strained or fit.unresolved[smooth].any())
         if plain and model.is_complex and len(smooth) < SLOW_TONES:
@@ -108,6 +103,5 @@ class Baseline(Smooth):
             alone = Noise(fit.noise.samples, [*fit.noise.variances, *drifts])
             misfit = fit.misfit - sum(findings.owned.values())
             findings.drift = misfit - alone.white * alone.transposed(alone.whiten(misfit))
-            text = "A smooth baseline was fitted along with the components."
-            findings.notes.append(Note("drift", text))
+            findings.notes.append(DRIFT)
         findings.notes += [COLOURED] * (len(drifts) < len(fit.noise.like(self)))

@@ -171,7 +171,9 @@ def random_effects(
             block = seen[np.ix_(group, group)]
             count = abs(block.trace())
             count *= max(1 - 2 * np.vdot(block, block) / (count**2 + 1e-300), 0.5)
-            variances[group] = values[group] @ values[group] / (rss / dof * count + 1e-300)
+            variances[group] = (
+                values[group] @ values[group] / (rss / dof * max(count, 1e-9) + 1e-200)
+            )
         # An effect far below the noise no longer matters, however much it still changes.
         changes = np.abs(np.minimum(variances, highest) - present) * norms / (1 + present * norms)
         if changes.max(initial=0) < 0.03:

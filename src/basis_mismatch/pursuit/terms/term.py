@@ -23,11 +23,15 @@ from basis_mismatch.pursuit.terms.residuals import Residuals
 # A kernel's error is small: beforehand, its share of the signal's energy is exponential with this
 # mean. The price levels off, so that a large one can still be shown by good data.
 _USUAL_SHARE, _HIGHEST_PRICE = 0.01, 40
+# A term's evidence is a reason to learn if it passes this. One that gains less changes the error
+# bars little, and white noise would offer one in every tenth record.
+MARGIN = 2.0
 
 COLOURED = Note(
     "coloured noise",
     "The noise is not white. Its spectrum was learnt, and the error bars follow it.",
 )
+DRIFT = Note("drift", "A smooth baseline was fitted along with the components.")
 
 
 def share_price(share: float) -> float:

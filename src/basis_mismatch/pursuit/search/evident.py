@@ -1,0 +1,93 @@
+"""The components that anyone can see: those that stand far above their neighbourhood on both sides.
+
+The score asks what makes the data most predictable, and on a clean record a flexible noise can
+predict a slow wave or a broad pulse almost perfectly. So these are found first, in white noise
+under the exact kernel, and no term may then take them.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.problem import Evident, Problem
+from basis_mismatch.pursuit.search.growth import grow
+
+# The most components in the plain fit.
+PLAIN_COUNT = 12
+# The energy of an evident component over the median beside it. A peak of any noise whose spectrum
+# is smooth has up to about 25 times that.
+_CONTRAST = 100
+# Components within so many cells are one group, and its neighbourhood lies between the other two.
+_GROUP, _NEAR, _FAR = 2.0, 1.5, 12.0
+# A component that is this many times as broad as another is background to it.
+BROADER = 8
+# At a distance of d cells, an imperfect component may have a skirt with this share over d².
+_SKIRT = 0.2
+# The fewest points of the scan that measure one side.
+_POINTS = 3
+
+
+def evident_in(plain: Mixture, most: int | None = None) -> tuple[NDArray, Evident]:
+    """The parameters of the strongest member of each evident group, and the groups' signals."""
+    problem, energies = plain.problem, plain.plain_energies
+    widths = plain.cells.prod(0)
+    groups: dict[int, list[int]] = {}
+    for k in np.argsort(-energies).tolist():
+        near = (h for h in groups if plain.apart[h, k] < _GROUP and widths[k] * BROADER > widths[h])
+        groups.setdefault(next(near, k), []).append(k)
+    signals = {head: _whitened(plain, members) for head, members in groups.items()}
+    totals = {head: float(np.vdot(signal, signal)) for head, signal in signals.items()}
+    found: list[int] = []
+    for head in sorted(groups, key=lambda head: -totals[head]):
+        others = (
+            h for h in groups if h not in [head, *found] and widths[h] < BROADER * widths[head]
+        )
+        rest = sum((signals[h] for h in others), plain.residual)
+        skirt = any(totals[head] * plain.apart[h, head] ** 2 < _SKIRT * totals[h] for h in found)
+        if not skirt and stands_out(plain, plain.parameters[:, [head]], signals[head], rest):
+            found.append(head)
+    found = found[:most]
+    # With these, the product with a sum of components is the share of each group that it holds.
+    probes = [problem.noise.transposed(signals[head]) / totals[head] for head in found]
+    return plain.parameters[:, found], Evident(np.reshape(probes, (len(found), problem.data.size)))
+
+
+def common_sign(problem: Problem) -> int:
+    """1 for a record of peaks, and −1 if its evident components are mostly dips."""
+    free = Problem(
+        problem.setup.exact(learns=False).signed(0), problem.snapshots, None, PLAIN_COUNT
+    )
+    empty = Mixture.empty(free)
+    fit = [empty, *grow(empty, PLAIN_COUNT)][-1]
+    heads, evident = evident_in(fit)
+    atoms = problem.model.rows(heads, 0)[0]
+    signs = np.sign(np.vecdot(atoms, evident.probes))
+    return -1 if signs @ np.vecdot(evident.probes, evident.probes) ** -1 < 0 else 1
+
+
+def _whitened(fit: Mixture, members: list[int]) -> NDArray:
+    chosen = np.isin(np.arange(fit.count), members).repeat(fit.problem.model.parts)
+    return fit.rows.combined(fit.amplitudes * chosen[:, None])
+
+
+def stands_out(fit: Mixture, parameters: NDArray, signal: NDArray, rest: NDArray) -> bool:
+    """Whether a whitened signal at one place is evident beside the `rest` of the data."""
+    problem, kernel = fit.problem, fit.problem.model.kernel
+    each = (signal * (signal + rest)).reshape(len(signal), -1, problem.model.width).sum((0, 2))
+    if each.max() > each.sum() / 2:  # It may be one wild measurement.
+        return False
+    shape, scan = kernel.shapes(parameters)[0], problem.scan
+    cells = kernel.cells(np.array([track.shape for track in scan.tracks] + [shape]))
+    index = int(np.abs(np.log(cells[:-1] / cells[-1])).argmin()) if kernel.shape_name else 0
+    track, point = scan.tracks[index], parameters[: kernel.dimensions]
+    weights = np.broadcast_to(problem.weights, scan.allowed.shape)[scan.slices[index]]
+    own, beside = (track.gains(fit.noise.transposed(v), False) / weights for v in (signal, rest))
+    units = kernel.units(parameters)[: len(point)]
+    distances = problem.region.distance(point, track.points, units)[0]
+    ring = track.usable & (distances > _NEAR) & (distances < _FAR)
+    above = track.points[0] > point[0]
+    sides = [ring] if len(point) > 1 or problem.region.periods[0] else [ring & above, ring & ~above]
+    if min(map(np.count_nonzero, sides)) < _POINTS:
+        return False
+    height = own[distances < 1].max(initial=0)
+    return bool(height > _CONTRAST * max(np.median(beside[side]) for side in sides))
