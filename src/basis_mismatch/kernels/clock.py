@@ -56,7 +56,8 @@ def regular_clock(kernel: Kernel) -> Clock | None:
     else:
         return None
     spread = 3 * np.sqrt(np.mean(weights * misses**2) / (weights @ centred**2))
-    ends = None if np.ptp(units) else _allowed_steps(x, ticks, step, kernel)
+    units = np.full(len(x), kernel.step) if kernel.on_lattice and not np.ptp(units) else units
+    ends = _allowed_steps(x, ticks, step, units)
     step, error = _roundest(*(ends or (step - spread, step + spread)))
     samples = np.empty(len(x))
     samples[order] = step * ticks + np.average(x - step * ticks, weights=weights)
@@ -80,18 +81,19 @@ def _last_digits(x: NDArray) -> NDArray:
 
 
 def _allowed_steps(
-    x: NDArray, ticks: NDArray, step: float, kernel: Kernel
+    x: NDArray, ticks: NDArray, step: float, units: NDArray
 ) -> tuple[float, float] | None:
     """The least and greatest step of a clock that rounds to these values, if there is one."""
+    scale, room = units.max() / ticks[-1], 0.5005 * units
 
     def excess(change: float) -> float:
-        return np.ptp(x - (step + change * kernel.step / ticks[-1]) * ticks) / kernel.step - 1.001
+        misses = x - (step + change * scale) * ticks
+        return ((misses - room).max() - (misses + room).min()) / units.max()
 
-    best = scipy.optimize.minimize_scalar(excess, bounds=(-2, 2), options={"xatol": 1e-4}).x
-    if not kernel.on_lattice or excess(best) >= 0:
+    best = scipy.optimize.minimize_scalar(excess, bounds=(-2, 2), options={"xatol": 1e-6}).x
+    if excess(best) >= 0:
         return None
-    changes = (scipy.optimize.brentq(excess, best, end) for end in (-9, 9))
-    low, high = (step + change * kernel.step / ticks[-1] for change in changes)
+    low, high = (step + scale * scipy.optimize.brentq(excess, best, end) for end in (-9, 9))
     return low, high
 
 

@@ -11,6 +11,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from basis_mismatch.pursuit.fit.mixture import Mixture
@@ -18,49 +19,88 @@ from basis_mismatch.pursuit.fit.problem import Problem
 from basis_mismatch.pursuit.fit.refine import at_wall, refine
 from basis_mismatch.pursuit.search.evident import BROADER
 
-# A component within so many cells of a stronger one is in its cluster.
+# Components within so many cells are neighbours, or within twice that if the kernel is not exact.
 _CLUSTER = 1.0
 # The data determine a member if its amplitude has so many standard errors.
 _DETERMINED = 4.0
-# If one atom leaves less than this share of a cluster's energy, that may be a flaw of the kernel.
-_FLAW = 0.05
+# A flaw of the kernel may have between these shares of a component's energy: up to so many times
+# the share that the learnt terms have.
+_FLAW, _LARGE_FLAW, _DIFFERENT = 0.05, 0.3, 5
 # So many members that all but make one atom are more likely to be one thing, however well they fit.
 _MANY = 4
 # A component that turns fewer times than this within the record is a trend.
-_TREND_CYCLES = 0.7
+_TREND_CYCLES = 0.9
+# One that dies away within so many samples of an onset is the instrument's rise.
+_RISE = 3
+# Under learnt terms, a component needs this many times the threshold.
+_MARGINAL = 1.3
 # A remainder is taken to lie along so few directions, any of which may be that of a parameter.
 DIRECTIONS = 4
 
 
 class Grouped(NamedTuple):
-    """The rows, the remainder (T, length) of each that was a cluster, and a sum of trends."""
+    """The rows of a result.
+
+    Attributes:
+        remainders: What one atom leaves (T, length) of each row that was a cluster.
+        drift, unlisted: The sum of the components that are baseline, and of those beyond the count.
+        further: The position of the largest of those, or None.
+    """
 
     mixture: Mixture
     remainders: Mapping[int, NDArray] = MappingProxyType({})
     drift: NDArray | float = 0.0
+    unlisted: NDArray | float = 0.0
+    further: NDArray | None = None
 
 
 def grouped(fit: Mixture) -> Grouped:
     """Nothing changes where the caller has given the count or a grid, or asserts the model."""
-    problem, setup = fit.problem, fit.problem.setup
+    problem, setup, rows = fit.problem, fit.problem.setup, Grouped(fit)
     given = problem.sparsity is not None or problem.region.grid_std is not None
-    if given or fit.is_exact or fit.families or not fit.count:
-        return Grouped(fit)
-    rows = _merged(fit) if setup.learns_kernel else Grouped(fit)
-    while setup.learns and (trends := _trends(rows.mixture)).any():
-        fit, own = rows.mixture, rows.remainders
-        drift, left = fit.signal(trends), [own[k] for k in own if trends[k]]
-        other = _without(fit, fit.parameters, ~trends, drift)
-        rows = Grouped(other, _renumbered(own, ~trends), rows.drift + drift + sum(left))
+    if not (given or fit.is_exact or fit.families) and fit.count:
+        fit = _without_marginal(fit)
+        rows = _merged(fit) if setup.learns_kernel and fit.count else Grouped(fit)
+        while setup.learns and (trends := _trends(rows.mixture)).any():
+            rows, taken = _less(rows, trends)
+            rows = rows._replace(drift=rows.drift + taken)
+    fit, shown = rows.mixture, problem.evident.shown
+    if shown is not None and fit.count > shown:
+        sizes = fit.fold(np.vecdot(fit.mean_amplitudes, fit.mean_amplitudes))
+        beyond = np.lexsort((-sizes, ~fit.holds_evident))[shown:]
+        rows, taken = _less(rows, np.isin(np.arange(fit.count), beyond))
+        rows = rows._replace(unlisted=taken, further=fit.points[:, beyond[0]])
     return rows
+
+
+def _less(rows: Grouped, gone: NDArray) -> tuple[Grouped, NDArray]:
+    """The rows without some, and all that those held."""
+    fit, own = rows.mixture, rows.remainders
+    owned = (term for term in fit.noise.processes if term.owner is not None and gone[term.owner])
+    taken = fit.signal(gone)
+    for term in owned:
+        values = fit.noise.expected(term, fit.misfit[0]).repeat(fit.problem.model.width, 1)
+        taken = taken + (values * term.carriers).sum(0)
+    other = _without(fit, fit.parameters, ~gone, taken)
+    taken = taken + sum(own[k] for k in own if gone[k])
+    return rows._replace(mixture=other, remainders=_renumbered(own, ~gone)), taken
+
+
+def _without_marginal(fit: Mixture) -> Mixture:
+    """The threshold is exact in stated noise. Learnt terms leave it unsure, so it is raised."""
+    marginal = (fit.held_loss < _MARGINAL * fit.threshold) & bool(fit.noise.terms)
+    other = refine(fit.minus(marginal), 1e-6) if marginal.any() else fit
+    return other if other.valid else fit
 
 
 def _merged(fit: Mixture) -> Grouped:
     own = fit.problem.model.own
     parameters, kept, remainders = fit.parameters.copy(), np.ones(fit.count, bool), {}
     for members in _clusters(fit):
+        if not kept[members].all() or remainders.keys() & set(members):
+            continue
         one = _as_one(fit, members)
-        if one.valid and not _is_resolved(fit, members, one.rss / one.problem.energy):
+        if one.valid and _is_one(fit, members, one.rss / one.problem.energy):
             parameters[:own, members[0]] = one.parameters[:own, 0]
             kept[members[1:]], remainders[members[0]] = False, one.misfit
     if kept.all():
@@ -80,17 +120,15 @@ def _renumbered(remainders: Mapping[int, NDArray], kept: NDArray) -> dict[int, N
 
 
 def _clusters(fit: Mixture) -> list[list[int]]:
-    """Each has its strongest member first."""
+    """Chains of neighbours, and then each component with its weaker ones. The strongest is first."""
     widths, apart = fit.cells.prod(0), np.minimum(fit.apart, fit.apart.T)
-    near = (apart < _CLUSTER) & (widths < BROADER * widths[:, None])
-    clusters: list[list[int]] = []
-    for k in np.argsort(-fit.plain_energies).tolist():
-        joined = (each for each in clusters if (near & near.T)[each[0], k])
-        if (cluster := next(joined, None)) is None:
-            clusters.append([k])
-        else:
-            cluster.append(k)
-    return [each for each in clusters if len(each) > 1]
+    alike = widths < BROADER * widths[:, None]
+    near = (apart < _CLUSTER * (1 + fit.noise.has_mismatch)) & alike & alike.T
+    order = np.argsort(-fit.plain_energies)
+    count, labels = scipy.sparse.csgraph.connected_components(near)
+    chains = [order[labels[order] == label].tolist() for label in range(count)]
+    stars = [order[k:][near[head, order[k:]]].tolist() for k, head in enumerate(order)]
+    return [each for each in chains + [s for s in stars if s not in chains] if len(each) > 1]
 
 
 def _as_one(fit: Mixture, members: list[int]) -> Mixture:
@@ -105,20 +143,33 @@ def _as_one(fit: Mixture, members: list[int]) -> Mixture:
     return min(trials, key=lambda trial: trial.rss)
 
 
-def _is_resolved(fit: Mixture, members: list[int], left: float) -> bool:
-    """Whether the data determine each member, and no flaw of the kernel can have made them."""
-    if (fit.free_loss[members] < _DETERMINED**2 * fit.level).any():
-        return False
-    flawed = fit.noise.has_mismatch or len(members) + fit.noise.is_coloured >= _MANY
-    return left > _FLAW or not flawed
+def _is_one(fit: Mixture, members: list[int], left: float) -> bool:
+    """Whether a cluster of which one atom has `left` this share is one thing.
+
+    So it is if the data do not determine its members, or if a flaw of the kernel can explain them.
+    """
+    undetermined = (fit.free_loss[members] < _DETERMINED**2 * fit.level).any()
+    if undetermined or len(members) >= _MANY:
+        return left < _LARGE_FLAW
+    known = sum(term.share for term in fit.noise.terms)
+    flawed = fit.noise.has_mismatch or (fit.noise.is_coloured and len(members) > 2)
+    return flawed and left < np.clip(_DIFFERENT * known, _FLAW, _LARGE_FLAW)
 
 
 def _trends(fit: Mixture) -> NDArray:
-    """Which components are part of the baseline: slow, or broad and ill defined."""
-    kernel = fit.problem.model.kernel
+    """Which components are part of the baseline, or of the rise at an onset, or mean nothing."""
+    kernel, noise = fit.problem.model.kernel, fit.noise
     if not (fit.count and fit.valid and fit.problem.setup.can_be_coloured):
         return np.zeros(fit.count, bool)
-    unsure = fit.free_loss < fit.level
-    slow = (fit.cycles < _TREND_CYCLES) & (kernel.real_part or kernel.is_pulse)
-    at_an_end = at_wall(fit).any(0) & fit.smooth
-    return (slow | at_an_end | unsure) & ~fit.holds_evident
+    turns = np.abs(fit.points[0]) * kernel.span if kernel.is_wave else fit.cycles
+    slow = (turns < _TREND_CYCLES) & fit.smooth & (kernel.real_part or kernel.is_pulse)
+    if fit.smooth.sum() == 1 and not noise.is_coloured:  # Part of one cycle may be all there is.
+        slow[fit.plain_energies.argmax()] = False
+    trends = (
+        slow
+        | (at_wall(fit).any(0) & fit.smooth & (kernel.is_wave or kernel.is_pulse))
+        | (fit.free_loss < fit.level)
+    )
+    if kernel.onset is not None:
+        trends |= -np.real(kernel.exponents(fit.parameters)) * kernel.step * _RISE > 1
+    return trends & ~fit.holds_evident

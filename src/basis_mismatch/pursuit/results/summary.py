@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.kernels.clock import Clock
+from basis_mismatch.pursuit.fit.assessment import OVERLAPPING
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.result import Note, Recovery, Spectrum
 from basis_mismatch.pursuit.results import judgement, notes
@@ -30,7 +31,8 @@ def summarise(
 
     If the search is `unfinished`, that says what this fit is, and no notes need a further search.
     """
-    stop_reason, (mixture, remainders, trends) = _stop_reason(mixture), grouped(mixture)
+    stop_reason = _stop_reason(mixture)
+    mixture, remainders, trends, unlisted, further = grouped(mixture)
     problem, count = mixture.problem, mixture.count
     model, region, noise = problem.model, problem.region, problem.noise
     kernel, level = model.kernel, mixture.level
@@ -64,6 +66,8 @@ def summarise(
         text = f"is not quite one atom: {100 * share:.2g}% of it (rms) has another shape"
         findings.notes.append(Note("mismatch", f"{text}. Its error bars include that.", k))
     findings.notes += [DRIFT] * bool(np.ndim(trends))
+    if noise.is_coloured and mixture.holds_evident.any():
+        _add_disagreement(mixture, findings, deviations, amplitudes, radial)
     if clock:
         reference = kernel.centre if kernel.origin is None else 0
         deviations[0] = np.hypot(deviations[0], clock.error * (mixture.points[0] - reference))
@@ -103,7 +107,8 @@ def summarise(
     else:
         found = [
             *notes.on_components(mixture, ranks),
-            *notes.on_count(mixture, stop_reason),
+            *(notes.on_count(mixture, stop_reason) if further is None else ()),
+            *([] if further is None else [notes.on_further(further, "sparsity")]),
             *(notes.on_the_rest_of_the_range(mixture) if not region.grid.size else ()),
             *judgement.on_what_is_left(mixture, residual + findings.drift + trends),
             *notes.on_noise(mixture, findings, ranks, noise_variance, clock),
@@ -152,7 +157,7 @@ def summarise(
         background_names=tuple(model.background_names),
         baseline=measurements(mixture.background @ model.background + findings.drift + trends),
         fitted=measurements(problem.turned + sum(remainders.values()) + trends - residual),
-        residual=measurements(residual),
+        residual=measurements(residual + unlisted),
         outliers=np.union1d(noise.outliers, findings.outliers).astype(int),
         noise="local" if problem.setup.learns else "white",
         noise_variance=noise_variance,
@@ -162,6 +167,28 @@ def summarise(
         notes=tuple(found),
         spectrum=residual_spectrum(mixture, levels) if alone else None,
     )
+
+
+def _add_disagreement(
+    mixture: Mixture, findings: Findings, deviations: NDArray, amplitudes: NDArray, radial: NDArray
+) -> None:
+    """Widen the error bars of evident components by what a fit in white noise changes beyond them.
+
+    Under a right model of the colour both fits differ little. Under a wrong one, neither is sure.
+    """
+    problem, noise = mixture.problem, mixture.noise
+    taken = noise.across.restored(0 * mixture.misfit + findings.drift)
+    white = noise.where(lambda term: term in noise.variances or term in noise.effects)
+    other = Mixture(problem.on(problem.snapshots - taken, white), mixture.parameters)
+    if not other.valid:
+        return
+    own, chosen = problem.model.own, mixture.holds_evident & (mixture.inflation < OVERLAPPING)
+    steady = chosen & ~np.isin(np.arange(mixture.count), noise.owners)
+    moves = other.changes(other.free_step).reshape(deviations.shape)[:own]
+    excess = np.maximum(moves**2 - 9 * deviations[:own] ** 2, 0) / 4
+    deviations[:own] = np.sqrt(deviations[:own] ** 2 + excess * steady)
+    changes = (np.abs(_amplitudes(other)[0]) - np.abs(amplitudes)) ** 2 / mixture.level
+    radial += np.maximum(changes - 9 * radial, 0) * chosen[:, None]
 
 
 def _add_doubt(

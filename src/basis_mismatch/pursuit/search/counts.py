@@ -54,8 +54,8 @@ def pursue_counts(problem: Problem, scale: float) -> Mixture:
         setup = problem.setup.reweighted(model)
         setup.least_level, setup.dead = (unit / scale) ** 2, np.flatnonzero(~live)
         setup.slack = setup.least_level * float((1 - mean.clip(0) / variances).sum())
-        other = Problem(setup, problem.snapshots, problem.sparsity, problem.limit)
-        other.effort, other.evident = problem.effort, evident
+        other = Problem(setup, problem.snapshots, posed.sparsity, posed.limit)
+        other.effort, other.evident = posed.effort, posed.evident
         return other
 
     def reweighted(mixture: Mixture, less: NDArray | float = 0.0) -> Mixture:
@@ -65,9 +65,9 @@ def pursue_counts(problem: Problem, scale: float) -> Mixture:
         noise = Noise(other.noise.samples, noise.terms)
         return non_negative(refine(Mixture(other.under(noise), mixture.parameters)))
 
-    evident = problem.evident
+    posed = problem
     best = explored(Mixture.empty(weighted(mean)))
-    evident = best.problem.evident
+    posed = best.problem
     best = improved(settle(reweighted(best)))
     # Weights from a third of a component's height test it as the likelihood ratio does. Those
     # without it take every few counts for a peak, and those with all of it miss real ones.

@@ -14,9 +14,9 @@ from basis_mismatch.pursuit.search.growth import grow
 
 # The most components in the plain fit.
 PLAIN_COUNT = 12
-# The energy of an evident component over the median beside it. A peak of any noise whose spectrum
-# is smooth has up to about 25 times that.
-_CONTRAST = 100
+# The energy of an evident component over the median beside it. Noise with a smooth spectrum
+# reaches that on both sides in about one cell of ten million.
+_CONTRAST = 50
 # Components within so many cells are one group, and its neighbourhood lies between the other two.
 _GROUP, _NEAR, _FAR = 2.0, 1.5, 12.0
 # A component that is this many times as broad as another is background to it.
@@ -27,7 +27,7 @@ _SKIRT = 0.2
 _POINTS = 3
 
 
-def evident_in(plain: Mixture, most: int | None = None) -> tuple[NDArray, Evident]:
+def evident_in(plain: Mixture) -> tuple[NDArray, Evident]:
     """The parameters of the strongest member of each evident group, and the groups' signals."""
     problem, energies = plain.problem, plain.plain_energies
     widths = plain.cells.prod(0)
@@ -39,14 +39,13 @@ def evident_in(plain: Mixture, most: int | None = None) -> tuple[NDArray, Eviden
     totals = {head: float(np.vdot(signal, signal)) for head, signal in signals.items()}
     found: list[int] = []
     for head in sorted(groups, key=lambda head: -totals[head]):
-        others = (
-            h for h in groups if h not in [head, *found] and widths[h] < BROADER * widths[head]
-        )
+        # Those far away would count only by their sidelobes.
+        beside = (plain.apart[head] < _FAR + _GROUP) & (widths < BROADER * widths[head])
+        others = (h for h in groups if beside[h] and h not in [head, *found])
         rest = sum((signals[h] for h in others), plain.residual)
         skirt = any(totals[head] * plain.apart[h, head] ** 2 < _SKIRT * totals[h] for h in found)
         if not skirt and stands_out(plain, plain.parameters[:, [head]], signals[head], rest):
             found.append(head)
-    found = found[:most]
     # With these, the product with a sum of components is the share of each group that it holds.
     probes = [problem.noise.transposed(signals[head]) / totals[head] for head in found]
     return plain.parameters[:, found], Evident(np.reshape(probes, (len(found), problem.data.size)))

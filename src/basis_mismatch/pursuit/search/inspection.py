@@ -42,8 +42,14 @@ def can_be_inspected(setup: Setup) -> bool:
 def has_repeats(values: NDArray) -> NDArray:
     """For records (B, N), a cheap sign that `faults_of` may find any."""
     extremes = ((values.real == ends(values.real, 1)[:, None]).sum(1) for ends in (np.max, np.min))
-    runs = (values[:, 1:] == values[:, :-1]).sum(1) >= _SHORTEST_RUN - 1
+    runs = _repeats(values).sum(1) >= _SHORTEST_RUN - 1
     return runs | (np.maximum(*extremes) >= _REPEATS)
+
+
+def _repeats(values: NDArray) -> NDArray:
+    """Whether each value is the one before it, but for the rounding of an FFT or the like."""
+    steps = np.abs(np.diff(values))
+    return steps <= 1e-5 * steps.mean(-1, keepdims=True)
 
 
 def faults_of(values: NDArray, model: Observation) -> Faults | None:
@@ -76,7 +82,7 @@ def _at_the_top(values: NDArray) -> NDArray:
 
 def _constant_runs(values: NDArray, clipped: NDArray, rings: bool) -> NDArray:
     """Zeros before a ring-down show its onset, and a run at a limit is clipped unless at an end."""
-    found, repeats = np.zeros(len(values), bool), values[1:] == values[:-1]
+    found, repeats = np.zeros(len(values), bool), _repeats(values)
     ends = np.r_[0, np.flatnonzero(~repeats) + 1, len(values)]
     for k in np.flatnonzero(np.diff(ends) >= _SHORTEST_RUN):
         start, stop = ends[k : k + 2]

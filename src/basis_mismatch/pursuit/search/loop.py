@@ -17,7 +17,7 @@ import numpy as np
 
 from basis_mismatch.pursuit.fit.assessment import WEAK
 from basis_mismatch.pursuit.fit.mixture import Mixture
-from basis_mismatch.pursuit.fit.problem import Problem
+from basis_mismatch.pursuit.fit.problem import Evident, Problem
 from basis_mismatch.pursuit.fit.refine import ROUGH, refine
 from basis_mismatch.pursuit.fit.score import PARAMETER
 from basis_mismatch.pursuit.search import moves
@@ -50,14 +50,14 @@ def explored(start: Mixture) -> Mixture:
         return improved(_climbed(start))
     plain = _plain(start)
     if problem.region.grid_std is None:
-        heads, problem.evident = evident_in(plain, problem.sparsity)
+        heads, evident = evident_in(plain)
+        problem = _holding(problem, evident, plain.count)
         held = refine(Mixture(problem, heads), 1, steps=3)
         start = (
             held if held.valid and held.count > start.count else Mixture(problem, start.parameters)
         )
-    plain = Mixture(problem.under(plain.noise), plain.parameters)
-    if _is_complete(plain):
-        return improved(plain)
+    if _is_complete(taken := Mixture(problem, plain.parameters)):
+        return improved(taken)
     first = _climbed(start)
     is_small, best = problem.effort.spent < _BUDGET / 20, improved(first)
     # An error of the kernel can hold the place of components, so a small problem is done twice.
@@ -70,6 +70,10 @@ def explored(start: Mixture) -> Mixture:
         if other.count <= best.count + 1 or moves.may_win(other, best):
             other = improved(other)
         best = lowest(best, Mixture(problem.under(other.noise), other.parameters))
+    # So can coloured noise, where a plain fit that leaves nothing has only the wrong aliases.
+    if is_small and best.count < plain.count < PLAIN_COUNT and problem.sparsity is None:
+        other = learn(Mixture(problem, improved(plain).parameters))
+        best = lowest(best, improved(other)) if moves.may_win(other, best) else best
     return best
 
 
@@ -84,6 +88,22 @@ def _plain(start: Mixture) -> Mixture:
     problem.effort.spend(plain.effort.spent)
     problem.setup.keep(found)
     return found
+
+
+def _holding(problem: Problem, evident: Evident, needed: int) -> Problem:
+    """The problem in which no term may take the evident components.
+
+    What a given count leaves out would have to pass for noise, and spoil the largest components.
+    So if those are evident, the search may hold more.
+    """
+    count, limit = problem.sparsity, problem.limit
+    if count is not None and 0 < count <= len(evident.probes) and needed > count:
+        count, limit, evident = None, min(limit, count + PLAIN_COUNT), evident._replace(shown=count)
+    elif count == 0:
+        evident = Evident()
+    other = Problem(problem.setup, problem.snapshots, count, limit)
+    other.effort, other.evident = problem.effort, evident
+    return other
 
 
 def _is_complete(plain: Mixture) -> bool:
