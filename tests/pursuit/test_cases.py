@@ -187,7 +187,7 @@ def test_a_strong_line_outside_the_search_gets_a_note():
 def test_a_search_that_runs_out_of_work_says_so(monkeypatch):
     y = noisy(np.cos(T) + 0.3 * T / len(T), 1e-2)
     assert "limit" not in kinds(bm.recover(y, K.Sinusoid(T)))
-    monkeypatch.setattr(loop, "_BUDGET", 0)
+    monkeypatch.setattr(loop, "BUDGET", 0)
     monkeypatch.setattr(loop, "MOVES", [loop.moves.absorb] + 200 * [loop.moves.relearn])
     assert "limit" in kinds(bm.recover(y, K.Sinusoid(T)))
 

@@ -18,6 +18,9 @@ _FEW_POINTS = 64
 # The errors of measured atoms are not white. They are taken to lie along so few directions, any of
 # which may be that of a further atom or of a move, as they do for a dummy head.
 _DIRECTIONS = 3
+# The multiplications after which a search is cut down, and it ends at about twice as many. A core
+# does them in ten or twenty seconds.
+BUDGET = 1e11
 
 
 class Effort:
@@ -29,6 +32,11 @@ class Effort:
     def spend(self, multiplications: float) -> None:
         # A step in Python costs about as much as this many.
         self.spent += multiplications + 2e6
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the search should now do only what it must."""
+        return self.spent > BUDGET
 
 
 class Evident(NamedTuple):

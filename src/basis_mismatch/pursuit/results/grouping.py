@@ -21,8 +21,9 @@ from basis_mismatch.pursuit.search.evident import BROADER
 
 # Components within so many cells are neighbours, or within twice that if the kernel is not exact.
 _CLUSTER = 1.0
-# The data determine a member if its amplitude has so many standard errors.
-_DETERMINED = 4.0
+# The data determine a member if its amplitude has so many standard errors: in stated noise, and
+# under learnt terms.
+_DETERMINED = 2.0, 4.0
 # A flaw of the kernel may have between these shares of a component's energy: up to so many times
 # the share that the learnt terms have.
 _FLAW, _LARGE_FLAW, _DIFFERENT = 0.05, 0.3, 5
@@ -148,7 +149,9 @@ def _is_one(fit: Mixture, members: list[int], left: float) -> bool:
 
     So it is if the data do not determine its members, or if a flaw of the kernel can explain them.
     """
-    undetermined = (fit.free_loss[members] < _DETERMINED**2 * fit.level).any()
+    undetermined = (
+        fit.free_loss[members] < _DETERMINED[bool(fit.noise.terms)] ** 2 * fit.level
+    ).any()
     if undetermined or len(members) >= _MANY:
         return left < _LARGE_FLAW
     known = sum(term.share for term in fit.noise.terms)

@@ -36,9 +36,12 @@ def learn(
 
 def _repeated(mixture: Mixture, rounds: int, stage: list[Term], quick: bool) -> Mixture:
     """Each round mends the fit, and so shows what the last one hid."""
+    effort = mixture.problem.effort
     for _ in range(rounds):
         before = mixture
         for blank in stage:
+            if blank.is_mismatch and effort.is_short:
+                continue
             noises = blank.propose(mixture, quick)
             trials = [
                 refine(mixture.under(noise), 1, steps=4)
@@ -46,6 +49,8 @@ def _repeated(mixture: Mixture, rounds: int, stage: list[Term], quick: bool) -> 
                 if noise is not mixture.noise
             ]
             mixture = min([mixture, *trials], key=lambda each: each.score)
-        if mixture.score > before.score - (10 if mixture.noise.has_mismatch else 1):
+        if effort.is_short or mixture.score > before.score - (
+            10 if mixture.noise.has_mismatch else 1
+        ):
             break
     return mixture

@@ -17,7 +17,7 @@ import numpy as np
 
 from basis_mismatch.pursuit.fit.assessment import WEAK
 from basis_mismatch.pursuit.fit.mixture import Mixture
-from basis_mismatch.pursuit.fit.problem import Evident, Problem
+from basis_mismatch.pursuit.fit.problem import BUDGET, Evident, Problem
 from basis_mismatch.pursuit.fit.refine import ROUGH, refine
 from basis_mismatch.pursuit.fit.score import PARAMETER
 from basis_mismatch.pursuit.search import moves
@@ -32,8 +32,6 @@ Move = Callable[[Mixture], moves.Moves]
 
 MOVES: list[Move] = [moves.release, moves.spread, moves.relearn, moves.add, moves.split]
 MOVES += [moves.hop, moves.absorb, moves.drop, moves.uncover]
-# The moves may spend this many multiplications, or as many as the climb took if that is more.
-_BUDGET = 1e11
 # A regular clock has a step and a start.
 _CLOCK = 2 * PARAMETER
 
@@ -59,7 +57,7 @@ def explored(start: Mixture) -> Mixture:
     if _is_complete(taken := Mixture(problem, plain.parameters)):
         return improved(taken)
     first = _climbed(start)
-    is_small, best = problem.effort.spent < _BUDGET / 20, improved(first)
+    is_small, best = problem.effort.spent < BUDGET / 20, improved(first)
     # An error of the kernel can hold the place of components, so a small problem is done twice.
     if best.noise.has_mismatch and is_small:
         limit = min(problem.limit, 2 * max(first.count, best.count) + 2)
@@ -142,16 +140,17 @@ def polished(best: Mixture) -> Mixture:
 def _climbed(start: Mixture) -> Mixture:
     problem = start.problem
     climbs = [moves.climb(start, leading=blank) for blank in blanks(problem.setup) if blank.leads]
-    if not climbs or problem.effort.spent < _BUDGET / 10:
+    if not climbs or problem.effort.spent < BUDGET / 10:
         climbs.append(moves.climb(start))
-    return _after(moves.restart, lowest(*climbs), np.inf)
+    best = lowest(*climbs)
+    return best if problem.effort.is_short else _after(moves.restart, best, BUDGET)
 
 
 def improved(first: Mixture) -> Mixture:
     """The mixture after the loop of moves."""
     best = first
     idle, effort = 0, best.problem.effort
-    effort.budget = budget = effort.budget or max(_BUDGET, 2 * effort.spent)
+    effort.budget = budget = effort.budget or np.clip(2 * effort.spent, BUDGET, 2 * BUDGET)
     if effort.spent > budget:
         return best
     for move in cycle(MOVES):
@@ -160,7 +159,7 @@ def improved(first: Mixture) -> Mixture:
         idle = 0 if rank(best) < rank(before) - 1 else idle + 1
         if idle == len(MOVES) or effort.spent > budget:
             break
-    effort.cut_short = idle < len(MOVES) and best.count != first.count
+    effort.cut_short |= idle < len(MOVES) and best.count != first.count
     return best
 
 

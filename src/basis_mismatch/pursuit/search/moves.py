@@ -7,6 +7,7 @@ import numpy as np
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.pursuit.fit.assessment import OVERLAPPING, WEAK
 from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.problem import BUDGET
 from basis_mismatch.pursuit.fit.refine import refine
 from basis_mismatch.pursuit.fit.score import FORBIDDEN
 from basis_mismatch.pursuit.search.aliases import aliases
@@ -42,6 +43,8 @@ def climb(
     best, last, misses = learn(mixture, quick=True), mixture, 0
     path = grow(mixture, most, least)
     while (step := next(path, None)) is not None:
+        if problem.effort.is_short:
+            return lowest(best, _hurried(best, step, most))
         brisk, last = step.count >= 1.4 * last.count, step
         if leading:
             last = non_negative(last.under(leading.beneath(last)))
@@ -59,6 +62,18 @@ def climb(
             last = refine(judged.under(noise), 1, 2)
             path = grow(last, most, least)
     return lowest(settle(best), settle(last)) if may_win(last, best) else settle(best)
+
+
+def _hurried(best: Mixture, last: Mixture, most: int) -> Mixture:
+    """The end of a climb with little work left, under the best terms so far."""
+    effort = best.problem.effort
+    found = best if best.noise.terms else last
+    for larger in grow(found, most):
+        found = larger
+        if found.noise.terms and effort.spent > 2 * BUDGET:
+            effort.cut_short = True
+            return found
+    return settle(found)
 
 
 def may_win(mixture: Mixture, rival: Mixture) -> bool:

@@ -134,7 +134,11 @@ class Envelope(Smooth):
             term, share=float(level * term.energies(noise.samples.span).sum() / self.energy)
         )
         slow = term.rate * noise.samples.span < 0.99 * QUICKEST * term.order
-        return noise.plus(term) if slow and gain > term.price(noise.terms) else noise
+        return (
+            noise.plus(term)
+            if slow and term.share < 1 and gain > term.price(noise.terms)
+            else noise
+        )
 
     def _refitted(self, fit: Mixture, terms: list[Self], quick: bool = False) -> Noise:
         noise, fitter = fit.noise, Smoother(fit)

@@ -143,7 +143,7 @@ class SmoothGains(Gains):
         for axis in setup.axes if setup.learns_kernel else ():
             kernel = model.kernel.along(axis)
             count = min(_WAVES, len(kernel.samples) // 2, model.size // _VALUES_A_WAVE)
-            count = min(count, _MOST_SLOPES // (2 * model.length))
+            count = min(count, _MOST_SLOPES // (16 * model.length))
             if kernel.is_wave and count > 1:
                 waves, half_cycles = _slow_waves(kernel, count)
                 profile = np.ones((2, len(waves)))

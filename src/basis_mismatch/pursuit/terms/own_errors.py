@@ -25,8 +25,8 @@ from basis_mismatch.pursuit.terms.term import Findings, Term, share_price
 
 # The errors that are tried, over the noise in the signal's strongest direction.
 _RATIOS = np.geomspace(0.1, 1e12, 100)
-# The largest ε². A larger error would let any direction in the data pass for any component.
-_LARGEST = 0.1
+# The largest ε². With more, a component would be less like its atom than unlike it.
+_LARGEST = 1.0
 
 
 @frozen
