@@ -47,7 +47,9 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def set_aside(path: Path, replacement: Path | None = None) -> None:
+def set_aside(
+    path: Path, replacement: Path | None = None, why: str = "is not as basis-mismatch wrote it"
+) -> None:
     """Give a user's file a free name beside its own, and say so on standard error.
 
     One that is empty, or equals its `replacement`, has nothing to lose and stays.
@@ -59,7 +61,4 @@ def set_aside(path: Path, replacement: Path | None = None) -> None:
     names = (path.with_stem(f"{path.stem}.kept-{number}") for number in itertools.count(1))
     kept = path.rename(next(name for name in names if not os.path.lexists(name)))
     clear_line = "\r\x1b[K" * sys.stderr.isatty()  # A progress bar may be on it.
-    print(
-        f"{clear_line}note: {path} is not as basis-mismatch wrote it, and is kept as {kept}",
-        file=sys.stderr,
-    )
+    print(f"{clear_line}note: {path} {why}, and is kept as {kept}", file=sys.stderr)

@@ -1,5 +1,6 @@
 """The `recover` and `example` commands. What is slow to import is imported when they run."""
 
+import signal
 from inspect import Parameter, Signature
 from pathlib import Path
 from types import NoneType, UnionType
@@ -24,12 +25,14 @@ def recover(**options: Any) -> None:
     out = options.pop("out")
     record = _record(options)
 
-    from basis_mismatch.cli.terminal import print_result, progress_line
+    from basis_mismatch.cli.terminal import early_answer, print_result, progress_line
     from basis_mismatch.measurements.job import run_record
 
-    with progress_line() as progress:
-        result = run_record(record, out, progress)
+    with progress_line() as progress, early_answer() as preview:
+        result = run_record(record, out, progress, preview)
     print_result(result, out)
+    if result.fit.stop_reason == "unfinished":
+        raise typer.Exit(128 + signal.SIGINT)
 
 
 def example(

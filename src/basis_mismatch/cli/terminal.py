@@ -1,9 +1,11 @@
 """Progress on standard error, and the result on standard output."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from threading import Timer
 
 from rich import box
 from rich.console import Console
@@ -14,9 +16,19 @@ from rich.text import Text
 
 from basis_mismatch.compiled import announcing
 from basis_mismatch.measurements.analysis import Analysis, Progress
-from basis_mismatch.measurements.wording import component_columns, explanations, headline, reading
+from basis_mismatch.measurements.wording import (
+    component_columns,
+    doubts,
+    explanations,
+    headline,
+    reading,
+    remarks,
+    verdict,
+)
 
-LOG_SECONDS = 5.0
+LOG_SECONDS, PATIENCE_SECONDS = 5.0, 2.0
+# So wide that no digit is ever cut; a table takes only the room that it needs.
+_WIDTH = 1000
 _ASCII = str.maketrans({"±": "+/-", "µ": "u", "×": "x"})
 
 
@@ -42,33 +54,64 @@ def progress_line() -> Iterator[Progress]:
             yield lambda text: display.update(task, description=text)
 
 
+@contextmanager
+def early_answer() -> Iterator[Callable[[Analysis], None]]:
+    """Takes the plain fit, and shows it on standard error if the work goes on for long."""
+    due, timers = time.monotonic() + PATIENCE_SECONDS, []
+
+    def show(analysis: Analysis) -> None:
+        console = Console(stderr=True, width=_WIDTH)
+        text = "A first fit, in white noise. The search goes on; Ctrl-C keeps its best fit so far."
+        with console:
+            console.print(text)
+            _print_table(console, analysis)
+
+    def take(analysis: Analysis) -> None:
+        timers.append(Timer(due - time.monotonic(), show, [analysis]))
+        timers[-1].start()
+
+    try:
+        yield take
+    finally:
+        for timer in timers:
+            timer.cancel()
+            timer.join()
+
+
 def print_result(analysis: Analysis, out: Path | None) -> None:
-    """Print what was read, the components, what they mean, and each reason for doubt."""
-    # So wide that no digit is ever cut; a table takes only the room that it needs.
-    console = Console(width=1000)
-
-    def plain(text: str, style: str = "") -> Text:
-        """Text that is never read as markup, in characters that the terminal has."""
-        text = "".join(each if each.isprintable() else " " for each in text)
-        text = text.translate(_ASCII) if console.options.ascii_only else text
-        return Text(text.encode(console.encoding, "replace").decode(console.encoding), style)
-
+    """Print what was read, the verdict with its reasons, the components, and what they mean."""
+    console = Console(width=_WIDTH)
+    plain = partial(_plain, console)
     for line in reading(analysis):
         console.print(plain(line))
     console.line()
     console.print(plain(headline(analysis)))
+    console.print(plain(verdict(analysis), "bold"))
+    for line in doubts(analysis):
+        console.print(plain(f"Doubt: {line}", "yellow"))
+    _print_table(console, analysis)
+    for line in explanations(analysis):
+        console.print(plain(line))
+    for line in remarks(analysis):
+        console.print(plain(f"Note: {line}"))
+    if out is not None:
+        console.print(plain(f"Wrote components.csv, components.parquet and report.html in {out}"))
+
+
+def _print_table(console: Console, analysis: Analysis) -> None:
     if columns := component_columns(analysis):
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for title in columns:
-            table.add_column(plain(title), justify="left" if title == "note" else "right")
+            table.add_column(_plain(console, title), justify="left" if title == "note" else "right")
         for row in zip(*columns.values(), strict=True):
-            table.add_row(*map(plain, row))
+            table.add_row(*(_plain(console, cell) for cell in row))
         console.line()
         console.print(table)
         console.line()
-    for line in explanations(analysis):
-        console.print(plain(line))
-    for note in analysis.notes:
-        console.print(plain(f"Note: {note.text}", "yellow"))
-    if out is not None:
-        console.print(plain(f"Wrote components.csv, components.parquet and report.html in {out}"))
+
+
+def _plain(console: Console, text: str, style: str = "") -> Text:
+    """Text that is never read as markup, in characters that the terminal has."""
+    text = "".join(each if each.isprintable() else " " for each in text)
+    text = text.translate(_ASCII) if console.options.ascii_only else text
+    return Text(text.encode(console.encoding, "replace").decode(console.encoding), style)

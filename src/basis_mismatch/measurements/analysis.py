@@ -14,6 +14,7 @@ from basis_mismatch.measurements.model import Model, background_columns, build_m
 from basis_mismatch.measurements.options import flag
 from basis_mismatch.measurements.report.numbers import with_unit
 from basis_mismatch.measurements.settings import Record, listed
+from basis_mismatch.pursuit.records import Interrupted
 from basis_mismatch.pursuit.recover import recover
 from basis_mismatch.pursuit.result import Note, Recovery
 
@@ -36,8 +37,13 @@ class Analysis:
     notes: list[Note]
 
 
-def analyse(record: Record, progress: Progress) -> Analysis:
-    """Read a record's files and fit its model."""
+def analyse(
+    record: Record, progress: Progress, preview: Callable[[Analysis], object] | None = None
+) -> Analysis:
+    """Read a record's files and fit its model.
+
+    A caller who takes a `preview`, the plain fit, also gets the best fit so far on Ctrl-C.
+    """
     progress("Reading")
     data = load_measurement(record)
     model = build_model(record, data)
@@ -45,6 +51,10 @@ def analyse(record: Record, progress: Progress) -> Analysis:
     columns = background_columns(record, data)
     plain = data.sensing is None and not np.iscomplexobj(data.y)
     background: list = [record.background or ("offset" if plain else "none"), *columns.values()]
+
+    def analysed(fit: Recovery) -> Analysis:
+        return _analysed(record, data, model, background, list(columns), fit)
+
     progress(f"Searching {len(data.y):,} samples")
     try:
         fit = recover(
@@ -66,13 +76,29 @@ def analyse(record: Record, progress: Progress) -> Analysis:
             positive=record.positive,
             uncorrelated=record.uncorrelated,
             progress=lambda _, count: progress(f"Searching: {count} components so far"),
+            preview=preview and (lambda fit: preview(analysed(fit))),
         )
+    except Interrupted as interrupted:
+        if not preview:
+            raise
+        fit = interrupted.result
     except ValueError as error:
         raise ValueError(f"{record.file}: {error}") from None
     if fit.stop_reason == "failed":
         raise ValueError(
             f"{record.file}: the fit broke down; try --sparsity or a narrower --search"
         )
+    return analysed(fit)
+
+
+def _analysed(
+    record: Record,
+    data: Measurement,
+    model: Model,
+    background: list,
+    columns: list[str],
+    fit: Recovery,
+) -> Analysis:
     if any(note.kind == "clock" for note in fit.notes):
         data = replace(data, axes=[Axis(fit.samples, data.x_axis)])
         model = build_model(record, data)

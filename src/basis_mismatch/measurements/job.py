@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -25,18 +26,24 @@ _BEGINNINGS = {
 }
 
 
-def run_record(record: Record, out: Path | None, progress: Progress | None = None) -> Analysis:
+def run_record(
+    record: Record,
+    out: Path | None,
+    progress: Progress | None = None,
+    preview: Callable[[Analysis], object] | None = None,
+) -> Analysis:
     """Analyse a record, and write `OUTPUTS` into `out`: all three, or on failure none.
 
     Files that this program did not write are never replaced, and edited ones are set aside.
-    `progress` is called with a few words on each stage of the work.
+    `progress` is called with a few words on each stage of the work, and `preview` with the plain
+    fit. With a `preview`, Ctrl-C ends the search and keeps its best fit, beside any earlier files.
     """
     progress = progress or (lambda _: None)
     if out is None:
-        return analyse(record, progress)
+        return analyse(record, progress, preview)
     targets = [out / name for name in OUTPUTS]
     _check_targets(record, targets)
-    analysis = analyse(record, progress)
+    analysis = analyse(record, progress, preview)
 
     from basis_mismatch.measurements.report.render import render_report
 
@@ -58,8 +65,13 @@ def run_record(record: Record, out: Path | None, progress: Progress | None = Non
         new = dict(zip(targets, (csv, parquet, html), strict=True))
         checksums = {target.name: checksum(file) for target, file in new.items() if file != parquet}
         write_table(frame, parquet, _settings(analysis), checksums=checksums)
-        for target in [each for each in targets if each.exists() and _is_edited(each)]:
-            set_aside(target, new[target])
+        earlier = [each for each in targets if each.exists()]
+        if fit.stop_reason == "unfinished":
+            for target in earlier:
+                set_aside(target, new[target], "is an earlier result")
+        else:
+            for target in list(filter(_is_edited, earlier)):
+                set_aside(target, new[target])
     return analysis
 
 
@@ -119,6 +131,8 @@ def _settings(analysis: Analysis) -> dict[str, object]:
             "mismatch": {name: np.asarray(size).tolist() for name, size in fit.mismatch.items()},
             **_calibration(analysis),
             "stop_reason": fit.stop_reason,
+            "verdict": fit.verdict,
+            "explained": {name: float(share) for name, share in fit.explained.items()},
             "notes": [note.text for note in analysis.notes],
         },
     }

@@ -19,6 +19,7 @@ from basis_mismatch.measurements.report.numbers import (
     with_error,
     with_unit,
 )
+from basis_mismatch.pursuit.result import DOUBTS
 
 
 def reading(analysis: Analysis) -> list[str]:
@@ -136,6 +137,27 @@ def headline(analysis: Analysis) -> str:
     found = counted(analysis.fit.count, "component") if analysis.fit.count else "No components"
     snapshots = f"{analysis.data.y.shape[-1]:,} snapshots of " * (analysis.data.y.ndim == 2)
     return f"{found} in {snapshots}{_samples(analysis)}."
+
+
+def verdict(analysis: Analysis) -> str:
+    """Whether the result can be trusted, and how the data's variance divides."""
+    shares = analysis.fit.explained.items()
+    parts = ", ".join(f"{_percent(share)} {name}" for name, share in shares if share > 1e-12)
+    return f"Verdict: {analysis.fit.verdict}." + f" The data's variance is {parts}." * bool(parts)
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.1f}%" if share > 5e-4 else "under 0.1%"
+
+
+def doubts(analysis: Analysis) -> list[str]:
+    """The reasons for a doubtful verdict."""
+    return [note.text for note in analysis.notes if note.kind in DOUBTS]
+
+
+def remarks(analysis: Analysis) -> list[str]:
+    """The other notes: how the record was read, and what was learnt."""
+    return [note.text for note in analysis.notes if note.kind not in DOUBTS]
 
 
 def _samples(analysis: Analysis) -> str:

@@ -160,7 +160,7 @@ class Records:
         mixture = Mixture(problem, result.positions[None])
         return replace(result, spectrum=residual_spectrum(mixture, levels))
 
-    def _searched(self, index: int, start: NDArray | None, *layout: bool) -> Recovery:
+    def _searched(self, index: int, start: NDArray | None, snapshots: bool, alone: bool) -> Recovery:
         """The result of the whole search on one record."""
         model, scale = self.setup.model, self._scales.item(index)
         values, x = model.from_rows(self._rows[index, 0]), model.kernel.samples
@@ -170,7 +170,7 @@ class Records:
         def result(
             best: Mixture, clock: Clock | None = None, onset: Onset | None = None, why: str = ""
         ) -> Recovery:
-            found = summarise(best, clock, onset, scale, *layout, unfinished=why)
+            found = summarise(best, clock, onset, scale, snapshots, alone, why)
             return restored(found, faults, best, x, scale) if faults else found
 
         def keep(best: Mixture) -> None:
@@ -179,17 +179,15 @@ class Records:
                 self._request.preview(result(best, why="This is a first fit, in white noise"))
 
         try:
-            found = self._fitted(index, start, faults, keep if layout[1] else None)
-            if (
-                faults
-                and (fewer := without_broken_bounds(faults, values, found[0], x)) is not faults
-            ):
+            found = self._fitted(index, start, faults, keep if alone else None)
+            fewer = faults and without_broken_bounds(faults, values, found[0], x)
+            if fewer is not faults:
                 faults, so_far[:] = fewer, []
                 found = self._fitted(index, start, faults, None)
             final = result(*found)
         except LinAlgError:
             nothing = Mixture.empty(Problem(self.setup, self._rows[index], 0, 0))
-            final = summarise(nothing, None, None, scale, *layout)
+            final = summarise(nothing, None, None, scale, snapshots, alone)
             return replace(final, stop_reason="failed", notes=())
         except KeyboardInterrupt:
             if not so_far:
@@ -234,8 +232,5 @@ class Records:
 
         late = from_its_onset(setup.model, rows, lambda k: best(problem(self._reporting(k, kept))))
         found, onset = late or (best(problem(setup), start), None)
-        return (
-            found,
-            regular[0] if regular and found.problem.scan is regular[1].scan else None,
-            onset,
-        )
+        clock = regular[0] if regular and found.problem.scan is regular[1].scan else None
+        return found, clock, onset

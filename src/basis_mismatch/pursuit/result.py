@@ -17,7 +17,8 @@ class Note:
     Attributes:
         kind: A reason for doubt: "alias", "cancelling", "edge", "weak", "incomplete", "limit" or
             "poor fit". Or something that was learnt and that the error bars include: "coloured
-            noise", "drift", "mismatch", "envelope", "outlier", "scatter", "dead" or "clock".
+            noise", "drift", "mismatch", "envelope", "outlier", "scatter", "dead", "clipped",
+            "step" or "clock".
         text: One sentence for the user.
         component: The index of the component that it concerns, or None.
         position: The alias, or the position of what the fit leaves out, or None. With several
@@ -100,7 +101,8 @@ class Recovery:
         degrees_of_freedom: The number of real values behind that variance, for Student's t.
         stop_reason: "sparsity" (as many as asked for), "noise" (the rest is not significant),
             "exact" (the rest is rounding error), "limit" (no more are allowed), "unresolved"
-            (more would cancel those found) or "failed" (a numerical breakdown).
+            (more would cancel those found), "unfinished" (a preview, or Ctrl-C) or "failed" (a
+            numerical breakdown).
         notes: What the user should know about this fit.
         spectrum: The residual along the search range; None in a batch.
         harmonics: For `Harmonics`, the amplitude (S, H) of each multiple from 1 to H, or 0. Then
@@ -151,19 +153,16 @@ class Recovery:
 
     @property
     def verdict(self) -> Any:
-        """ "sound", or "doubtful" if a note gives a reason for doubt. A batch has one for each."""
-        each = zip(
-            self.notes if np.ndim(self.count) else [self.notes],
-            np.ravel(self.stop_reason),
-            strict=True,
-        )
+        """Either "sound" or, if a note gives a reason, "doubtful". A batch has one for each."""
+        notes = self.notes if np.ndim(self.count) else [self.notes]
+        each = zip(notes, np.ravel(self.stop_reason), strict=True)
         doubted = [why == "failed" or any(n.kind in DOUBTS for n in notes) for notes, why in each]
         verdicts = np.where(doubted, "doubtful", "sound")
         return verdicts if np.ndim(self.count) else verdicts.item()
 
     @property
     def explained(self) -> dict[str, Any]:
-        """The shares of the data's variance in the "components", the "baseline" and the "residual"."""
+        """The shares of the data's variance in "components", "baseline" and "residual"."""
         parts = {"components": self.fitted - self.baseline, "baseline": self.baseline}
         energies = {}
         for name, values in (parts | {"residual": self.residual}).items():
@@ -177,6 +176,7 @@ class Recovery:
         if np.ndim(self.count):
             return f"<Recovery of {len(self.count)} vectors>"
         lines = [f"Recovery of {self.count} components (stopped by: {self.stop_reason})"]
+        lines[0] += ", doubtful" * (self.verdict == "doubtful")
         names = self.coordinates if len(self.coordinates) > 1 else ["position"]
         for k in range(self.count):
             values = zip(

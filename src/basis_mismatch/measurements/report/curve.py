@@ -39,6 +39,8 @@ def signal(
     onset = {"onset": fit.origin} if shared.pop("onset", None) is not None else {}
     # With the record's own ends, phases refer to the same origin.
     kernel = analysis.model.kernel_on(np.r_[x, ends], **onset).sharing(shared)
+    if kernel.origin != fit.origin and kernel.has_axis:  # Padding was cut from an end.
+        kernel = kernel.at(kernel.samples + kernel.origin - fit.origin)
     positions, shapes = fit.positions[which], fit.shapes[which]
     if fit.harmonics is None:
         amplitudes = first(fit.amplitudes)[which]

@@ -23,11 +23,6 @@ from basis_mismatch.measurements.report.numbers import prefixed, titled, with_er
 from basis_mismatch.measurements.settings import Record, listed
 
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "font.size": 9.5}
-# These head the page. The rest qualify single components, and follow the table.
-_VERDICTS = (
-    *("poor fit", "alias", "incomplete", "limit"),
-    *("drift", "outlier", "dead", "clock", "mismatch"),
-)
 
 
 def render_report(analysis: Analysis) -> str:
@@ -48,8 +43,9 @@ def render_report(analysis: Analysis) -> str:
         file=analysis.record.file.name,
         reading=wording.reading(analysis),
         headline=wording.headline(analysis),
-        verdicts=[note.text for note in analysis.notes if note.kind in _VERDICTS],
-        remarks=[note.text for note in analysis.notes if note.kind not in _VERDICTS],
+        verdict=wording.verdict(analysis),
+        doubts=wording.doubts(analysis),
+        remarks=wording.remarks(analysis),
         components=wording.component_columns(analysis),
         harmonics=wording.harmonic_columns(analysis),
         dimensions=analysis.model.kernel.dimensions,

@@ -38,8 +38,8 @@ class Linearised:
         self._leak = self._seen @ inverse
 
     def _products(self, rows_on: Callable[[NDArray], NDArray]) -> NDArray:
-        shape = self._slopes.shape
-        return rows_on(self._slopes.reshape(-1, shape[2])).T.reshape(*shape[:2], -1)
+        *shape, length = self._slopes.shape
+        return rows_on(self._slopes.reshape(-1, length)).T.reshape(*shape, -1)
 
     def hessian(self) -> NDArray:
         slopes, seen, leak = (

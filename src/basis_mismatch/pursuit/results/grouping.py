@@ -96,7 +96,8 @@ def _without_marginal(fit: Mixture) -> Mixture:
 
 def _merged(fit: Mixture) -> Grouped:
     own = fit.problem.model.own
-    parameters, kept, remainders = fit.parameters.copy(), np.ones(fit.count, bool), {}
+    parameters, kept = fit.parameters.copy(), np.ones(fit.count, bool)
+    remainders: dict[int, NDArray] = {}
     for members in _clusters(fit):
         if not kept[members].all() or remainders.keys() & set(members):
             continue
@@ -121,7 +122,7 @@ def _renumbered(remainders: Mapping[int, NDArray], kept: NDArray) -> dict[int, N
 
 
 def _clusters(fit: Mixture) -> list[list[int]]:
-    """Chains of neighbours, and then each component with its weaker ones. The strongest is first."""
+    """Chains of neighbours, then each component with its weaker ones. The strongest is first."""
     widths, apart = fit.cells.prod(0), np.minimum(fit.apart, fit.apart.T)
     alike = widths < BROADER * widths[:, None]
     near = (apart < _CLUSTER * (1 + fit.noise.has_mismatch)) & alike & alike.T
@@ -173,6 +174,6 @@ def _trends(fit: Mixture) -> NDArray:
         | (at_wall(fit).any(0) & fit.smooth & (kernel.is_wave or kernel.is_pulse))
         | (fit.free_loss < fit.level)
     )
-    if kernel.onset is not None:
-        trends |= -np.real(kernel.exponents(fit.parameters)) * kernel.step * _RISE > 1
+    if kernel.onset is not None and (exponents := kernel.exponents(fit.parameters)) is not None:
+        trends |= -exponents.real * kernel.step * _RISE > 1
     return trends & ~fit.holds_evident

@@ -44,7 +44,7 @@ def on_what_is_left(fit: Mixture, left: NDArray) -> Iterator[Note]:
         and large
         and (stands_out(one, peak, rest.residual - one.residual, one.residual) or _is_few(rest))
     ):
-        text = f"What was taken for noise or baseline holds a peak near {spelled(one.points[:, 0])}"
+        text = f"The noise or the baseline holds a peak near {spelled(one.points[:, 0])}"
         yield Note("incomplete", f"{text}; narrow the search to it.", None, plain(one.points[:, 0]))
 
 

@@ -96,7 +96,8 @@ def _holding(problem: Problem, evident: Evident, needed: int) -> Problem:
     """
     count, limit = problem.sparsity, problem.limit
     if count is not None and 0 < count <= len(evident.probes) and needed > count:
-        count, limit, evident = None, min(limit, count + PLAIN_COUNT), evident._replace(shown=count)
+        limit, evident = min(limit, count + PLAIN_COUNT), evident._replace(shown=count)
+        count = None
     elif count == 0:
         evident = Evident()
     other = Problem(problem.setup, problem.snapshots, count, limit)
