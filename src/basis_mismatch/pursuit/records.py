@@ -160,7 +160,9 @@ class Records:
         mixture = Mixture(problem, result.positions[None])
         return replace(result, spectrum=residual_spectrum(mixture, levels))
 
-    def _searched(self, index: int, start: NDArray | None, snapshots: bool, alone: bool) -> Recovery:
+    def _searched(
+        self, index: int, start: NDArray | None, snapshots: bool, alone: bool
+    ) -> Recovery:
         """The result of the whole search on one record."""
         model, scale = self.setup.model, self._scales.item(index)
         values, x = model.from_rows(self._rows[index, 0]), model.kernel.samples

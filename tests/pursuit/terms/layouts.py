@@ -49,7 +49,7 @@ LAYOUTS = {
     ),
 }
 FLAWS = "kernel", "gains", "fading", "leak", "dead", "own"
-FLAWS += "spike", "colour", "band", "swell", "uneven"
+FLAWS += "spike", "colour", "band", "swell", "uneven", "step"
 
 
 def record(name, flaw, seed=0):
@@ -80,6 +80,7 @@ def record(name, flaw, seed=0):
         "band": noise + lfilter([1], [1, -0.8], noise, axis=0) * (-1) ** np.arange(size)[:, None],
         "swell": noise * (1 + 40 * np.exp(-30 * u)),
         "uneven": noise * (1 + 5 * (np.arange(size)[:, None] % 2)),
+        "step": noise + 0.3 * (u > 0.6),
     }.get(flaw, noise)
     y = atoms @ (np.ones((2, 1)) if layout.snapshots == 1 else normal(2, layout.snapshots))
     y = (y.real if is_real else y) + noise

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from basis_mismatch.pursuit.clear.fits import Fits
 from basis_mismatch.pursuit.result import Recovery
 from basis_mismatch.pursuit.results import notes
-from basis_mismatch.pursuit.results.summary import polar_variances
+from basis_mismatch.pursuit.results.error_bars import polar_variances
 from basis_mismatch.pursuit.space.region import plain
 
 

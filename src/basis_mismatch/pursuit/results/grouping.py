@@ -7,6 +7,7 @@ the data, and goes into the error bars.
 
 from collections.abc import Mapping
 from copy import copy
+from itertools import compress
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import Problem
 from basis_mismatch.pursuit.fit.refine import at_wall, refine
-from basis_mismatch.pursuit.search.evident import BROADER
+from basis_mismatch.pursuit.search.evident import BROADER, beside
 
 # Components within so many cells are neighbours, or within twice that if the kernel is not exact.
 _CLUSTER = 1.0
@@ -25,18 +26,21 @@ _CLUSTER = 1.0
 # under learnt terms.
 _DETERMINED = 2.0, 4.0
 # A flaw of the kernel may have between these shares of a component's energy: up to so many times
-# the share that the learnt terms have.
+# the share that the learnt terms have, for each further member.
 _FLAW, _LARGE_FLAW, _DIFFERENT = 0.05, 0.3, 5
+# An atom that is this many times as broad as all members is a blend of them.
+_BLEND = 1.25
 # So many members that all but make one atom are more likely to be one thing, however well they fit.
 _MANY = 4
 # A component that turns fewer times than this within the record is a trend.
 _TREND_CYCLES = 0.9
 # One that dies away within so many samples of an onset is the instrument's rise.
 _RISE = 3
-# Under learnt terms, a component needs this many times the threshold.
-_MARGINAL = 1.3
-# A remainder is taken to lie along so few directions, any of which may be that of a parameter.
-DIRECTIONS = 4
+# The noise at a component is measured between so many cells from it.
+_NEIGHBOURHOOD = 1, 20
+# Under learnt terms, a component needs so many times the threshold: after a whole search, after one
+# that was cut short, and if it may be rounding error.
+_MARGINAL, _ROUNDING = (1.3, 2.0), 10.0
 
 
 class Grouped(NamedTuple):
@@ -44,15 +48,12 @@ class Grouped(NamedTuple):
 
     Attributes:
         remainders: What one atom leaves (T, length) of each row that was a cluster.
-        drift, unlisted: The sum of the components that are baseline, and of those beyond the count.
-        further: The position of the largest of those, or None.
+        drift: The sum of the components that are baseline.
     """
 
     mixture: Mixture
     remainders: Mapping[int, NDArray] = MappingProxyType({})
     drift: NDArray | float = 0.0
-    unlisted: NDArray | float = 0.0
-    further: NDArray | None = None
 
 
 def grouped(fit: Mixture) -> Grouped:
@@ -60,18 +61,20 @@ def grouped(fit: Mixture) -> Grouped:
     problem, setup, rows = fit.problem, fit.problem.setup, Grouped(fit)
     given = problem.sparsity is not None or problem.region.grid_std is not None
     if not (given or fit.is_exact or fit.families) and fit.count:
-        fit = _without_marginal(fit)
+        fit = _without_marginal(_above_their_noise(fit) if problem.effort.is_short else fit)
         rows = _merged(fit) if setup.learns_kernel and fit.count else Grouped(fit)
         while setup.learns and (trends := _trends(rows.mixture)).any():
             rows, taken = _less(rows, trends)
             rows = rows._replace(drift=rows.drift + taken)
-    fit, shown = rows.mixture, problem.evident.shown
-    if shown is not None and fit.count > shown:
-        sizes = fit.fold(np.vecdot(fit.mean_amplitudes, fit.mean_amplitudes))
-        beyond = np.lexsort((-sizes, ~fit.holds_evident))[shown:]
-        rows, taken = _less(rows, np.isin(np.arange(fit.count), beyond))
-        rows = rows._replace(unlisted=taken, further=fit.points[:, beyond[0]])
     return rows
+
+
+def beyond_the_count(fit: Mixture) -> NDArray:
+    """The indices of the components that a given count leaves out, the largest first."""
+    if (shown := fit.problem.evident.shown) is None or not fit.count:
+        return np.empty(0, int)
+    sizes = fit.fold(np.vecdot(fit.mean_amplitudes, fit.mean_amplitudes))
+    return np.lexsort((-sizes, ~fit.holds_evident))[shown:]
 
 
 def _less(rows: Grouped, gone: NDArray) -> tuple[Grouped, NDArray]:
@@ -87,22 +90,63 @@ def _less(rows: Grouped, gone: NDArray) -> tuple[Grouped, NDArray]:
     return rows._replace(mixture=other, remainders=_renumbered(own, ~gone)), taken
 
 
+def _above_their_noise(fit: Mixture) -> Mixture:
+    """After a hurried search the terms may miss a hump of noise, which then yields components."""
+    problem, track = fit.problem, fit.problem.scan.tracks[0]
+    if not (fit.noise.is_coloured and problem.model.kernel.is_wave):
+        return fit
+    rings = beside(fit, *_NEIGHBOURHOOD)
+    while fit.count:
+        gains = problem.gains(fit.residual)[: track.size]
+        usual = np.median(gains[track.usable])
+        levels = np.array([np.median(gains[ring]) if len(ring) else usual for ring in rings])
+        low = (
+            (fit.held_loss < fit.threshold * levels / usual) & (levels > 2 * usual) & ~_is_firm(fit)
+        )
+        if not low.any():
+            break
+        fit, rings = fit.minus(low), list(compress(rings, ~low))
+    return fit
+
+
 def _without_marginal(fit: Mixture) -> Mixture:
     """The threshold is exact in stated noise. Learnt terms leave it unsure, so it is raised."""
-    marginal = (fit.held_loss < _MARGINAL * fit.threshold) & bool(fit.noise.terms)
-    other = refine(fit.minus(marginal), 1e-6) if marginal.any() else fit
-    return other if other.valid else fit
+    if not fit.noise.terms:
+        return fit
+    factors = np.where(_is_below_rounding(fit), _ROUNDING, _MARGINAL[fit.problem.effort.cut_short])
+    marginal = (fit.held_loss < factors * fit.threshold) & ~_is_firm(fit)
+    margins = np.broadcast_to((factors - 1) * fit.threshold / fit.level / 2, fit.count)
+    rest = fit
+    for k in np.flatnonzero(marginal)[::-1]:
+        if (other := rest.minus(k)).score < rest.score + margins[k]:
+            rest = other
+    return fit if rest is fit else refine(rest, 1e-6)
+
+
+def _is_below_rounding(fit: Mixture) -> NDArray | bool:
+    """Where rounding is most of the noise, which components are hardly one step of it high."""
+    steps = np.diff(np.unique(fit.problem.snapshots))
+    step = steps.min() if len(steps) > 1 else 0.0
+    if np.std(fit.misfit) > step / 2 and np.std(np.diff(fit.misfit)) > step / 2**0.5:
+        return False
+    return np.array([np.abs(fit.signal([k])).max() < 1.5 * step for k in range(fit.count)])
+
+
+def _is_firm(fit: Mixture) -> NDArray:
+    """Which components are evident, or own a term and so seem weak once that is whitened away."""
+    return fit.holds_evident | np.isin(np.arange(fit.count), fit.noise.owners)
 
 
 def _merged(fit: Mixture) -> Grouped:
     own = fit.problem.model.own
     parameters, kept = fit.parameters.copy(), np.ones(fit.count, bool)
     remainders: dict[int, NDArray] = {}
-    for members in _clusters(fit):
-        if not kept[members].all() or remainders.keys() & set(members):
+    for cluster in _clusters(fit):
+        members = [k for k in cluster if kept[k] and k not in remainders]
+        if len(members) < 2 or members[0] != cluster[0]:
             continue
         one = _as_one(fit, members)
-        if one.valid and _is_one(fit, members, one.rss / one.problem.energy):
+        if one.valid and _is_one(fit, members, one):
             parameters[:own, members[0]] = one.parameters[:own, 0]
             kept[members[1:]], remainders[members[0]] = False, one.misfit
     if kept.all():
@@ -125,7 +169,10 @@ def _clusters(fit: Mixture) -> list[list[int]]:
     """Chains of neighbours, then each component with its weaker ones. The strongest is first."""
     widths, apart = fit.cells.prod(0), np.minimum(fit.apart, fit.apart.T)
     alike = widths < BROADER * widths[:, None]
-    near = (apart < _CLUSTER * (1 + fit.noise.has_mismatch)) & alike & alike.T
+    reach = _CLUSTER * (1 + fit.noise.has_mismatch)
+    near = (apart < reach) & alike & alike.T
+    if fit.problem.model.kernel.is_wave:  # A broad line right beneath a narrow one is its attack.
+        near |= fit.apart * fit.apart.T < reach**2
     order = np.argsort(-fit.plain_energies)
     count, labels = scipy.sparse.csgraph.connected_components(near)
     chains = [order[labels[order] == label].tolist() for label in range(count)]
@@ -145,18 +192,20 @@ def _as_one(fit: Mixture, members: list[int]) -> Mixture:
     return min(trials, key=lambda trial: trial.rss)
 
 
-def _is_one(fit: Mixture, members: list[int], left: float) -> bool:
-    """Whether a cluster of which one atom has `left` this share is one thing.
+def _is_one(fit: Mixture, members: list[int], one: Mixture) -> bool:
+    """Whether a cluster is the `one` atom that fits it best.
 
     So it is if the data do not determine its members, or if a flaw of the kernel can explain them.
     """
-    undetermined = (
-        fit.free_loss[members] < _DETERMINED[bool(fit.noise.terms)] ** 2 * fit.level
-    ).any()
-    if undetermined or len(members) >= _MANY:
+    left, noise = one.rss / one.problem.energy, fit.noise
+    if (fit.free_loss[members] < _DETERMINED[bool(noise.terms)] ** 2 * fit.level).any():
         return left < _LARGE_FLAW
-    known = sum(term.share for term in fit.noise.terms)
-    flawed = fit.noise.has_mismatch or (fit.noise.is_coloured and len(members) > 2)
+    if one.cells.prod() > _BLEND * fit.cells.prod(0)[members].max():
+        return False
+    if len(members) >= _MANY:
+        return left < _LARGE_FLAW
+    known = sum(term.share for term in noise.terms) * (len(members) - 1)
+    flawed = noise.has_mismatch or (noise.is_coloured and len(members) > 2)
     return flawed and left < np.clip(_DIFFERENT * known, _FLAW, _LARGE_FLAW)
 
 
@@ -169,11 +218,9 @@ def _trends(fit: Mixture) -> NDArray:
     slow = (turns < _TREND_CYCLES) & fit.smooth & (kernel.real_part or kernel.is_pulse)
     if fit.smooth.sum() == 1 and not noise.is_coloured:  # Part of one cycle may be all there is.
         slow[fit.plain_energies.argmax()] = False
-    trends = (
-        slow
-        | (at_wall(fit).any(0) & fit.smooth & (kernel.is_wave or kernel.is_pulse))
-        | (fit.free_loss < fit.level)
-    )
+    trends = slow | (at_wall(fit).any(0) & fit.smooth & (kernel.is_wave or kernel.is_pulse))
+    trends[noise.owners] |= fit.smooth[noise.owners]
+    trends |= (fit.free_loss < fit.level) & ~_is_firm(fit)
     if kernel.onset is not None and (exponents := kernel.exponents(fit.parameters)) is not None:
         trends |= -exponents.real * kernel.step * _RISE > 1
     return trends & ~fit.holds_evident

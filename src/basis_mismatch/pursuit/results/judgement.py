@@ -44,12 +44,13 @@ def on_what_is_left(fit: Mixture, left: NDArray) -> Iterator[Note]:
         and large
         and (stands_out(one, peak, rest.residual - one.residual, one.residual) or _is_few(rest))
     ):
-        text = f"The noise or the baseline holds a peak near {spelled(one.points[:, 0])}"
-        yield Note("incomplete", f"{text}; narrow the search to it.", None, plain(one.points[:, 0]))
+        place = one.points[:, 0]
+        text = f"What was taken for noise or baseline holds a peak near {spelled(place)}"
+        yield Note("incomplete", f"{text}; narrow the search to it.", None, plain(place))
 
 
 def _is_few(rest: Mixture) -> bool:
-    """Whether, on scattered samples, two or three clear components would do in place of a colour."""
+    """Whether, on scattered samples, a few clear components would do in place of a colour."""
     if rest.problem.model.kernel.on_lattice or not rest.problem.setup.can_be_coloured:
         return False
     last = [rest, *grow(rest, _FEW + 1)][-1]

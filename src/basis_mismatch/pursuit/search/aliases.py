@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.refine import refine
+from basis_mismatch.pursuit.search.growth import COSTLY
 
 
 def aliases(mixture: Mixture) -> Iterator[tuple[int, Mixture]]:
@@ -40,7 +41,7 @@ def aliases(mixture: Mixture) -> Iterator[tuple[int, Mixture]]:
             places, points = far(gains, 0.6 * gains.max(), index[None])
             for place, point in zip(places[: len(mixture.points)].T, points, strict=True):
                 # An alias resembles the component. Any other peak is something else.
-                if own[point] > 0.4 * own.max():
+                if own[point] > 0.4 * own.max() and _may_pay(mixture, index, place):
                     other = refine(_displaced(mixture, index, place), 1, steps=2)
                     if other.score < mixture.score + 20:
                         yield index, refine(other, 1e-3)
@@ -54,6 +55,17 @@ def _resembling(mixture: Mixture, group: NDArray, places: NDArray) -> NDArray:
     norms = np.outer(mixture.gram.diagonal(), rows.gram().diagonal()) + 1e-300
     shares = mixture.fold(mixture.rows.cross(rows) ** 2 / norms) / mixture.problem.model.parts
     return group[shares[group].max(1) > 0.2]
+
+
+def _may_pay(mixture: Mixture, index: int, place: NDArray) -> bool:
+    """In a large mixture, whether a component fits nearly as well elsewhere if the others stay."""
+    if mixture.cost < COSTLY or mixture.families or index in mixture.noise.owners:
+        return True
+    own = mixture.noise.across.restored(mixture.misfit + mixture.signal([index]))
+    problem = mixture.problem.on(own, mixture.noise.keeping(np.arange(mixture.count) == index))
+    parameters = mixture.parameters[:, [index]]
+    parameters[: len(place), 0] = place
+    return refine(Mixture(problem, parameters), 1, steps=2).rss < mixture.rss + 40 * mixture.level
 
 
 def _displaced(mixture: Mixture, index: int, place: NDArray) -> Mixture:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import Evident, Problem
+from basis_mismatch.pursuit.fit.projection import solve
 from basis_mismatch.pursuit.search.growth import grow
 
 # The most components in the plain fit.
@@ -25,6 +26,8 @@ BROADER = 8
 _SKIRT = 0.2
 # The fewest points of the scan that measure one side.
 _POINTS = 3
+# Groups that differ by less than this share of their energy are not told apart.
+_RIDGE = 0.02
 
 
 def evident_in(plain: Mixture) -> tuple[NDArray, Evident]:
@@ -40,14 +43,19 @@ def evident_in(plain: Mixture) -> tuple[NDArray, Evident]:
     found: list[int] = []
     for head in sorted(groups, key=lambda head: -totals[head]):
         # Those far away would count only by their sidelobes.
-        beside = (plain.apart[head] < _FAR + _GROUP) & (widths < BROADER * widths[head])
-        others = (h for h in groups if beside[h] and h not in [head, *found])
+        close = (plain.apart[head] < _FAR + _GROUP) & (widths < BROADER * widths[head])
+        others = (h for h in groups if close[h] and h not in [head, *found])
         rest = sum((signals[h] for h in others), plain.residual)
         skirt = any(totals[head] * plain.apart[h, head] ** 2 < _SKIRT * totals[h] for h in found)
         if not skirt and stands_out(plain, plain.parameters[:, [head]], signals[head], rest):
             found.append(head)
     # With these, the product with a sum of components is the share of each group that it holds.
-    probes = [problem.noise.transposed(signals[head]) / totals[head] for head in found]
+    rows = np.reshape([*signals.values()], (len(signals), problem.data.size))
+    gram = rows @ rows.T
+    duals = solve(gram + _RIDGE * np.diag(gram.diagonal()), rows)[
+        [[*signals].index(h) for h in found]
+    ]
+    probes = [problem.noise.transposed(dual.reshape(problem.data.shape)) for dual in duals]
     return plain.parameters[:, found], Evident(np.reshape(probes, (len(found), problem.data.size)))
 
 
@@ -69,6 +77,15 @@ def _whitened(fit: Mixture, members: list[int]) -> NDArray:
     return fit.rows.combined(fit.amplitudes * chosen[:, None])
 
 
+def beside(fit: Mixture, near: float, far: float) -> list[NDArray]:
+    """For each component, the points of the scan's first track between so many cells from it."""
+    track, distance = fit.problem.scan.tracks[0], fit.problem.region.distance
+    each = (
+        distance(fit.points[:, [k]], track.points, fit.cells[:, [k]])[0] for k in range(fit.count)
+    )
+    return [np.flatnonzero(track.usable & (cells > near) & (cells < far)) for cells in each]
+
+
 def stands_out(fit: Mixture, parameters: NDArray, signal: NDArray, rest: NDArray) -> bool:
     """Whether a whitened signal at one place is evident beside the `rest` of the data."""
     problem, kernel = fit.problem, fit.problem.model.kernel
@@ -80,7 +97,7 @@ def stands_out(fit: Mixture, parameters: NDArray, signal: NDArray, rest: NDArray
     index = int(np.abs(np.log(cells[:-1] / cells[-1])).argmin()) if kernel.shape_name else 0
     track, point = scan.tracks[index], parameters[: kernel.dimensions]
     weights = np.broadcast_to(problem.weights, scan.allowed.shape)[scan.slices[index]]
-    own, beside = (track.gains(fit.noise.transposed(v), False) / weights for v in (signal, rest))
+    own, around = (track.gains(fit.noise.transposed(v), False) / weights for v in (signal, rest))
     units = kernel.units(parameters)[: len(point)]
     distances = problem.region.distance(point, track.points, units)[0]
     ring = track.usable & (distances > _NEAR) & (distances < _FAR)
@@ -89,4 +106,4 @@ def stands_out(fit: Mixture, parameters: NDArray, signal: NDArray, rest: NDArray
     if min(map(np.count_nonzero, sides)) < _POINTS:
         return False
     height = own[distances < 1].max(initial=0)
-    return bool(height > _CONTRAST * max(np.median(beside[side]) for side in sides))
+    return bool(height > _CONTRAST * max(np.median(around[side]) for side in sides))

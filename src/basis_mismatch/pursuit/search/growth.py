@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from basis_mismatch.pursuit.fit.assessment import OVERLAPPING
 from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.problem import BUDGET
 from basis_mismatch.pursuit.fit.refine import refine
 from basis_mismatch.pursuit.fit.score import FORBIDDEN
 from basis_mismatch.pursuit.search.series import missing_harmonics, tied
@@ -134,12 +136,26 @@ def settle(mixture: Mixture) -> Mixture:
     if sparsity is not None and mixture.count < sparsity:
         mixture = refine([mixture, *grow(mixture, sparsity, sparsity)][-1])
     most = problem.limit if sparsity is None else sparsity
+    if problem.effort.is_short and mixture.cost > BUDGET / 100 and sparsity is None:
+        mixture = _thinned(mixture)
+        if mixture.count <= most and not mixture.forbidden.any():
+            return mixture
     while mixture.count and (sparsity is None or mixture.count > most or mixture.forbidden.any()):
         smaller = non_negative(_without_weakest(mixture, most))
         if mixture.count <= most and not rank(smaller) < rank(mixture):
             break
         mixture = smaller
     return mixture
+
+
+def _thinned(mixture: Mixture) -> Mixture:
+    """A large mixture without all that seem not to pay, but for the best of those that overlap."""
+    losses = mixture.held_loss / mixture.discounts
+    idle = (losses < mixture.threshold) | mixture.forbidden
+    idle &= (mixture.inflation < OVERLAPPING) | (
+        (mixture.apart < 1) & (losses > losses[:, None])
+    ).any(1)
+    return lowest(mixture, refine(mixture.minus(idle), 1, 1)) if idle.any() else mixture
 
 
 def non_negative(mixture: Mixture) -> Mixture:

@@ -1,6 +1,7 @@
 """Changing the terms. The misfit proposes each, and the score decides."""
 
 from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.problem import BUDGET
 from basis_mismatch.pursuit.fit.refine import refine
 from basis_mismatch.pursuit.terms.registry import blanks, stages
 from basis_mismatch.pursuit.terms.term import Term
@@ -42,15 +43,11 @@ def _repeated(mixture: Mixture, rounds: int, stage: list[Term], quick: bool) -> 
         for blank in stage:
             if blank.is_mismatch and effort.is_short:
                 continue
-            noises = blank.propose(mixture, quick)
-            trials = [
-                refine(mixture.under(noise), 1, steps=4)
-                for noise in noises
-                if noise is not mixture.noise
-            ]
+            noises = (each for each in blank.propose(mixture, quick) if each is not mixture.noise)
+            steps = 4 if mixture.cost < BUDGET / 100 else 1
+            trials = [refine(mixture.under(noise), 1, steps) for noise in noises]
             mixture = min([mixture, *trials], key=lambda each: each.score)
-        if effort.is_short or mixture.score > before.score - (
-            10 if mixture.noise.has_mismatch else 1
-        ):
+        worthwhile = 10 if mixture.noise.has_mismatch else 1
+        if effort.is_short or mixture.score > before.score - worthwhile:
             break
     return mixture

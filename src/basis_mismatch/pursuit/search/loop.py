@@ -22,7 +22,7 @@ from basis_mismatch.pursuit.fit.refine import ROUGH, refine
 from basis_mismatch.pursuit.fit.score import PARAMETER
 from basis_mismatch.pursuit.search import moves
 from basis_mismatch.pursuit.search.evident import PLAIN_COUNT, evident_in
-from basis_mismatch.pursuit.search.growth import COSTLY, lowest, non_negative, rank
+from basis_mismatch.pursuit.search.growth import COSTLY, grow, lowest, non_negative, rank
 from basis_mismatch.pursuit.search.learning import learn
 from basis_mismatch.pursuit.terms.registry import blanks
 from basis_mismatch.pursuit.terms.residuals import Residuals
@@ -32,6 +32,8 @@ Move = Callable[[Mixture], moves.Moves]
 
 MOVES: list[Move] = [moves.release, moves.spread, moves.relearn, moves.add, moves.split]
 MOVES += [moves.hop, moves.absorb, moves.drop, moves.uncover]
+# If this share of the components stand strong and alone, more such are likely to follow.
+_CROWD = 0.75
 # A regular clock has a step and a start.
 _CLOCK = 2 * PARAMETER
 
@@ -51,9 +53,10 @@ def explored(start: Mixture) -> Mixture:
         heads, evident = evident_in(plain)
         problem = _holding(problem, evident, plain.count)
         held = refine(Mixture(problem, heads), 1, steps=3)
-        start = (
-            held if held.valid and held.count > start.count else Mixture(problem, start.parameters)
-        )
+        is_ahead = held.valid and held.count > start.count
+        start = held if is_ahead else Mixture(problem, start.parameters)
+        if start.count >= _CROWD * PLAIN_COUNT and problem.sparsity is None:
+            start = _crowd(start)
     if _is_complete(taken := Mixture(problem, plain.parameters)):
         return improved(taken)
     first = _climbed(start)
@@ -86,6 +89,19 @@ def _plain(start: Mixture) -> Mixture:
     problem.effort.spend(plain.effort.spent)
     problem.setup.keep(found)
     return found
+
+
+def _crowd(mixture: Mixture) -> Mixture:
+    """The plain fit with all further strong components, which a term would otherwise take in."""
+    for larger in grow(mixture, mixture.problem.limit):
+        new = slice(mixture.count, None)
+        alone = np.count_nonzero(larger.apart[new] < 2, axis=1) == 1
+        if np.sum(alone & (larger.held_loss[new] > WEAK * larger.threshold)) < _CROWD * len(alone):
+            break
+        mixture = larger
+        if mixture.problem.effort.is_short:
+            break
+    return mixture
 
 
 def _holding(problem: Problem, evident: Evident, needed: int) -> Problem:
@@ -131,7 +147,8 @@ def polished(best: Mixture) -> Mixture:
             best = other if other.valid else best
     # A large fit is costly, so fewer digits do there too.
     rough = setup.region.grid_std is not None or best.cost > COSTLY
-    final = non_negative(refine(best, ROUGH if rough else 1e-12, steps=60))
+    steps = int(np.clip(BUDGET / 3 / (1 + best.cost), 3, 60))
+    final = non_negative(refine(best, ROUGH if rough else 1e-12, steps))
     best = best if final.forbidden.sum() > best.forbidden.sum() else final
     for term in best.noise.kinds:
         best = term.finished(best)

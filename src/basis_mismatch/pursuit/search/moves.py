@@ -70,7 +70,7 @@ def _hurried(best: Mixture, last: Mixture, most: int) -> Mixture:
     found = best if best.noise.terms else last
     for larger in grow(found, most):
         found = larger
-        if found.noise.terms and effort.spent > 2 * BUDGET:
+        if found.noise.terms and effort.spent + 4 * found.cost > 1.5 * BUDGET:
             effort.cut_short = True
             return found
     return settle(found)

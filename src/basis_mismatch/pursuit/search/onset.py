@@ -44,7 +44,7 @@ def from_its_onset(
         mixture = fitted(kernel.on(kernel.samples, onset=times[first]))
         costs = _costs(mixture, turns)[:-2]
         first, before = int(costs.argmin()), first
-        if times[first] == times[before]:
+        if times[first] == times[before] or mixture.problem.effort.is_short:
             break
     if times[first] == times[0] or not mixture.count:
         return None

@@ -24,6 +24,7 @@ from basis_mismatch.pursuit.terms.smoothing import (
     Smoother,
     stretch_gains,
 )
+from basis_mismatch.pursuit.terms.step import steps_in
 from basis_mismatch.pursuit.terms.term import COLOURED, DRIFT, Findings
 
 # Fewer smooth complex components have fewer parameters than the narrowest baseline.
@@ -101,7 +102,8 @@ class Baseline(Smooth):
     def describe(self, fit: Mixture, findings: Findings) -> None:
         if drifts := self._drifts(fit.noise):
             alone = Noise(fit.noise.samples, [*fit.noise.variances, *drifts])
-            misfit = fit.misfit - sum(findings.owned.values())
-            findings.drift = misfit - alone.white * alone.transposed(alone.whiten(misfit))
+            misfit = fit.misfit - sum(findings.owned.values()) - steps_in(fit)
+            smooth = misfit - alone.white * alone.transposed(alone.whiten(misfit))
+            findings.drift = findings.drift + smooth
             findings.notes.append(DRIFT)
         findings.notes += [COLOURED] * (len(drifts) < len(fit.noise.like(self)))

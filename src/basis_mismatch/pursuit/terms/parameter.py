@@ -16,6 +16,7 @@ from basis_mismatch.observation.noise.roles import Role, frozen
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.score import PARAMETER
+from basis_mismatch.pursuit.result import Note
 from basis_mismatch.pursuit.space.setup import Setup
 from basis_mismatch.pursuit.terms.effects import RandomEffects
 from basis_mismatch.pursuit.terms.residuals import Residuals
@@ -82,4 +83,5 @@ class KernelParameter(RandomEffects):
         index = len(fit.units) + sum(term.used.sum() for term in before)
         error = self.spreads.item() * np.sqrt(fit.level * abs(fit.covariance[index, index]))
         findings.shared[self.name] = self.values.item(), float(error)
-        findings.errors.append(f"all components share a {self.name} of {self.values.item():.2g}")
+        text = f"All components share a {self.name} of {self.values.item():.2g}, which was learnt."
+        findings.notes.append(Note("mismatch", text))

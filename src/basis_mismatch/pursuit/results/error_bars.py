@@ -1,0 +1,140 @@
+"""The errors of a fit's amplitudes, and what widens all error bars where the model is in doubt."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basis_mismatch.pursuit.fit.assessment import OVERLAPPING
+from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.search.evident import beside
+from basis_mismatch.pursuit.terms.term import Findings
+
+# A remainder is taken to lie along so few directions, any of which may be that of a parameter.
+_DIRECTIONS = 4
+# What lies between so many cells from a line shows the noise at it.
+_BESIDE = 1, 5
+
+
+def amplitudes_of(mixture: Mixture) -> tuple[NDArray, NDArray, NDArray]:
+    """The (L, T) amplitudes, and the variances of their magnitudes and phases under unit noise."""
+    across, inverse = mixture.noise.across, mixture.inverse
+    a = across.restored(mixture.amplitudes.T).T
+    response = _restored(mixture, mixture.response(np.eye(len(a))))
+    held = inverse.diagonal()[:, None] * across.variances
+    skew = np.zeros(1)
+    if mixture.problem.model.parts == 2:
+        a, response = map(mixture.problem.model.complex_amplitudes, (a, response))
+        skew = (held[::2] - held[1::2]) / 2 + 1j * inverse.diagonal(1)[::2, None] * across.variances
+        held = (held[::2] + held[1::2]) / 2
+    return a.copy(), *polar_variances(a, response, held, skew, partial(_spread, mixture))
+
+
+def polar_variances(
+    a: NDArray, response: NDArray, held: NDArray, skew: NDArray, spread: Callable
+) -> tuple[NDArray, NDArray]:
+    """The variances of the magnitudes and the phases of amplitudes `a`.
+
+    At fixed positions their errors e have E|e|²/2 = `held` (or E e², if real) and E e²/2 = `skew`.
+    `spread` gives the variance that uncertain positions add to a quantity with some `response`.
+    """
+    if not np.iscomplexobj(a):
+        return held + spread(response), np.zeros(a.shape)
+    # Turned so that each amplitude is real, the real part is its magnitude.
+    turn = np.exp(-1j * np.angle(a))
+    response, skew = response * turn[..., None], (skew * turn**2).real
+    with np.errstate(divide="ignore", invalid="ignore"):
+        angular = (held - skew + spread(response.imag)) / np.abs(a) ** 2
+    return held + skew + spread(response.real), angular
+
+
+def _restored(mixture: Mixture, response: NDArray) -> NDArray:
+    """A response (K, T, unknowns) of turned snapshots as that of the given ones."""
+    rows = response.transpose(1, 2, 0)
+    restored = mixture.noise.across.restored(rows.reshape(len(rows), -1))
+    return restored.reshape(rows.shape).transpose(2, 0, 1)
+
+
+def _spread(mixture: Mixture, response: NDArray) -> NDArray:
+    """The variance that uncertain positions and shapes add to quantities with this response."""
+    return np.vecdot(response, response @ mixture.covariance)
+
+
+def background_variance(mixture: Mixture) -> NDArray:
+    """E|error|² of the background's coefficients under unit noise, (columns, T)."""
+    problem = mixture.problem
+    if not len(problem.model.background):
+        return np.empty((0, len(problem.data)))
+    from_basis = np.linalg.inv(problem.whitening.triangle)
+    overlap = from_basis @ mixture.rows.overlap.swapaxes(1, 2)
+    held = np.vecdot(from_basis, from_basis) + np.vecdot(overlap[0] @ mixture.inverse, overlap[0])
+    response = mixture.response(overlap[0], np.concatenate(overlap[1:], axis=1))
+    variances = held[:, None] * mixture.noise.across.variances + _spread(
+        mixture, _restored(mixture, response)
+    )
+    return variances.reshape(-1, problem.model.width, len(problem.data)).sum(1)
+
+
+def add_disagreement(
+    mixture: Mixture, findings: Findings, deviations: NDArray, amplitudes: NDArray, radial: NDArray
+) -> None:
+    """Widen the error bars of evident components by what a fit in white noise changes beyond them.
+
+    Under a right model of the colour both fits differ little. Under a wrong one, neither is sure.
+    """
+    problem, noise = mixture.problem, mixture.noise
+    taken = noise.across.restored(0 * mixture.misfit + findings.drift)
+    white = noise.where(lambda term: term in noise.variances or term in noise.effects)
+    other = Mixture(problem.on(problem.snapshots - taken, white), mixture.parameters)
+    if not other.valid:
+        return
+    own, chosen = problem.model.own, mixture.holds_evident & (mixture.inflation < OVERLAPPING)
+    steady = chosen & ~np.isin(np.arange(mixture.count), noise.owners)
+    moves = other.changes(other.free_step).reshape(deviations.shape)[:own]
+    excess = np.maximum(moves**2 - 9 * deviations[:own] ** 2, 0) / 4
+    deviations[:own] = np.sqrt(deviations[:own] ** 2 + excess * steady)
+    changes = (np.abs(amplitudes_of(other)[0]) - np.abs(amplitudes)) ** 2 / mixture.level
+    radial += np.maximum(changes - 9 * radial, 0) * chosen[:, None]
+
+
+def add_remainder(
+    mixture: Mixture,
+    index: int,
+    remainder: NDArray,
+    deviations: NDArray,
+    variances: tuple[NDArray, NDArray],
+    amplitudes: NDArray,
+) -> float:
+    """Widen a component's error bars for its remainder, and return the share that this has."""
+    model = mixture.problem.model
+    atoms, *slopes = model.rows(mixture.parameters[:, [index]])[: 1 + model.own]
+    energy = np.sum(atoms**2) / model.parts
+    share = np.sum(remainder**2) / (energy * np.sum(np.abs(amplitudes) ** 2) + 1e-300)
+    for k, slope in enumerate(slopes):
+        turn = slope - np.linalg.lstsq(atoms.T, slope.T)[0].T @ atoms
+        doubt = share / _DIRECTIONS * np.sum(atoms**2) / (np.sum(turn**2) + 1e-300)
+        deviations[k, index] = np.sqrt(deviations[k, index] ** 2 + doubt)
+    for variance, size in zip(variances, [np.abs(amplitudes) ** 2, model.parts - 1], strict=True):
+        variance[index] += size * share / _DIRECTIONS / mixture.level
+    return float(np.sqrt(share))
+
+
+def variation_as_noise(mixture: Mixture) -> NDArray:
+    """The variance (L, 1) of each evident amplitude if what makes it unsteady were noise.
+
+    One record cannot tell the two apart.
+    """
+    problem, steady = mixture.problem, copy(mixture.problem.model)
+    steady.gains = {}
+    rest = mixture.misfit + mixture.signal(slice(None))
+    rest -= steady.signal(mixture.parameters, mixture.mean_amplitudes)
+    track = problem.scan.tracks[0]
+    powers = track.gains(problem.setup.stated.noise.whiten(rest), False) / steady.parts
+    variances = np.zeros((mixture.count, 1))
+    for k, ring in enumerate(beside(mixture, *_BESIDE)):
+        if mixture.holds_evident[k] and len(ring):
+            atoms = problem.setup.stated.noise.whiten(mixture.atoms_of(k))
+            variances[k] = np.median(powers[ring]) * steady.parts / np.vdot(atoms, atoms)
+    return variances / mixture.level
