@@ -128,13 +128,21 @@ def test_amplitudes_over_snapshots_are_free_of_the_noise(tmp_path):
     [
         (np.cos(0.7 * T), {"search": (0.01, 0.99)}, "alias"),
         (np.sign(np.cos(0.002 * T**2)), {"sparsity": 1, "noise": "white"}, "fits poorly"),
-        (np.cos(0.7 * T) + 2 * (T == 40), {}, "Row 42 is an outlier"),
     ],
 )
 def test_the_report_gives_the_reasons_for_doubt(tmp_path, y, options, words):
     analysed(saved(tmp_path, t=T, y=y + noise()), "sinusoid", tmp_path, **options)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert words in page.split('<ul class="notes">')[1].split("</ul>")[0]
+    box = page.split('<div class="verdict doubtful">')[1].split("</div>")[0]
+    assert "Verdict: doubtful" in box
+    assert words in box
+
+
+def test_what_was_mended_is_no_reason_for_doubt(tmp_path):
+    y = np.cos(0.7 * T) + 2 * (T == 40)
+    analysed(saved(tmp_path, t=T, y=y + noise()), "sinusoid", tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.index("Verdict: sound") < page.index("<table") < page.index("Row 42 is an outlier")
 
 
 def test_the_comparison_evaluates_only_the_atoms_that_it_chooses(tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ from copy import copy
 from functools import partial
 
 import numpy as np
+from numpy.polynomial.legendre import legvander
 from numpy.typing import NDArray
 
 from basis_mismatch.pursuit.fit.assessment import OVERLAPPING
@@ -15,7 +16,7 @@ from basis_mismatch.pursuit.terms.term import Findings
 # A remainder is taken to lie along so few directions, any of which may be that of a parameter.
 _DIRECTIONS = 4
 # What lies between so many cells from a line shows the noise at it.
-_BESIDE = 1, 5
+_BESIDE = 1.5, 5
 
 
 def amplitudes_of(mixture: Mixture) -> tuple[NDArray, NDArray, NDArray]:
@@ -122,19 +123,23 @@ def add_remainder(
 
 
 def variation_as_noise(mixture: Mixture) -> NDArray:
-    """The variance (L, 1) of each evident amplitude if what makes it unsteady were noise.
+    """The variance (L, 1) of each evident amplitude if its changes were noise beside the line.
 
-    One record cannot tell the two apart.
+    One record cannot tell the two apart, but for a steady swell or drift.
     """
     problem, steady = mixture.problem, copy(mixture.problem.model)
     steady.gains = {}
     rest = mixture.misfit + mixture.signal(slice(None))
     rest -= steady.signal(mixture.parameters, mixture.mean_amplitudes)
-    track = problem.scan.tracks[0]
+    kernel, track = steady.kernel, problem.scan.tracks[0]
+    swells = legvander((kernel.samples - kernel.centre).repeat(steady.width) * 2 / kernel.span, 3).T
+    for k in (evident := np.flatnonzero(mixture.holds_evident).tolist()):
+        rows = (mixture.atoms_of(k)[:, None] * swells).reshape(-1, steady.length)
+        rest -= np.linalg.lstsq(rows.T, rest.T)[0].T @ rows
     powers = track.gains(problem.setup.stated.noise.whiten(rest), False) / steady.parts
     variances = np.zeros((mixture.count, 1))
     for k, ring in enumerate(beside(mixture, *_BESIDE)):
-        if mixture.holds_evident[k] and len(ring):
+        if k in evident and len(ring):
             atoms = problem.setup.stated.noise.whiten(mixture.atoms_of(k))
             variances[k] = np.median(powers[ring]) * steady.parts / np.vdot(atoms, atoms)
     return variances / mixture.level

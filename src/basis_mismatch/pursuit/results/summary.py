@@ -63,7 +63,8 @@ def summarise(
             amplitudes[k] += model.complex_amplitudes(np.linalg.lstsq(atoms.T, owned)[0])
             radial[k], angular[k] = variances[0][k], variances[1][k]
     is_steady = not (findings.owned or model.gains or remainders)
-    if kernel.can_fade and len(problem.data) == 1 and not (is_steady or kernel.is_damped):
+    has_lines = kernel.can_fade and problem.setup.can_be_coloured and not kernel.is_damped
+    if has_lines and len(problem.data) == 1 and not is_steady:
         radial = np.maximum(radial, variation_as_noise(mixture))
     # Estimated weights miss the level and the best fit, each by Akaike's 2p/N (1969).
     doubt = 1 + 4 * findings.estimated / problem.data.size

@@ -24,6 +24,8 @@ _GROUP, _NEAR, _FAR = 2.0, 1.5, 12.0
 BROADER = 8
 # At a distance of d cells, an imperfect component may have a skirt with this share over d².
 _SKIRT = 0.2
+# An evident component rests on at least this share of the measurements that its atom covers.
+_SPREAD = 0.15
 # The fewest points of the scan that measure one side.
 _POINTS = 3
 # Groups that differ by less than this share of their energy are not told apart.
@@ -90,11 +92,16 @@ def stands_out(fit: Mixture, parameters: NDArray, signal: NDArray, rest: NDArray
     """Whether a whitened signal at one place is evident beside the `rest` of the data."""
     problem, kernel = fit.problem, fit.problem.model.kernel
     each = (signal * (signal + rest)).reshape(len(signal), -1, problem.model.width).sum((0, 2))
-    if each.max() > each.sum() / 2:  # It may be one wild measurement.
+    unweighted = (signal**2 * fit.noise.white).reshape(len(signal), len(each), -1).sum((0, 2))
+    # It may be one wild measurement, or a few whose stated errors are too small.
+    if each.max() > each.sum() / 2 or _spread(each) < _SPREAD * _spread(unweighted):
         return False
-    shape, scan = kernel.shapes(parameters)[0], problem.scan
-    cells = kernel.cells(np.array([track.shape for track in scan.tracks] + [shape]))
-    index = int(np.abs(np.log(cells[:-1] / cells[-1])).argmin()) if kernel.shape_name else 0
+    scan, index = problem.scan, 0
+    if kernel.shape_name:
+        cells = kernel.cells(
+            np.r_[[track.shape for track in scan.tracks], kernel.shapes(parameters)]
+        )
+        index = int(np.abs(np.log(cells[:-1] / cells[-1])).argmin())
     track, point = scan.tracks[index], parameters[: kernel.dimensions]
     weights = np.broadcast_to(problem.weights, scan.allowed.shape)[scan.slices[index]]
     own, around = (track.gains(fit.noise.transposed(v), False) / weights for v in (signal, rest))
@@ -107,3 +114,8 @@ def stands_out(fit: Mixture, parameters: NDArray, signal: NDArray, rest: NDArray
         return False
     height = own[distances < 1].max(initial=0)
     return bool(height > _CONTRAST * max(np.median(around[side]) for side in sides))
+
+
+def _spread(energies: NDArray) -> float:
+    """The number of measurements over which some energies are spread."""
+    return float(energies.sum() ** 2 / (energies @ energies + 1e-300))

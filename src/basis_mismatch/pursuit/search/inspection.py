@@ -19,6 +19,8 @@ _SHORTEST_RUN, _NEIGHBOURS, _CHANCE = 8, 32, 1e-6
 _REPEATS = 3
 # Values closer than this share of their range are equal but for arithmetic.
 _EXACT = 1e-7
+# A run that ends in less than this share of the mean step is a signal that has faded.
+_FAINT = 0.01
 
 
 class Faults(NamedTuple):
@@ -82,7 +84,7 @@ def _at_the_top(values: NDArray) -> NDArray:
 
 def _constant_runs(values: NDArray, clipped: NDArray, rings: bool) -> NDArray:
     """Zeros before a ring-down show its onset, and a run at a limit is clipped unless at an end."""
-    found, repeats = np.zeros(len(values), bool), _repeats(values)
+    found, repeats, steps = np.zeros(len(values), bool), _repeats(values), np.abs(np.diff(values))
     ends = np.r_[0, np.flatnonzero(~repeats) + 1, len(values)]
     for k in np.flatnonzero(np.diff(ends) >= _SHORTEST_RUN):
         start, stop = ends[k : k + 2]
@@ -91,7 +93,8 @@ def _constant_runs(values: NDArray, clipped: NDArray, rings: bool) -> NDArray:
         ]
         rate = max(around.sum() + 2, 4 * around.sum()) / (len(around) + 2)
         is_inside = start > 0 and stop < len(values)
-        if not ((rings and not start) or (is_inside and clipped[start])):
+        fades = steps[[max(start - 1, 0), min(stop, len(steps)) - 1]].max() < _FAINT * steps.mean()
+        if not (fades or (rings and not start) or (is_inside and clipped[start])):
             found[start:stop] = min(rate, 1) ** (stop - start - 1) < _CHANCE / len(values)
     return found
 

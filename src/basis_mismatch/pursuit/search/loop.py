@@ -75,6 +75,13 @@ def explored(start: Mixture) -> Mixture:
     if is_small and best.count < plain.count < PLAIN_COUNT and problem.sparsity is None:
         other = learn(Mixture(problem, improved(plain).parameters))
         best = lowest(best, improved(other)) if moves.may_win(other, best) else best
+    # The further components may only have stood in for an error of those that are asked for.
+    shown = problem.evident.shown
+    if shown and len(problem.evident.probes) == shown < best.count and not problem.effort.is_short:
+        told = Problem(setup, problem.snapshots, shown, problem.limit)
+        told.evident = problem.evident._replace(shown=None)
+        other = improved(_climbed(Mixture(told, heads)))
+        best = other if moves.may_win(other, best) else best
     return best
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.score import PARAMETER
 
 # A jump is looked for up to so many samples past the largest, and must raise the power so much.
 _PAST, _JUMP = 8, 6
@@ -29,7 +30,7 @@ class Onset(NamedTuple):
 
 def from_its_onset(
     model: Observation, snapshots: NDArray, fitted: Callable[[Kernel], Mixture]
-) -> tuple[Mixture, Onset] | None:
+) -> tuple[Mixture, Onset | None] | None:
     """The mixture that `fitted` gives from the onset on, or None if the record starts with that."""
     kernel = model.kernel
     can_start = kernel.exponents(np.empty((model.free, 0))) is not None
@@ -48,6 +49,9 @@ def from_its_onset(
             break
     if times[first] == times[0] or not mixture.count:
         return None
+    # Decays of opposite signs make a rise too.
+    if not kernel.is_wave and (whole := fitted(kernel)).score < mixture.score + 2 * PARAMETER:
+        return whole, None
     weights = np.exp(costs.min() - costs)
     weights /= weights.sum()
     gaps = np.diff(times, prepend=times[0] - kernel.step)[:-2]

@@ -41,7 +41,9 @@ class RandomEffects(Term, Effects):
     known: NDArray | float = 0.0
 
     def price(self, earlier: Sequence[Role]) -> float:
-        return PARAMETER * len(self.groups) + share_price(self.share)
+        """The choice among a product's axes is one more parameter."""
+        chosen = bool(self.groups) and self.axis is not None
+        return PARAMETER * (len(self.groups) + chosen) + share_price(self.share)
 
     def priors(self) -> Iterable[Self]:
         """This term with each `profile` and `groups` that is tried: by default, one factor."""

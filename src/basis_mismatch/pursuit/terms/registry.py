@@ -19,14 +19,14 @@ from basis_mismatch.pursuit.terms.places import Places
 from basis_mismatch.pursuit.terms.sample_noise import SampleNoise
 from basis_mismatch.pursuit.terms.scatter import Scatter
 from basis_mismatch.pursuit.terms.shape import PulseShape
-from basis_mismatch.pursuit.terms.step import Step
+from basis_mismatch.pursuit.terms.step import BaselineStep
 from basis_mismatch.pursuit.terms.term import Term
 from basis_mismatch.pursuit.terms.transient import Transient
 
 # The kinds of a stage are tried in turn, for up to so many rounds. What can take in the most comes
 # last, so that it gets only what the others leave.
 STAGES: list[tuple[int, list[type[Term]]]] = [
-    (12, [Dead, Outliers, Step, Scatter]),
+    (12, [Dead, Outliers, BaselineStep, Scatter]),
     (12, [KernelParameter, PulseShape, Transient, SmoothGains, Gains, Places, Coupling]),
     (12, [Envelope]),
     (1, [SampleNoise, Baseline, Autoregression, Hump]),

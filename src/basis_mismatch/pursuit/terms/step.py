@@ -25,7 +25,7 @@ _MOST = 3
 
 
 @frozen
-class Step(Term, Process):
+class BaselineStep(Term, Process):
     """`sample` is the first measurement after it."""
 
     sample: int = 0
@@ -73,7 +73,10 @@ class Step(Term, Process):
 
 def steps_in(fit: Mixture) -> NDArray | float:
     """The part of the misfit that is steps."""
-    each = (fit.noise.expected(step, fit.misfit[0]) * step.carriers for step in fit.noise.of(Step))
+    each = (
+        fit.noise.expected(step, fit.misfit[0]) * step.carriers
+        for step in fit.noise.of(BaselineStep)
+    )
     return sum(each, 0.0)
 
 
