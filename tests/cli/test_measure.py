@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 import numba
@@ -22,6 +23,7 @@ from basis_mismatch.measurements.examples import tone
 from basis_mismatch.measurements.report.render import command_line
 from basis_mismatch.measurements.settings import Record
 from basis_mismatch.measurements.wording import with_error
+from basis_mismatch.pursuit.search import loop
 from basis_mismatch.tables import read_metadata
 
 TONE = tone().content.decode()
@@ -211,3 +213,34 @@ def test_an_example_never_replaces_a_users_file(here):
 )
 def test_values_are_rounded_to_their_errors(value, error, text):
     assert with_error(value, error) == text
+
+
+@pytest.fixture
+def drifting(here):
+    t = np.arange(400)
+    y = np.cos(0.4 * t) + np.cumsum(np.random.default_rng(0).normal(0, 0.02, 400))
+    pd.DataFrame({"t": t, "y": y}).to_csv("drift.csv", index=False)
+    return "recover drift.csv --kernel sinusoid --out out"
+
+
+@pytest.mark.parametrize(("patience", "shown"), [(0, True), (1e3, False)])
+def test_only_a_long_fit_shows_its_first_answer(drifting, monkeypatch, capsys, patience, shown):
+    monkeypatch.setattr(terminal, "PATIENCE_SECONDS", patience)
+    with terminal.early_answer() as preview:
+        job.run_record(Record(file="drift.csv", kernel="sinusoid"), None, None, preview)
+    assert bool(re.search(r"A first fit.*0\.063", capsys.readouterr().err, re.DOTALL)) == shown
+
+
+def test_ctrl_c_keeps_the_best_fit_and_the_earlier_results(drifting, monkeypatch):
+    assert run(drifting)[1] is None
+    finished = Path("out/components.csv").read_bytes()
+    monkeypatch.setattr(loop, "polished", mock.Mock(side_effect=KeyboardInterrupt))
+    output, code = run(drifting)
+    assert code == 130
+    assert "Verdict: doubtful" in output and "before Ctrl-C" in output and "0.063" in output
+    result = read_metadata(Path("out/components.parquet"))["settings"]["result"]
+    assert (result["stop_reason"], result["verdict"]) == ("unfinished", "doubtful")
+    assert Path("out/components.kept-1.csv").read_bytes() == finished
+    with pytest.raises(KeyboardInterrupt):  # A workflow must not take it for a finished job.
+        job.run_record(Record(file="drift.csv", kernel="sinusoid"), Path("other"))
+    assert not list(Path().glob("other/*"))

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from kernels.cases import K, noise_like
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 import basis_mismatch as bm
+from basis_mismatch.pursuit.fit import problem
 from basis_mismatch.pursuit.search import loop
 
 T = np.arange(400.0)
@@ -185,10 +187,11 @@ def test_a_strong_line_outside_the_search_gets_a_note():
 
 
 def test_a_search_that_runs_out_of_work_says_so(monkeypatch):
-    y = noisy(np.cos(T) + 0.3 * T / len(T), 1e-2)
+    weak = np.cos(np.outer(T, np.linspace(1.5, 3, 6))) @ 0.5 ** np.arange(2, 8)
+    y = np.cos(T) + weak + lfilter([1], [1, -0.9], noisy(0 * T, 1e-5))
     assert "limit" not in kinds(bm.recover(y, K.Sinusoid(T)))
-    monkeypatch.setattr(loop, "BUDGET", 0)
-    monkeypatch.setattr(loop, "MOVES", [loop.moves.absorb] + 200 * [loop.moves.relearn])
+    for module in problem, loop.moves:
+        monkeypatch.setattr(module, "BUDGET", 0)
     assert "limit" in kinds(bm.recover(y, K.Sinusoid(T)))
 
 

@@ -17,7 +17,7 @@ NEEDED_BY = {
     "spread": (scenes.adjacent_pulses, [6, 12]),
     "relearn": (scenes.scattered_band, [0]),
     "add": (scenes.few_measurements, [23, 33]),
-    "split": (scenes.blended_pulses, [18, 22]),
+    "split": (scenes.blended_pulses, [8, 13]),
     "hop": (scenes.two_stars, [0, 1]),
     "absorb": (scenes.trend, [0, 1]),
     "drop": (scenes.two_stars, [1, 2]),

@@ -5,9 +5,8 @@ baseline. Such a cluster becomes the one atom that fits it best. What is left of
 the data, and goes into the error bars.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
-from itertools import compress
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -17,8 +16,9 @@ from numpy.typing import NDArray
 
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import Problem
-from basis_mismatch.pursuit.fit.refine import at_wall, refine
-from basis_mismatch.pursuit.search.evident import BROADER, beside
+from basis_mismatch.pursuit.fit.refine import refine
+from basis_mismatch.pursuit.results.pruning import pruned, trends_in
+from basis_mismatch.pursuit.search.evident import BROADER
 
 # Components within so many cells are neighbours, or within twice that if the kernel is not exact.
 _CLUSTER = 1.0
@@ -32,15 +32,6 @@ _FLAW, _LARGE_FLAW, _DIFFERENT = 0.05, 0.3, 5
 _BLEND = 1.25
 # So many members that all but make one atom are more likely to be one thing, however well they fit.
 _MANY = 4
-# A component that turns fewer times than this within the record is a trend.
-_TREND_CYCLES = 0.9
-# One that dies away within so many samples of an onset is the instrument's rise.
-_RISE = 3
-# The noise at a component is measured between so many cells from it.
-_NEIGHBOURHOOD = 1, 20
-# Under learnt terms, a component needs so many times the threshold: after a whole search, after one
-# that was cut short, and if it may be rounding error.
-_MARGINAL, _ROUNDING = (1.3, 2.0), 10.0
 
 
 class Grouped(NamedTuple):
@@ -61,9 +52,9 @@ def grouped(fit: Mixture) -> Grouped:
     problem, setup, rows = fit.problem, fit.problem.setup, Grouped(fit)
     given = problem.sparsity is not None or problem.region.grid_std is not None
     if not (given or fit.is_exact or fit.families) and fit.count:
-        fit = _without_marginal(_above_their_noise(fit) if problem.effort.is_short else fit)
+        fit = pruned(fit)
         rows = _merged(fit) if setup.learns_kernel and fit.count else Grouped(fit)
-        while setup.learns and (trends := _trends(rows.mixture)).any():
+        while setup.learns and (trends := trends_in(rows.mixture)).any():
             rows, taken = _less(rows, trends)
             rows = rows._replace(drift=rows.drift + taken)
     return rows
@@ -90,65 +81,25 @@ def _less(rows: Grouped, gone: NDArray) -> tuple[Grouped, NDArray]:
     return rows._replace(mixture=other, remainders=_renumbered(own, ~gone)), taken
 
 
-def _above_their_noise(fit: Mixture) -> Mixture:
-    """After a hurried search the terms may miss a hump of noise, which then yields components."""
-    problem, track = fit.problem, fit.problem.scan.tracks[0]
-    if not (fit.noise.is_coloured and problem.model.kernel.is_wave):
-        return fit
-    rings = beside(fit, *_NEIGHBOURHOOD)
-    while fit.count:
-        gains = problem.gains(fit.residual)[: track.size]
-        usual = np.median(gains[track.usable])
-        levels = np.array([np.median(gains[ring]) if len(ring) else usual for ring in rings])
-        low = (
-            (fit.held_loss < fit.threshold * levels / usual) & (levels > 2 * usual) & ~_is_firm(fit)
-        )
-        if not low.any():
-            break
-        fit, rings = fit.minus(low), list(compress(rings, ~low))
-    return fit
-
-
-def _without_marginal(fit: Mixture) -> Mixture:
-    """The threshold is exact in stated noise. Learnt terms leave it unsure, so it is raised."""
-    if not fit.noise.terms:
-        return fit
-    factors = np.where(_is_below_rounding(fit), _ROUNDING, _MARGINAL[fit.problem.effort.cut_short])
-    marginal = (fit.held_loss < factors * fit.threshold) & ~_is_firm(fit)
-    margins = np.broadcast_to((factors - 1) * fit.threshold / fit.level / 2, fit.count)
-    rest = fit
-    for k in np.flatnonzero(marginal)[::-1]:
-        if (other := rest.minus(k)).score < rest.score + margins[k]:
-            rest = other
-    return fit if rest is fit else refine(rest, 1e-6)
-
-
-def _is_below_rounding(fit: Mixture) -> NDArray | bool:
-    """Where rounding is most of the noise, which components are hardly one step of it high."""
-    steps = np.diff(np.unique(fit.problem.snapshots))
-    step = steps.min() if len(steps) > 1 else 0.0
-    if np.std(fit.misfit) > step / 2 and np.std(np.diff(fit.misfit)) > step / 2**0.5:
-        return False
-    return np.array([np.abs(fit.signal([k])).max() < 1.5 * step for k in range(fit.count)])
-
-
-def _is_firm(fit: Mixture) -> NDArray:
-    """Which components are evident, or own a term and so seem weak once that is whitened away."""
-    return fit.holds_evident | np.isin(np.arange(fit.count), fit.noise.owners)
-
-
 def _merged(fit: Mixture) -> Grouped:
     own = fit.problem.model.own
     parameters, kept = fit.parameters.copy(), np.ones(fit.count, bool)
     remainders: dict[int, NDArray] = {}
-    for cluster in _clusters(fit):
-        members = [k for k in cluster if kept[k] and k not in remainders]
-        if len(members) < 2 or members[0] != cluster[0]:
-            continue
-        one = _as_one(fit, members)
-        if one.valid and _is_one(fit, members, one):
+
+    def merge(members: list[int], is_one: Callable[[Mixture, list[int], Mixture], bool]) -> None:
+        if len(members) > 1 and (one := _as_one(fit, members)).valid and is_one(fit, members, one):
             parameters[:own, members[0]] = one.parameters[:own, 0]
             kept[members[1:]], remainders[members[0]] = False, one.misfit
+
+    for cluster in (clusters := _clusters(fit)):
+        members = [k for k in cluster if kept[k] and k not in remainders]
+        chain = next(each for each in clusters if cluster[0] in each)
+        if members[:1] == cluster[:1] and not _is_cancelled(fit, members, chain):
+            merge(members, _is_one)
+    # What is still unknown says less as several rows than as one, however poorly that fits.
+    for cluster in clusters:
+        members = [k for k in cluster if kept[k] and k not in remainders and _is_open(fit)[k]]
+        merge(members, lambda fit, members, _: (fit.free_loss[members] < fit.level).any())
     if kept.all():
         return Grouped(fit)
     rows = _without(fit, parameters, kept, sum(remainders.values()))
@@ -192,13 +143,24 @@ def _as_one(fit: Mixture, members: list[int]) -> Mixture:
     return min(trials, key=lambda trial: trial.rss)
 
 
+def _is_cancelled(fit: Mixture, members: list[int], chain: list[int]) -> bool:
+    """Whether part of a chain is larger than all of it, and so means nothing without the rest."""
+    part, whole = (np.sum(fit.signal(each, fit.mean_amplitudes) ** 2) for each in (members, chain))
+    return bool(part > 1.5 * whole)
+
+
+def _is_open(fit: Mixture) -> NDArray:
+    """Which amplitudes the data do not determine."""
+    return fit.free_loss < _DETERMINED[bool(fit.noise.terms)] ** 2 * fit.level
+
+
 def _is_one(fit: Mixture, members: list[int], one: Mixture) -> bool:
     """Whether a cluster is the `one` atom that fits it best.
 
     So it is if the data do not determine its members, or if a flaw of the kernel can explain them.
     """
     left, noise = one.rss / one.problem.energy, fit.noise
-    if (fit.free_loss[members] < _DETERMINED[bool(noise.terms)] ** 2 * fit.level).any():
+    if _is_open(fit)[members].any():
         return left < _LARGE_FLAW
     if one.cells.prod() > _BLEND * fit.cells.prod(0)[members].max():
         return False
@@ -207,20 +169,3 @@ def _is_one(fit: Mixture, members: list[int], one: Mixture) -> bool:
     known = sum(term.share for term in noise.terms) * (len(members) - 1)
     flawed = noise.has_mismatch or (noise.is_coloured and len(members) > 2)
     return flawed and left < np.clip(_DIFFERENT * known, _FLAW, _LARGE_FLAW)
-
-
-def _trends(fit: Mixture) -> NDArray:
-    """Which components are part of the baseline, or of the rise at an onset, or mean nothing."""
-    kernel, noise = fit.problem.model.kernel, fit.noise
-    if not (fit.count and fit.valid and fit.problem.setup.can_be_coloured):
-        return np.zeros(fit.count, bool)
-    turns = np.abs(fit.points[0]) * kernel.span if kernel.is_wave else fit.cycles
-    slow = (turns < _TREND_CYCLES) & fit.smooth & (kernel.real_part or kernel.is_pulse)
-    if fit.smooth.sum() == 1 and not noise.is_coloured:  # Part of one cycle may be all there is.
-        slow[fit.plain_energies.argmax()] = False
-    trends = slow | (at_wall(fit).any(0) & fit.smooth & (kernel.is_wave or kernel.is_pulse))
-    trends[noise.owners] |= fit.smooth[noise.owners]
-    trends |= (fit.free_loss < fit.level) & ~_is_firm(fit)
-    if kernel.onset is not None and (exponents := kernel.exponents(fit.parameters)) is not None:
-        trends |= -exponents.real * kernel.step * _RISE > 1
-    return trends & ~fit.holds_evident

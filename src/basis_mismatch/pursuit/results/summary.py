@@ -21,6 +21,9 @@ from basis_mismatch.pursuit.search.onset import Onset
 from basis_mismatch.pursuit.space.region import plain
 from basis_mismatch.pursuit.terms.term import DRIFT, Findings
 
+# A row is in doubt if what its atom leaves is this large beside it, in root mean square.
+_MISSHAPEN = 0.7
+
 
 def summarise(
     mixture: Mixture,
@@ -73,7 +76,11 @@ def summarise(
     for k, remainder in remainders.items():
         share = add_remainder(mixture, k, remainder, deviations, (radial, angular), amplitudes[k])
         text = f"is not quite one atom: {100 * share:.2g}% of it (rms) has another shape"
-        findings.notes.append(Note("mismatch", f"{text}. Its error bars include that.", k))
+        findings.notes.append(
+            Note("poor fit", f"{text}. It may sweep, or be several; try a shorter stretch.", k)
+            if share > _MISSHAPEN
+            else Note("mismatch", f"{text}. Its error bars include that.", k)
+        )
     findings.notes += [DRIFT] * bool(np.ndim(trends))
     if noise.is_coloured and mixture.holds_evident.any():
         add_disagreement(mixture, findings, deviations, amplitudes, radial)

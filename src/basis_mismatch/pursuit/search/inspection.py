@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.result import Note, Recovery
@@ -21,6 +22,8 @@ _REPEATS = 3
 _EXACT = 1e-7
 # A run that ends in less than this share of the mean step is a signal that has faded.
 _FAINT = 0.01
+# A drop to a limit is this many times any step nearby, and a record has at most so many.
+_ABRUPT, _DROPOUTS = 2, 3
 
 
 class Faults(NamedTuple):
@@ -60,7 +63,7 @@ def faults_of(values: NDArray, model: Observation) -> Faults | None:
     padding, clipped = np.zeros(len(values), bool), np.zeros(len(values), int)
     if not model.is_complex:
         clipped = _at_the_top(values).astype(int) - _at_the_top(-values)
-    padding[order] = _constant_runs(values[order], clipped[order] != 0, model.kernel.is_damped)
+    padding[order] = _constant_runs(values[order], clipped[order] != 0, model.kernel)
     faults = Faults(padding, clipped * ~padding)
     kept = faults.kept
     usable = (
@@ -82,20 +85,24 @@ def _at_the_top(values: NDArray) -> NDArray:
     return (values == values.max()) & is_limit
 
 
-def _constant_runs(values: NDArray, clipped: NDArray, rings: bool) -> NDArray:
-    """Zeros before a ring-down show its onset, and a run at a limit is clipped unless at an end."""
+def _constant_runs(values: NDArray, clipped: NDArray, kernel: Kernel) -> NDArray:
+    """Zeros before a ring-down show its onset, and a run at a limit is usually clipped."""
     found, repeats, steps = np.zeros(len(values), bool), _repeats(values), np.abs(np.diff(values))
     ends = np.r_[0, np.flatnonzero(~repeats) + 1, len(values)]
-    for k in np.flatnonzero(np.diff(ends) >= _SHORTEST_RUN):
-        start, stop = ends[k : k + 2]
-        around = np.r_[
-            repeats[max(start - _NEIGHBOURS, 0) : start], repeats[stop : stop + _NEIGHBOURS]
-        ]
+    runs = np.flatnonzero(np.diff(ends) >= _SHORTEST_RUN)
+    for start, stop in zip(ends[runs], ends[runs + 1], strict=True):
+        before, after = slice(max(start - _NEIGHBOURS, 0), start), slice(stop, stop + _NEIGHBOURS)
+        around = np.r_[repeats[before], repeats[after]]
         rate = max(around.sum() + 2, 4 * around.sum()) / (len(around) + 2)
-        is_inside = start > 0 and stop < len(values)
-        fades = steps[[max(start - 1, 0), min(stop, len(steps)) - 1]].max() < _FAINT * steps.mean()
-        if not (fades or (rings and not start) or (is_inside and clipped[start])):
-            found[start:stop] = min(rate, 1) ** (stop - start - 1) < _CHANCE / len(values)
+        edges = steps[[max(start - 1, 0), min(stop, len(steps)) - 1]]
+        is_signal = edges.max() < _FAINT * steps.mean() or (kernel.is_damped and not start)
+        if clipped[start] and start > 0 and stop < len(values):
+            # A wave runs into a limit at its own pace. A dropout jumps there, and is rare.
+            jumps = edges.min() > _ABRUPT * np.r_[steps[before][:-1], steps[after]].max(initial=0)
+            is_signal |= kernel.is_pulse or not jumps or len(runs) > _DROPOUTS
+        found[start:stop] = not is_signal and min(rate, 1) ** (stop - start - 1) < _CHANCE / len(
+            values
+        )
     return found
 
 

@@ -34,6 +34,8 @@ MOVES: list[Move] = [moves.release, moves.spread, moves.relearn, moves.add, move
 MOVES += [moves.hop, moves.absorb, moves.drop, moves.uncover]
 # If this share of the components stand strong and alone, more such are likely to follow.
 _CROWD = 0.75
+# A given count of evident components holds unless more lower the score by this much.
+_TOLD = 100
 # A regular clock has a step and a start.
 _CLOCK = 2 * PARAMETER
 
@@ -52,6 +54,7 @@ def explored(start: Mixture) -> Mixture:
     if problem.region.grid_std is None:
         heads, evident = evident_in(plain)
         problem = _holding(problem, evident, plain.count)
+        problem = problem.under(plain.noise) if plain.noise.terms else problem
         held = refine(Mixture(problem, heads), 1, steps=3)
         is_ahead = held.valid and held.count > start.count
         start = held if is_ahead else Mixture(problem, start.parameters)
@@ -81,7 +84,7 @@ def explored(start: Mixture) -> Mixture:
         told = Problem(setup, problem.snapshots, shown, problem.limit)
         told.evident = problem.evident._replace(shown=None)
         other = improved(_climbed(Mixture(told, heads)))
-        best = other if moves.may_win(other, best) else best
+        best = other if other.score < best.score + _TOLD else best
     return best
 
 
@@ -92,7 +95,10 @@ def _plain(start: Mixture) -> Mixture:
     limit = max(min(problem.limit, PLAIN_COUNT), problem.sparsity or 0)
     setup = problem.setup.exact(learns=False)
     plain = Problem(setup, problem.snapshots, count, limit)
-    found = _climbed(Mixture(plain, start.parameters))
+    empty = Mixture.empty(plain)
+    for blank in blanks(problem.setup) if problem.setup.learns else ():
+        empty = empty.under(blank.inspected(empty))
+    found = _climbed(Mixture(empty.problem, start.parameters))
     problem.effort.spend(plain.effort.spent)
     problem.setup.keep(found)
     return found

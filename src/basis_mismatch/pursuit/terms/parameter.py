@@ -15,6 +15,7 @@ from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.roles import Role, frozen
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.refine import refine
 from basis_mismatch.pursuit.fit.score import PARAMETER
 from basis_mismatch.pursuit.result import Note
 from basis_mismatch.pursuit.space.setup import Setup
@@ -22,6 +23,9 @@ from basis_mismatch.pursuit.terms.effects import RandomEffects
 from basis_mismatch.pursuit.terms.residuals import Residuals
 from basis_mismatch.pursuit.terms.shape import gathers
 from basis_mismatch.pursuit.terms.term import Findings
+
+# A component whose amplitude has fewer standard errors may stand in for the parameter.
+_OPEN, _MOST_ABSORBED = 4.0, 8
 
 
 @frozen
@@ -77,6 +81,20 @@ class KernelParameter(RandomEffects):
             spreads = np.full((1, 1), own.unit / fit.level**0.5)
             for values in np.reshape(own.starts, (-1, 1, 1)):
                 yield fit.noise.plus(replace(self, values=values, spreads=spreads, groups=((0,),)))
+
+    def absorbing(self, fit: Mixture) -> Iterator[Mixture]:
+        """Components that the data leave open, one after another."""
+        trials = [rest := fit]
+        while len(trials) <= min(fit.count // 2, _MOST_ABSORBED) and not fit.noise.like(self):
+            losses = np.where(rest.inflation > 2, rest.free_loss / rest.level, np.inf)
+            if len(trials) == 1 and losses.min() > _OPEN**2:
+                return
+            smaller = refine(rest.minus(losses.argmin()), 1, 4)
+            if not smaller.valid:
+                break
+            fits = [refine(smaller.under(noise), 1, 8) for noise in self.propose(smaller, False)]
+            trials.append(rest := min([smaller, *fits], key=lambda each: each.score))
+        yield from sorted(trials[1:], key=lambda each: each.score)[:1]
 
     def describe(self, fit: Mixture, findings: Findings) -> None:
         before = fit.noise.effects[: fit.noise.effects.index(self)]

@@ -64,6 +64,12 @@ class BaselineStep(Term, Process):
         if steps:
             yield rest.plus(*steps)
 
+    def inspected(self, empty: Mixture) -> Noise:
+        """One or two, beside steady waves. A pulse or a decay may have such an edge of its own."""
+        kernel, noise = empty.problem.model.kernel, [*self.propose(empty, True)][-1]
+        shown = kernel.is_wave and not kernel.is_damped and len(noise.like(self)) < _MOST
+        return noise if shown else empty.noise
+
     def describe(self, fit: Mixture, findings: Findings) -> None:
         findings.drift = findings.drift + steps_in(fit)
         for step in fit.noise.like(self):

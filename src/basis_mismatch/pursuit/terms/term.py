@@ -97,6 +97,10 @@ class Term(Role):
     def describe(self, fit: Mixture, findings: Findings) -> None:
         """Enter what the user should know of this fitted term, and of any others like it."""
 
+    def inspected(self, empty: Mixture) -> Noise:
+        """The noise with this term if the record shows it before any fit, even a plain one."""
+        return empty.noise
+
     def beneath(self, fit: Mixture) -> Noise:
         """The noise with this term, fitted as if the components were complete."""
         return fit.noise
