@@ -12,14 +12,14 @@ nav:
   - Overview: index.md
   - Measurements: [walkthrough.md, measurements.md, report.md]
   - Studies: [studies.md, scenes.md, estimators.md, figures.md, results.md, workflow.md, cluster.md]
-  - Library: [recover.md, mismatch.md, kernels.md, solvers.md, unstructured.md, bounds.md, performance.md]
+  - Library: [recover.md, accuracy.md, mismatch.md, kernels.md, solvers.md, unstructured.md, bounds.md, performance.md]
   - The papers: [model.md, gallery.md, claims.md, departures.md]
   - API reference:
       - reference/estimators.md
       - reference/kernels.md
       - reference/bounds.md
       - reference/records.md
-  - Project: [development.md, CHANGELOG.md]
+  - Project: [development.md, search.md, CHANGELOG.md]
 
 hooks: [docs/site/pages.py]
 exclude_docs: |

@@ -33,11 +33,19 @@ def test_resolved_peaks_stay_apart_although_they_tail(count, spacing):
     assert_allclose(fit.amplitudes, areas, rtol=0.05)
 
 
-def test_a_line_that_speeds_up_is_one_row():
-    y = np.cos(TAU * (0.11 * T + 0.6 * (T / 150 - 1) ** 2)) + noise(0.01)
+def test_a_line_that_speeds_up_a_little_is_one_row():
+    y = np.cos(TAU * (0.11 * T + 0.2 * (T / 150 - 1) ** 2)) + noise(0.01)
     fit = bm.recover(y, K.Sinusoid(T))
     assert fit.count == 1
     assert abs(fit.positions[0] - 0.11) < 3 * fit.position_std[0] < 0.01
+
+
+@pytest.mark.slow
+def test_a_sweep_over_several_cells_is_doubted():
+    y = np.cos(TAU * (0.11 * T + 0.6 * (T / 150 - 1) ** 2)) + noise(0.01)
+    fit = bm.recover(y, K.Sinusoid(T))
+    assert fit.verdict == "doubtful"
+    assert fit.explained["components"] > 0.99
 
 
 def test_a_trend_is_no_component():
