@@ -125,7 +125,7 @@ def test_microstrip_echo_from_a_tenth_of_the_points(seed):
     chosen = np.random.default_rng(seed).choice(
         np.flatnonzero(network.f <= 3e9), 300, replace=False
     )
-    fit = bm.recover(network.s[chosen, 0, 0], K.Delay(network.f[chosen]), noise="local")
+    fit = bm.recover(network.s[chosen, 0, 0], K.Delay(network.f[chosen], loss=0), noise="local")
     assert fit.positions[0] == pytest.approx(690.4e-12, rel=0.01)
     assert abs(fit.amplitudes[0]) == pytest.approx(0.953, rel=0.01)
 

@@ -37,6 +37,7 @@ from basis_mismatch.threads import each_chunk
 
 # The samples, or cells of the range, of all records that are searched at once. This bounds memory.
 _AT_ONCE = 2**21
+_FIRST, _INTERRUPTED = "This is a first fit, in white noise", "This is the best fit before Ctrl-C"
 
 Results = Generator[tuple[NDArray | int, Recovery], None, None]
 
@@ -172,13 +173,14 @@ class Records:
         def result(
             best: Mixture, clock: Clock | None = None, onset: Onset | None = None, why: str = ""
         ) -> Recovery:
-            found = summarise(best, clock, onset, scale, snapshots, alone, why)
+            has_spectrum = alone and why is not _FIRST
+            found = summarise(best, clock, onset, scale, snapshots, has_spectrum, why)
             return restored(found, faults, best, x, scale) if faults else found
 
         def keep(best: Mixture) -> None:
             is_first, so_far[:] = not so_far, [best]
             if is_first and self._request.preview:
-                self._request.preview(result(best, why="This is a first fit, in white noise"))
+                self._request.preview(result(best, why=_FIRST))
 
         try:
             found = self._fitted(index, start, faults, keep if alone else None)
@@ -194,7 +196,7 @@ class Records:
         except KeyboardInterrupt:
             if not so_far:
                 raise
-            raise Interrupted(result(so_far[0], why="This is the best fit before Ctrl-C")) from None
+            raise Interrupted(result(so_far[0], why=_INTERRUPTED)) from None
         complete = final.count == self._counts[index]
         return replace(final, stop_reason="sparsity") if complete else final
 

@@ -104,7 +104,7 @@ class Recovery:
             (more would cancel those found), "unfinished" (a preview, or Ctrl-C) or "failed" (a
             numerical breakdown).
         notes: What the user should know about this fit.
-        spectrum: The residual along the search range; None in a batch.
+        spectrum: The residual along the search range; None in a batch and in a preview.
         harmonics: For `Harmonics`, the amplitude (S, H) of each multiple from 1 to H, or 0. Then
             `amplitudes` has their root sum of squares, and the phase of the lowest.
         harmonic_std: The standard errors of their magnitudes.

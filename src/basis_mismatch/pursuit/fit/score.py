@@ -23,8 +23,8 @@ def score_of(fit: Assessment) -> float:
     """The sum of
 
     - `restricted_cost`: −log of the likelihood, with all that is fitted integrated out;
-    - the components' prices, so that noise yields one at `false_alarm`, and those of further
-      `harmonics` and of each term;
+    - the components' prices, so that noise yields one at `false_alarm`, less what is `waived`
+      for those beyond doubt, and those of further `harmonics` and of each term;
     - −log of the priors on the positions: near a grid, and near the kernel's own range or at a
       harmonic; and the `slowness` of those where atoms hardly change;
     - a price for each smooth component of free shape that is not evident, as it may be a drift;
@@ -38,6 +38,7 @@ def score_of(fit: Assessment) -> float:
     if fit.count:
         if fit.problem.setup.learns and fit.problem.model.kernel.shape_name and fit.smooth.any():
             total += _DRIFT * np.count_nonzero(fit.smooth & ~fit.holds_evident)
+        total -= prices.waived((fit.free_loss / fit.threshold)[fit.heads], fit.noise.is_coloured)
         total += prices.harmonics(*fit.families, fit.dof) if fit.families else 0
         total += min(fit.off_grid @ fit.off_grid, 1e8) / 2 - np.log(_position_prior(fit)).sum()
         total += prices.slowness(fit.speeds, fit.sources) / 2

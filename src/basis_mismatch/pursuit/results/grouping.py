@@ -20,11 +20,12 @@ from basis_mismatch.pursuit.fit.refine import refine
 from basis_mismatch.pursuit.results.pruning import pruned, trends_in
 from basis_mismatch.pursuit.search.evident import BROADER
 
-# Components within so many cells are neighbours, or within twice that if the kernel is not exact.
+# Components within so many cells are neighbours, or within twice that if the kernel is not exact
+# or the data determine neither.
 _CLUSTER = 1.0
 # The data determine a member if its amplitude has so many standard errors: in stated noise, and
 # under learnt terms.
-_DETERMINED = 2.0, 4.0
+_DETERMINED = 1.0, 4.0
 # A flaw of the kernel may have between these shares of a component's energy: up to so many times
 # the share that the learnt terms have, for each further member.
 _FLAW, _LARGE_FLAW, _DIFFERENT = 0.05, 0.3, 5
@@ -117,10 +118,14 @@ def _renumbered(remainders: Mapping[int, NDArray], kept: NDArray) -> dict[int, N
 
 
 def _clusters(fit: Mixture) -> list[list[int]]:
-    """Chains of neighbours, then each component with its weaker ones. The strongest is first."""
+    """Chains of neighbours, then each component with its weaker ones, then with its minor ones.
+
+    The strongest comes first in each.
+    """
     widths, apart = fit.cells.prod(0), np.minimum(fit.apart, fit.apart.T)
     alike = widths < BROADER * widths[:, None]
-    reach = _CLUSTER * (1 + fit.noise.has_mismatch)
+    is_open = _is_open(fit)
+    reach = _CLUSTER * (1 + (is_open & is_open[:, None] | fit.noise.has_mismatch))
     near = (apart < reach) & alike & alike.T
     if fit.problem.model.kernel.is_wave:  # A broad line right beneath a narrow one is its attack.
         near |= fit.apart * fit.apart.T < reach**2
@@ -128,7 +133,9 @@ def _clusters(fit: Mixture) -> list[list[int]]:
     count, labels = scipy.sparse.csgraph.connected_components(near)
     chains = [order[labels[order] == label].tolist() for label in range(count)]
     stars = [order[k:][near[head, order[k:]]].tolist() for k, head in enumerate(order)]
-    return [each for each in chains + [s for s in stars if s not in chains] if len(each) > 1]
+    flaws = [[star[0], *star[len(_major(fit, star)) :]] for star in stars]
+    distinct = dict.fromkeys(map(tuple, chains + stars + flaws))
+    return [list(each) for each in distinct if len(each) > 1]
 
 
 def _as_one(fit: Mixture, members: list[int]) -> Mixture:
@@ -159,13 +166,21 @@ def _is_one(fit: Mixture, members: list[int], one: Mixture) -> bool:
 
     So it is if the data do not determine its members, or if a flaw of the kernel can explain them.
     """
-    left, noise = one.rss / one.problem.energy, fit.noise
-    if _is_open(fit)[members].any():
+    left, noise, major = one.rss / one.problem.energy, fit.noise, _major(fit, members)
+    is_open = _is_open(fit)
+    if is_open[major].any() or (len(major) == 1 and is_open[members].any()):
         return left < _LARGE_FLAW
-    if one.cells.prod() > _BLEND * fit.cells.prod(0)[members].max():
+    if one.cells.prod() > _BLEND * fit.cells.prod(0)[major].max():
         return False
-    if len(members) >= _MANY:
+    if len(major) >= _MANY or (len(major) == 1 and len(members) >= _MANY):
         return left < _LARGE_FLAW
-    known = sum(term.share for term in noise.terms) * (len(members) - 1)
+    noise = noise.where(lambda term: term.owner in (None, *members))
+    known = sum(term.share for term in noise.terms) * max(len(major) - 1, 1)
     flawed = noise.has_mismatch or (noise.is_coloured and len(members) > 2)
     return flawed and left < np.clip(_DIFFERENT * known, _FLAW, _LARGE_FLAW)
+
+
+def _major(fit: Mixture, members: list[int]) -> list[int]:
+    """Those of a cluster that are too large to be a mere flaw of its strongest."""
+    energies = fit.plain_energies
+    return [k for k in members if energies[k] >= _FLAW * energies[members].max()]

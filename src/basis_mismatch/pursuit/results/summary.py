@@ -22,7 +22,7 @@ from basis_mismatch.pursuit.space.region import plain
 from basis_mismatch.pursuit.terms.term import DRIFT, Findings
 
 # A row is in doubt if what its atom leaves is this large beside it, in root mean square.
-_MISSHAPEN = 0.7
+_MISSHAPEN = 0.5
 
 
 def summarise(

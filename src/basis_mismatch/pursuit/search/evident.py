@@ -92,9 +92,10 @@ def stands_out(fit: Mixture, parameters: NDArray, signal: NDArray, rest: NDArray
     """Whether a whitened signal at one place is evident beside the `rest` of the data."""
     problem, kernel = fit.problem, fit.problem.model.kernel
     each = (signal * (signal + rest)).reshape(len(signal), -1, problem.model.width).sum((0, 2))
-    unweighted = (signal**2 * fit.noise.white).reshape(len(signal), len(each), -1).sum((0, 2))
+    weighted = (signal**2).reshape(len(signal), len(each), -1).sum((0, 2))
+    is_uneven = _spread(weighted) < _SPREAD * _spread(weighted * fit.noise.samples.stated)
     # It may be one wild measurement, or a few whose stated errors are too small.
-    if each.max() > each.sum() / 2 or _spread(each) < _SPREAD * _spread(unweighted):
+    if each.max() > each.sum() / 2 or is_uneven:
         return False
     scan, index = problem.scan, 0
     if kernel.shape_name:
@@ -109,7 +110,11 @@ def stands_out(fit: Mixture, parameters: NDArray, signal: NDArray, rest: NDArray
     distances = problem.region.distance(point, track.points, units)[0]
     ring = track.usable & (distances > _NEAR) & (distances < _FAR)
     above = track.points[0] > point[0]
-    sides = [ring] if len(point) > 1 or problem.region.periods[0] else [ring & above, ring & ~above]
+    sides = [ring] if problem.region.periods[0] else [ring & above, ring & ~above]
+    if len(point) > 1:  # Noise may form a ridge along any one coordinate.
+        across = (np.where(free[:, None], 1e300, units) for free in np.eye(len(point), dtype=bool))
+        sides = [ring & (problem.region.distance(point, track.points, u)[0] < 1) for u in across]
+        sides = [ring, *(side for side in sides if np.count_nonzero(side) >= _POINTS)]
     if min(map(np.count_nonzero, sides)) < _POINTS:
         return False
     height = own[distances < 1].max(initial=0)

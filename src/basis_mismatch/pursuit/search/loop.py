@@ -11,6 +11,7 @@ until none does. With a given count the loop is the same, and other counts rank 
 """
 
 from collections.abc import Callable
+from functools import cache
 from itertools import cycle
 
 import numpy as np
@@ -34,8 +35,6 @@ MOVES: list[Move] = [moves.release, moves.spread, moves.relearn, moves.add, move
 MOVES += [moves.hop, moves.absorb, moves.drop, moves.uncover]
 # If this share of the components stand strong and alone, more such are likely to follow.
 _CROWD = 0.75
-# A given count of evident components holds unless more lower the score by this much.
-_TOLD = 100
 # A regular clock has a step and a start.
 _CLOCK = 2 * PARAMETER
 
@@ -52,40 +51,46 @@ def explored(start: Mixture) -> Mixture:
         return improved(_climbed(start))
     plain = _plain(start)
     if problem.region.grid_std is None:
-        heads, evident = evident_in(plain)
-        problem = _holding(problem, evident, plain.count)
-        problem = problem.under(plain.noise) if plain.noise.terms else problem
-        held = refine(Mixture(problem, heads), 1, steps=3)
-        is_ahead = held.valid and held.count > start.count
-        start = held if is_ahead else Mixture(problem, start.parameters)
-        if start.count >= _CROWD * PLAIN_COUNT and problem.sparsity is None:
-            start = _crowd(start)
+        start = _holding_the_evident(start, plain)
+    problem = start.problem
     if _is_complete(taken := Mixture(problem, plain.parameters)):
         return improved(taken)
-    first = _climbed(start)
-    is_small, best = problem.effort.spent < BUDGET / 20, improved(first)
-    # An error of the kernel can hold the place of components, so a small problem is done twice.
+    plain_problem, found = plain.problem, plain.parameters
+    del plain, taken  # Their atoms may be large.
+    best, is_small = _learnt(start)
+    # Coloured noise can hold the place of components that the plain fit has at the wrong aliases.
+    if is_small and best.count < found.shape[1] < PLAIN_COUNT and problem.sparsity is None:
+        other = improved(Mixture(plain_problem, found))
+        other = learn(Mixture(problem.under(other.noise), other.parameters))
+        best = lowest(best, improved(other)) if moves.may_win(other, best) else best
+    return best
+
+
+def _learnt(start: Mixture) -> tuple[Mixture, bool]:
+    """The best fit with terms, and whether the problem is small enough to try more than one way."""
+    problem, first = start.problem, _climbed(start)
+    is_small = problem.effort.spent < BUDGET / 20
+
+    @cache
+    def exact() -> Mixture:
+        """An error of the kernel can hold the place of components, or of coloured noise."""
+        limit = min(problem.limit, 2 * first.count + 2)
+        other = Problem(problem.setup.exact(), problem.snapshots, problem.sparsity, limit)
+        other.evident = problem.evident
+        return _climbed(Mixture(other.under(problem.noise), start.parameters))
+
+    def adopted(other: Mixture) -> Mixture:
+        return Mixture(problem.under(other.noise), other.parameters)
+
+    if first.noise.has_mismatch and not problem.effort.is_short:
+        first = lowest(first, adopted(exact()))
+    best = improved(first)
     if best.noise.has_mismatch and is_small:
-        limit = min(problem.limit, 2 * max(first.count, best.count) + 2)
-        exact = Problem(setup.exact(), problem.snapshots, problem.sparsity, limit)
-        exact.evident = problem.evident
-        other = _climbed(Mixture(exact, start.parameters))
+        other = exact()
         # Further components that explain far less than the error does are not worth improving.
         if other.count <= best.count + 1 or moves.may_win(other, best):
-            other = improved(other)
-        best = lowest(best, Mixture(problem.under(other.noise), other.parameters))
-    # So can coloured noise, where a plain fit that leaves nothing has only the wrong aliases.
-    if is_small and best.count < plain.count < PLAIN_COUNT and problem.sparsity is None:
-        other = learn(Mixture(problem, improved(plain).parameters))
-        best = lowest(best, improved(other)) if moves.may_win(other, best) else best
-    # The further components may only have stood in for an error of those that are asked for.
-    shown = problem.evident.shown
-    if shown and len(problem.evident.probes) == shown < best.count and not problem.effort.is_short:
-        told = Problem(setup, problem.snapshots, shown, problem.limit)
-        told.evident = problem.evident._replace(shown=None)
-        other = improved(_climbed(Mixture(told, heads)))
-        best = other if other.score < best.score + _TOLD else best
-    return best
+            best = lowest(best, adopted(improved(other)))
+    return best, is_small
 
 
 def _plain(start: Mixture) -> Mixture:
@@ -117,21 +122,26 @@ def _crowd(mixture: Mixture) -> Mixture:
     return mixture
 
 
-def _holding(problem: Problem, evident: Evident, needed: int) -> Problem:
-    """The problem in which no term may take the evident components.
+def _holding_the_evident(start: Mixture, plain: Mixture) -> Mixture:
+    """A start from the evident components, in a problem in which no term may take them.
 
     What a given count leaves out would have to pass for noise, and spoil the largest components.
-    So if those are evident, the search may hold more.
+    So if more are evident, or the plain fit has more elsewhere, the search may hold more.
     """
-    count, limit = problem.sparsity, problem.limit
-    if count is not None and 0 < count <= len(evident.probes) and needed > count:
+    (heads, evident), given = evident_in(plain), start.problem
+    count, limit = given.sparsity, given.limit
+    if count and count <= len(evident.probes) and len(plain.dominant) > count:
         limit, evident = min(limit, count + PLAIN_COUNT), evident._replace(shown=count)
         count = None
     elif count == 0:
-        evident = Evident()
-    other = Problem(problem.setup, problem.snapshots, count, limit)
-    other.effort, other.evident = problem.effort, evident
-    return other
+        heads, evident = heads[:, :0], Evident()
+    problem = Problem(given.setup, given.snapshots, count, limit)
+    problem.effort, problem.evident = given.effort, evident
+    problem = problem.under(plain.noise) if plain.noise.terms else problem
+    held = refine(Mixture(problem, heads), 1, steps=3)
+    if not (held.valid and held.count > start.count):
+        return Mixture(problem, start.parameters)
+    return _crowd(held) if held.count >= _CROWD * PLAIN_COUNT and count is None else held
 
 
 def _is_complete(plain: Mixture) -> bool:

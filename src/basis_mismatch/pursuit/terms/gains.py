@@ -29,6 +29,8 @@ _MOST_SAMPLES, _MOST_SLOPES = 256, 2**24
 _GROUPINGS: list[Groups] = [((0, 1),), ((0,),), ((1,),), ((0,), (1,))]
 # The most cosines in a smooth gain, and the fewest values of data for each.
 _WAVES, _VALUES_A_WAVE = 64, 16
+# A line is alone if all others have less than this share of its energy.
+_ALONE = 0.005
 
 
 def has_few_samples(setup: Setup) -> bool:
@@ -159,7 +161,8 @@ class SmoothGains(Gains):
     def starts(self, fit: Mixture) -> Iterable[Self]:
         """One line alone is better served by an envelope, where it can have one."""
         setup = fit.problem.setup
-        alone = setup.can_be_coloured and setup.snapshots == 1 and len(fit.dominant) < 2
+        first, *others = fit.plain_energies[fit.dominant]
+        alone = setup.can_be_coloured and setup.snapshots == 1 and sum(others) < _ALONE * first
         return [] if alone else super().starts(fit)
 
     def imposed(self, fit: Mixture) -> Noise:
