@@ -346,10 +346,10 @@ def blended_pulses(rng, n=200):
     return Record(y + 0.002 * rng.standard_normal(n), bm.kernels.Gaussian(x), centres, 2.0)
 
 
-def scattered_triple(rng):
-    t, f = rng.uniform(0, 64, 64), rng.uniform(-0.4, 0.4) + np.array([0, 0.25, 0.6]) / 64
-    y = np.exp(1j * TAU * (np.outer(t, f) + rng.random(3))).sum(1) + 0.003 * normal(rng, 64)
-    return Record(y, bm.kernels.Tone(t), f, 0.25 / 64)
+def tailing_pair(rng, n=300):
+    x, centres = np.arange(n) * 1.0, rng.uniform(80, 120) + np.array([0, 11])
+    y = bm.kernels.Peak(x, share=0, tail=0.5).atoms(centres, [12, 12]) @ [30, 20]
+    return Record(y + 0.005 * rng.standard_normal(n), bm.kernels.Peak(x), centres, 3.0)
 
 
 def chirped_line(rng, n=400):

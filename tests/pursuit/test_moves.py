@@ -19,9 +19,8 @@ NEEDED_BY = {
     "add": (scenes.few_measurements, [23, 33]),
     "split": (scenes.blended_pulses, [8, 13]),
     "hop": (scenes.two_stars, [0, 1]),
-    "absorb": (scenes.trend, [0, 1]),
+    "absorb": (scenes.tailing_pair, [0, 1]),
     "drop": (scenes.two_stars, [1, 2]),
-    "uncover": (scenes.scattered_triple, [0, 9]),
 }
 
 

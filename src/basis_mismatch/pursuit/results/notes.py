@@ -1,7 +1,6 @@
 """What the user should know about a fit, beyond its error bars."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -95,7 +94,7 @@ def on_count(mixture: Mixture, stop_reason: str) -> Iterator[Note]:
     if room:
         free = Problem(problem.setup, problem.snapshots, None, mixture.count + 1, problem.noise)
         same = Mixture(free, mixture.parameters, mixture.rows)
-        for other in chain(moves.add(same), moves.uncover(same)):
+        for other in moves.add(same):
             if other.count > mixture.count and other.score < mixture.score:
                 place = other.points[
                     :, other.cells_to(mixture.points).min(1, initial=np.inf).argmax()

@@ -32,7 +32,7 @@ from basis_mismatch.pursuit.terms.term import MARGIN
 Move = Callable[[Mixture], moves.Moves]
 
 MOVES: list[Move] = [moves.release, moves.spread, moves.relearn, moves.add, moves.split]
-MOVES += [moves.hop, moves.absorb, moves.drop, moves.uncover]
+MOVES += [moves.hop, moves.absorb, moves.drop]
 # If this share of the components stand strong and alone, more such are likely to follow.
 _CROWD = 0.75
 # A regular clock has a step and a start.

@@ -11,7 +11,7 @@ from basis_mismatch.pursuit.fit.problem import BUDGET
 from basis_mismatch.pursuit.fit.refine import refine
 from basis_mismatch.pursuit.fit.score import FORBIDDEN
 from basis_mismatch.pursuit.search.aliases import aliases
-from basis_mismatch.pursuit.search.growth import grow, lowest, non_negative, settle
+from basis_mismatch.pursuit.search.growth import COSTLY, grow, lowest, non_negative, settle
 from basis_mismatch.pursuit.search.learning import learn
 from basis_mismatch.pursuit.search.starts import other_starts
 from basis_mismatch.pursuit.terms.registry import blanks
@@ -23,14 +23,12 @@ Moves = Iterator[Mixture]
 _AFFORDABLE = 2**19
 # About what a component adds to the score.
 _COMPONENT = 12
-# An error of the kernel with more than the first share of the signal's energy may be a neighbour.
-# With more than the second it probably is, or a whole group of them.
-_SUSPECT, _CARRIED = 0.02, 0.08
+# An error of the kernel with more than this share of the signal's energy is probably a neighbour,
+# or a whole group of them.
+_CARRIED = 0.08
 
 
-def climb(
-    mixture: Mixture, least: int = 0, mismatch: bool = True, leading: Term | None = None
-) -> Mixture:
+def climb(mixture: Mixture, mismatch: bool = True, leading: Term | None = None) -> Mixture:
     """Grow under the mixture's noise, judging each round under the noise that it leaves.
 
     Learnt noise would hide what is still missing, so the path itself does not take it on. It does
@@ -39,16 +37,16 @@ def climb(
     """
     problem = mixture.problem
     mixture = mixture.under(leading.beneath(mixture)) if leading else mixture
-    most = max(problem.limit if problem.sparsity is None else problem.sparsity, least)
+    most = problem.limit if problem.sparsity is None else problem.sparsity
     best, last, misses = learn(mixture, quick=True), mixture, 0
-    path = grow(mixture, most, least)
+    path = grow(mixture, most)
     while (step := next(path, None)) is not None:
         if problem.effort.is_short:
             return lowest(best, _hurried(best, step, most))
         brisk, last = step.count >= 1.4 * last.count, step
         if leading:
             last = non_negative(last.under(leading.beneath(last)))
-            path = grow(last, most, least)
+            path = grow(last, most)
         judged = learn(last, quick=True)
         misses = 0 if judged.score <= best.score else misses + 1
         best = best if misses else judged
@@ -60,7 +58,7 @@ def climb(
         if mismatch and (clear or last.noise.has_mismatch):
             noise = last.noise.where(lambda term: not term.is_mismatch).plus(*errors)
             last = refine(judged.under(noise), 1, 2)
-            path = grow(last, most, least)
+            path = grow(last, most)
     return lowest(settle(best), settle(last)) if may_win(last, best) else settle(best)
 
 
@@ -70,9 +68,9 @@ def _hurried(best: Mixture, last: Mixture, most: int) -> Mixture:
     found = best if best.noise.terms else last
     for larger in grow(found, most):
         found = larger
-        if found.noise.terms and effort.spent + 4 * found.cost > 1.5 * BUDGET:
-            effort.cut_short = True
-            return found
+        if found.noise.terms and effort.spent + 4 * found.cost > 1.25 * BUDGET:
+            effort.cut_short, effort.budget = True, BUDGET
+            return settle(learn(found, quick=True))
     return settle(found)
 
 
@@ -107,22 +105,6 @@ def add(mixture: Mixture) -> Moves:
         for larger in grow(mixture, count + 3, count + 1):
             yield settle(larger)
             yield settle(learn(larger, quick=True))
-
-
-def uncover(mixture: Mixture) -> Moves:
-    """Add components that the terms may have taken in, under plainer or fewer terms."""
-    noise = mixture.noise
-    if noise.is_coloured:
-        yield climb(mixture, mixture.count + 1)
-    for plainer in (each for term in noise.kinds for each in term.plainer(noise)):
-        yield climb(mixture.under(plainer), mismatch=not plainer.processes)
-    if any(term.share > _SUSPECT for term in noise.terms):
-        yield climb(mixture.under(_small(noise, _SUSPECT)), mismatch=False)
-    if noise.has_mismatch or (noise.is_coloured and noise.variances):
-        leading = next(
-            (b for b in blanks(mixture.problem.setup) if b.leads and noise.like(b)), None
-        )
-        yield climb(mixture.under(noise.uncoloured), mismatch=False, leading=leading)
 
 
 def drop(mixture: Mixture) -> Moves:
@@ -225,7 +207,8 @@ def restart(mixture: Mixture) -> Moves:
         problem = problem.under(plain)
     if mixture.count:
         alone = Mixture(problem, mixture.parameters[:, [mixture.plain_energies.argmax()]])
-        if problem.model.kernel.is_complex:  # Waves have aliases that only coloured noise shows.
+        # Waves have aliases that only coloured noise shows, unless the record is long.
+        if problem.model.kernel.is_complex and mixture.cost < COSTLY:
             alone = alone.under(_small(learn(alone, quick=True).noise, 0))
         if others := [climb(other, mismatch=False) for other in hop(alone)]:
             yield lowest(*others)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import isqrt
 from typing import Self
 
 import numpy as np
@@ -79,11 +78,6 @@ class Autoregression(Term, Filter):
             found[:order] if model.is_complex else found[:order].real.copy(), model.size
         )
         yield rest.plus(replace(self, reflections=found)) if len(found) else rest
-
-    def plainer(self, noise: Noise) -> Iterator[Noise]:
-        """The first coefficients hold the broad shape, and later ones the peaks."""
-        if (order := len(self.reflections)) > 2:
-            yield noise.replacing(self, replace(self, reflections=self.reflections[: isqrt(order)]))
 
     def describe(self, fit: Mixture, findings: Findings) -> None:
         findings.notes.append(COLOURED)

@@ -1,7 +1,6 @@
 """A baseline: a random function of x that adds to the data."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -92,12 +91,6 @@ class Baseline(Smooth):
     def _drifts(self, noise: Noise) -> list[Self]:
         """The baselines that are smooth, and so better called background than noise."""
         return [p for p in noise.like(self) if p.order > 1 or is_spectrum(noise.samples.model)]
-
-    def plainer(self, noise: Noise) -> Iterator[Noise]:
-        drifts, slow = self._drifts(noise), 1 / noise.samples.span
-        if any(p.rate > 2 * slow for p in drifts):
-            stiff = (replace(p, rate=slow, variances=10 * p.variances) for p in drifts)
-            yield noise.uncoloured.plus(*stiff)
 
     def describe(self, fit: Mixture, findings: Findings) -> None:
         if drifts := self._drifts(fit.noise):

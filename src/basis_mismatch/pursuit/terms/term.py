@@ -109,10 +109,6 @@ class Term(Role):
         """The fit with this term in place of some components that may stand in for it."""
         return ()
 
-    def plainer(self, noise: Noise) -> Iterable[Noise]:
-        """The noise with a form of this term that can hide fewer components."""
-        return ()
-
     def imposed(self, fit: Mixture) -> Noise:
         """The noise with what the error bars must include, even if that raises the score."""
         return fit.noise
