@@ -199,8 +199,17 @@ def banded(
         )
         return result
     for step in range(len(order)):
-        for lag in range(min(taps.shape[1], step + 1)):
-            tap, target, source = taps[choices[step], lag], order[step], order[step - lag]
+        row, count = taps[choices[step]], min(taps.shape[1], step + 1)
+        # Four lags at a time load and store each sum a quarter as often.
+        total, grouped = result[order[step]], 0 if transpose else count - count % 4
+        for lag in range(0, grouped, 4):
+            a, b = values[order[step - lag]], values[order[step - lag - 1]]
+            c, d = values[order[step - lag - 2]], values[order[step - lag - 3]]
+            ta, tb, tc, td = row[lag], row[lag + 1], row[lag + 2], row[lag + 3]
+            for r in range(len(total)):
+                total[r] += ta * a[r] + tb * b[r] + tc * c[r] + td * d[r]
+        for lag in range(grouped, count):
+            tap, target, source = row[lag], order[step], order[step - lag]
             if transpose:
                 target, source = source, target
             for r in range(values.shape[1]):

@@ -79,9 +79,14 @@ def background_variance(mixture: Mixture) -> NDArray:
 
 
 def add_disagreement(
-    mixture: Mixture, findings: Findings, deviations: NDArray, amplitudes: NDArray, radial: NDArray
+    mixture: Mixture,
+    chosen: NDArray,
+    findings: Findings,
+    deviations: NDArray,
+    amplitudes: NDArray,
+    radial: NDArray,
 ) -> None:
-    """Widen the error bars of evident components by what a fit in white noise changes beyond them.
+    """Widen the error bars of some components by what a fit in white noise changes beyond them.
 
     Under a right model of the colour both fits differ little. Under a wrong one, neither is sure.
     """
@@ -91,7 +96,7 @@ def add_disagreement(
     other = Mixture(problem.on(problem.snapshots - taken, white), mixture.parameters)
     if not other.valid:
         return
-    own, chosen = problem.model.own, mixture.holds_evident & (mixture.inflation < OVERLAPPING)
+    own, chosen = problem.model.own, chosen & (mixture.inflation < OVERLAPPING)
     steady = chosen & ~np.isin(np.arange(mixture.count), noise.owners)
     moves = other.changes(other.free_step).reshape(deviations.shape)[:own]
     excess = np.maximum(moves**2 - 9 * deviations[:own] ** 2, 0) / 4

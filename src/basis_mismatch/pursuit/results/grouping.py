@@ -5,7 +5,7 @@ baseline. Such a cluster becomes the one atom that fits it best. What is left of
 the data, and goes into the error bars.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import copy
 from types import MappingProxyType
 from typing import NamedTuple
@@ -31,7 +31,9 @@ _DETERMINED = 1.0, 4.0
 _FLAW, _LARGE_FLAW, _DIFFERENT = 0.05, 0.3, 5
 # An atom that is this many times as broad as all members is a blend of them.
 _BLEND = 1.25
-# So many members that all but make one atom are more likely to be one thing, however well they fit.
+# A peak needs this share of its cluster's energy.
+_FAINT = 0.005
+# So many members that all but make one atom are more likely to be one flawed thing.
 _MANY = 4
 
 
@@ -86,21 +88,23 @@ def _merged(fit: Mixture) -> Grouped:
     own = fit.problem.model.own
     parameters, kept = fit.parameters.copy(), np.ones(fit.count, bool)
     remainders: dict[int, NDArray] = {}
-
-    def merge(members: list[int], is_one: Callable[[Mixture, list[int], Mixture], bool]) -> None:
-        if len(members) > 1 and (one := _as_one(fit, members)).valid and is_one(fit, members, one):
-            parameters[:own, members[0]] = one.parameters[:own, 0]
-            kept[members[1:]], remainders[members[0]] = False, one.misfit
-
-    for cluster in (clusters := _clusters(fit)):
+    for cluster in _clusters(fit):
         members = [k for k in cluster if kept[k] and k not in remainders]
-        chain = next(each for each in clusters if cluster[0] in each)
-        if members[:1] == cluster[:1] and not _is_cancelled(fit, members, chain):
-            merge(members, _is_one)
-    # What is still unknown says less as several rows than as one, however poorly that fits.
-    for cluster in clusters:
-        members = [k for k in cluster if kept[k] and k not in remainders and _is_open(fit)[k]]
-        merge(members, lambda fit, members, _: (fit.free_loss[members] < fit.level).any())
+        if (
+            len(members) < 2
+            or members[0] != cluster[0]
+            or not (rows := _as_one(fit, members)).valid
+        ):
+            continue
+        if not _is_one(fit, members, rows):
+            if not (fit.free_loss[_major(fit, members)] < fit.level).any():
+                continue
+            rows = _as_peaks(rows, len(members) - 1)
+        listed, weights = members[: rows.count], rows.energies**0.5
+        parameters[:own, listed], kept[members[rows.count :]] = rows.parameters[:own], False
+        remainders |= {
+            k: rows.misfit * w for k, w in zip(listed, weights / weights.sum(), strict=True)
+        }
     if kept.all():
         return Grouped(fit)
     rows = _without(fit, parameters, kept, sum(remainders.values()))
@@ -150,10 +154,19 @@ def _as_one(fit: Mixture, members: list[int]) -> Mixture:
     return min(trials, key=lambda trial: trial.rss)
 
 
-def _is_cancelled(fit: Mixture, members: list[int], chain: list[int]) -> bool:
-    """Whether part of a chain is larger than all of it, and so means nothing without the rest."""
-    part, whole = (np.sum(fit.signal(each, fit.mean_amplitudes) ** 2) for each in (members, chain))
-    return bool(part > 1.5 * whole)
+def _as_peaks(rows: Mixture, most: int) -> Mixture:
+    """For a cluster that is no one thing and whose members mean nothing, the peaks of their sum."""
+    problem = rows.problem
+    while rows.count < most:
+        peaks = problem.scan.peaks(problem.gains(rows.residual), 4 * rows.count)[0]
+        peaks = peaks[:, (rows.cells_to(peaks) > _CLUSTER).all(0)]
+        if not (peaks.size and (larger := rows.plus(peaks[:, :1])).valid):
+            break
+        if rows.rss - larger.rss < _FAINT * problem.energy:
+            break
+        moved = refine(larger, 1e-3, 3)
+        rows = moved if moved.inflation.max() < 2 else larger
+    return rows
 
 
 def _is_open(fit: Mixture) -> NDArray:
@@ -172,12 +185,13 @@ def _is_one(fit: Mixture, members: list[int], one: Mixture) -> bool:
         return left < _LARGE_FLAW
     if one.cells.prod() > _BLEND * fit.cells.prod(0)[major].max():
         return False
+    noise = noise.where(lambda term: term.owner in (None, *members))
+    if not (noise.has_mismatch or (noise.is_coloured and len(members) > 2)):
+        return False
     if len(major) >= _MANY or (len(major) == 1 and len(members) >= _MANY):
         return left < _LARGE_FLAW
-    noise = noise.where(lambda term: term.owner in (None, *members))
     known = sum(term.share for term in noise.terms) * max(len(major) - 1, 1)
-    flawed = noise.has_mismatch or (noise.is_coloured and len(members) > 2)
-    return flawed and left < np.clip(_DIFFERENT * known, _FLAW, _LARGE_FLAW)
+    return left < np.clip(_DIFFERENT * known, _FLAW, _LARGE_FLAW)
 
 
 def _major(fit: Mixture, members: list[int]) -> list[int]:

@@ -5,9 +5,11 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from basis_mismatch.pursuit.fit.assessment import WEAK
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.refine import at_wall, refine
 from basis_mismatch.pursuit.search.evident import beside
+from basis_mismatch.pursuit.search.growth import COSTLY
 
 # A component that turns fewer times than this within the record is a trend.
 _TREND_CYCLES = 0.9
@@ -48,10 +50,16 @@ def _above_their_noise(fit: Mixture) -> Mixture:
 
 def _without_marginal(fit: Mixture) -> Mixture:
     """The threshold is exact in stated noise. Learnt terms leave it unsure, so it is raised."""
-    if not fit.noise.terms:
-        return fit
-    factors = np.where(_is_below_rounding(fit), _ROUNDING, _MARGINAL[fit.problem.effort.cut_short])
-    marginal = (fit.held_loss < factors * fit.threshold) & ~_is_firm(fit)
+    setup, factors = fit.problem.setup, np.ones(fit.count)
+    if fit.noise.terms:
+        factors = np.where(
+            _is_below_rounding(fit), _ROUNDING, _MARGINAL[fit.problem.effort.cut_short]
+        )
+    if setup.learns and setup.model.kernel.is_pulse:  # The narrowest may be two wild measurements.
+        factors = np.maximum(factors, WEAK * at_wall(fit)[len(fit.points) :].any(0))
+    marginal = (fit.held_loss < factors * fit.threshold) & (factors > 1) & ~_is_firm(fit)
+    if fit.cost > COSTLY and marginal.any():
+        return refine(fit.minus(marginal), 1, 1)
     margins = np.broadcast_to((factors - 1) * fit.threshold / fit.level / 2, fit.count)
     rest = fit
     for k in np.flatnonzero(marginal)[::-1]:

@@ -82,8 +82,9 @@ def summarise(
             else Note("mismatch", f"{text}. Its error bars include that.", k)
         )
     findings.notes += [DRIFT] * bool(np.ndim(trends))
-    if noise.is_coloured and mixture.holds_evident.any():
-        add_disagreement(mixture, findings, deviations, amplitudes, radial)
+    whole = mixture.holds_evident & ~np.isin(np.arange(count), list(remainders))
+    if noise.is_coloured and whole.any():
+        add_disagreement(mixture, whole, findings, deviations, amplitudes, radial)
     if clock:
         reference = kernel.centre if kernel.origin is None else 0
         deviations[0] = np.hypot(deviations[0], clock.error * (mixture.points[0] - reference))
