@@ -1,6 +1,6 @@
 """The errors of a fit's amplitudes, and what widens all error bars where the model is in doubt."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
 from functools import partial
 
@@ -17,6 +17,8 @@ from basis_mismatch.pursuit.terms.term import Findings
 _DIRECTIONS = 4
 # What lies between so many cells from a line shows the noise at it.
 _BESIDE = 1.5, 5
+# A pulse has another shape if this share of its energy is left, at so many times the median level.
+_MISSHAPEN, _LOCAL = 0.01, 50
 
 
 def amplitudes_of(mixture: Mixture) -> tuple[NDArray, NDArray, NDArray]:
@@ -148,3 +150,28 @@ def variation_as_noise(mixture: Mixture) -> NDArray:
             atoms = problem.setup.stated.noise.whiten(mixture.atoms_of(k))
             variances[k] = np.median(powers[ring]) * steady.parts / np.vdot(atoms, atoms)
     return variances / mixture.level
+
+
+def matched_shifts(mixture: Mixture, remainders: Mapping[int, NDArray], rest: NDArray) -> NDArray:
+    """How far a matched filter puts each evident pulse of another shape from the learnt fit.
+
+    What that fit leaves (`rest`) right at a pulse belongs to the pulse, and is no noise to weigh
+    down. The filter's peak is averaged over the doubt that this leaves.
+    """
+    model, shifts = copy(mixture.problem.model), np.zeros(mixture.count)
+    model.addition, usual, offsets = None, np.median(rest**2), np.linspace(-0.5, 0.5, 21)
+    for k in np.flatnonzero(mixture.holds_evident).tolist():
+        whole = mixture.signal([k]) + rest + remainders.get(k, 0)
+        places = mixture.parameters[:, [k] * len(offsets)]
+        places[0] += offsets * mixture.cells[0, k]
+        atoms = model.rows(places, 0)[0].reshape(len(offsets), model.parts, -1)
+        bases = np.linalg.qr(atoms.mT)[0]
+        gains = np.sum((whole @ bases) ** 2, (1, 2))
+        best = bases[gains.argmax()]
+        profile = (best**2).sum(1)
+        flaw = (whole - whole @ best @ best.T)[:, profile > 0.01 * profile.max()]
+        if np.sum(flaw**2) < _MISSHAPEN * gains.max() or np.mean(flaw**2) < _LOCAL * usual:
+            continue
+        weights = np.exp((gains - gains.max()) / (2 * np.sum(flaw**2) / _DIRECTIONS))
+        shifts[k] = np.average(offsets, weights=weights) * mixture.cells[0, k]
+    return shifts

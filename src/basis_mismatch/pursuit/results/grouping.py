@@ -33,8 +33,9 @@ _FLAW, _LARGE_FLAW, _DIFFERENT = 0.05, 0.3, 5
 _BLEND = 1.25
 # A peak needs this share of its cluster's energy.
 _FAINT = 0.005
-# So many members that all but make one atom are more likely to be one flawed thing.
-_MANY = 4
+# So many members that all but make one atom are more likely to be one flawed thing, unless the
+# kernel fits and each has so many standard errors.
+_MANY, _CERTAIN = 4, 30.0
 
 
 class Grouped(NamedTuple):
@@ -186,12 +187,23 @@ def _is_one(fit: Mixture, members: list[int], one: Mixture) -> bool:
     if one.cells.prod() > _BLEND * fit.cells.prod(0)[major].max():
         return False
     noise = noise.where(lambda term: term.owner in (None, *members))
-    if not (noise.has_mismatch or (noise.is_coloured and len(members) > 2)):
-        return False
-    if len(major) >= _MANY or (len(major) == 1 and len(members) >= _MANY):
+    is_flawed = (
+        noise.has_mismatch
+        or (noise.is_coloured and len(members) > 2)
+        or _has_outliers(one, noise.outliers)
+    )
+    is_many = len(members) >= _MANY and (len(major) >= _MANY or len(major) == 1 or not is_flawed)
+    if is_many and (is_flawed or fit.free_loss[major].min() < _CERTAIN**2 * fit.level):
         return left < _LARGE_FLAW
     known = sum(term.share for term in noise.terms) * max(len(major) - 1, 1)
-    return left < np.clip(_DIFFERENT * known, _FLAW, _LARGE_FLAW)
+    return is_flawed and left < np.clip(_DIFFERENT * known, _FLAW, _LARGE_FLAW)
+
+
+def _has_outliers(one: Mixture, outliers: NDArray) -> bool:
+    """Whether outliers gather on a cluster, where they show that the kernel does not fit it."""
+    power = np.sum(np.abs(one.problem.model.from_rows(one.problem.snapshots)) ** 2, 0)
+    covered = power > 0.01 * power.max()
+    return bool(np.count_nonzero(covered[outliers]) > 1 + 5 * len(outliers) * covered.mean())
 
 
 def _major(fit: Mixture, members: list[int]) -> list[int]:

@@ -14,6 +14,7 @@ from basis_mismatch.pursuit.results.error_bars import (
     add_remainder,
     amplitudes_of,
     background_variance,
+    matched_shifts,
     variation_as_noise,
 )
 from basis_mismatch.pursuit.results.grouping import beyond_the_count, grouped
@@ -85,6 +86,12 @@ def summarise(
     whole = mixture.holds_evident & ~np.isin(np.arange(count), list(remainders))
     if noise.is_coloured and whole.any():
         add_disagreement(mixture, whole, findings, deviations, amplitudes, radial)
+    residual, centres = (
+        mixture.misfit - sum(findings.owned.values()) - findings.drift,
+        mixture.points.copy(),
+    )
+    if kernel.is_pulse and model.sensing is None and noise.terms and problem.setup.learns_kernel:
+        centres[0] += matched_shifts(mixture, remainders, residual)
     if clock:
         reference = kernel.centre if kernel.origin is None else 0
         deviations[0] = np.hypot(deviations[0], clock.error * (mixture.points[0] - reference))
@@ -95,7 +102,7 @@ def summarise(
     ranks = (labels[:, None] == labels[order]).argmax(1) if count else order
     ranks[beyond] = -1
     points, deviations[: len(mixture.points)] = (
-        np.array([mixture.points, deviations[: len(mixture.points)]]) / numbers
+        np.array([centres, deviations[: len(mixture.points)]]) / numbers
     )
     amplitudes, spreads = scale * amplitudes, scale * np.sqrt(radial * level * doubt)
     phase_std, series = np.sqrt(angular * level * doubt), None
@@ -106,7 +113,6 @@ def summarise(
     else:
         amplitudes, spreads, phase_std = amplitudes[order], spreads[order], phase_std[order]
 
-    residual = mixture.misfit - sum(findings.owned.values()) - findings.drift
     unlisted = mixture.signal(beyond) if len(beyond) else 0.0
     unlisted += sum(
         v for own in (findings.owned, remainders) for k, v in own.items() if k in beyond

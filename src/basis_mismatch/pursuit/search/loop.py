@@ -126,11 +126,13 @@ def _holding_the_evident(start: Mixture, plain: Mixture) -> Mixture:
     """A start from the evident components, in a problem in which no term may take them.
 
     What a given count leaves out would have to pass for noise, and spoil the largest components.
-    So if more are evident, or the plain fit has more elsewhere, the search may hold more.
+    So if those are evident and the plain fit needs more, the search may hold more.
     """
     (heads, evident), given = evident_in(plain), start.problem
     count, limit = given.sparsity, given.limit
-    if count and count <= len(evident.probes) and len(plain.dominant) > count:
+    # An envelope can take the place of a line's neighbours. A pulse has no term of its own.
+    needed = len(plain.dominant) if given.model.kernel.is_wave else plain.count
+    if count and count <= len(evident.probes) and needed > count:
         limit, evident = min(limit, count + PLAIN_COUNT), evident._replace(shown=count)
         count = None
     elif count == 0:

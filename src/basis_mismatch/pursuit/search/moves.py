@@ -100,6 +100,9 @@ def add(mixture: Mixture) -> Moves:
     if problem.sparsity is None:
         if (larger := next(grow(mixture, problem.limit + 1), None)) is not None:
             yield climb(larger)
+        # Coloured noise may have taken in a component, which then pays once that is learnt again.
+        for larger in grow(mixture, count + 1, count + 1) if mixture.noise.is_coloured else ():
+            yield settle(learn(larger, quick=True))
         return
     if mixture.is_doubtful:
         for larger in grow(mixture, count + 3, count + 1):
