@@ -166,23 +166,22 @@ class Assessment(Projection):
             return np.zeros(self.count, bool)
         return self.cycles < SMOOTH_CYCLES
 
-    def _evident_shares(self, chosen: slice) -> NDArray:
-        probes = self.problem.evident.probes
-        if not (len(probes) and self.count):
+    def _evident_shares(self, chosen: NDArray) -> NDArray:
+        probes, broadest, _ = self.problem.evident
+        if not (len(probes) and (chosen := chosen & (self.cells.prod(0) <= broadest)).any()):
             return np.zeros(len(probes))
-        return (
-            probes @ self.noise.across.restored(self.signal(chosen, self.mean_amplitudes)).ravel()
-        )
+        signal = self.signal(chosen, self.mean_amplitudes)
+        return probes @ self.noise.across.restored(signal).ravel()
 
     @cached_property
     def evident_shares(self) -> NDArray:
         """How much of each evident component all components hold together."""
-        return self._evident_shares(slice(None))
+        return self._evident_shares(np.ones(self.count, bool))
 
     @cached_property
     def holds_evident(self) -> NDArray:
         """Which components hold half of an evident one or more."""
-        shares = (self._evident_shares(slice(k, k + 1)) for k in range(self.count))
+        shares = map(self._evident_shares, np.eye(self.count, dtype=bool))
         return np.array([(each > 0.5).any() for each in shares], bool)
 
     @property

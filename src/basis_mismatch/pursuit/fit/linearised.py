@@ -38,8 +38,8 @@ class Linearised:
         self._leak = self._seen @ inverse
 
     def _products(self, rows_on: Callable[[NDArray], NDArray]) -> NDArray:
-        *shape, length = self._slopes.shape
-        return rows_on(self._slopes.reshape(-1, length)).T.reshape(*shape, -1)
+        rows = self._slopes
+        return rows_on(rows.reshape(-1, rows.shape[-1])).T.reshape(*rows.shape[:2], -1)
 
     def hessian(self) -> NDArray:
         slopes, seen, leak = (

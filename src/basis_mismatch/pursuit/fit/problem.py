@@ -41,13 +41,15 @@ class Effort:
 
 class Evident(NamedTuple):
     """What no term may take. The product of each of the `probes` with the sum of all components is
-    the share that they hold of one evident component.
+    the share that they hold of one evident component. Those with a larger cell than `broadest` are
+    background, and do not count.
 
     If the caller asks for no more components than these, the search is free to use more, and so
     many are `shown`.
     """
 
     probes: NDArray = np.empty((0, 1))
+    broadest: float = np.inf
     shown: int | None = None
 
 

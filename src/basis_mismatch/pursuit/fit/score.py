@@ -36,9 +36,11 @@ def score_of(fit: Assessment) -> float:
     total = restricted_cost(fit) + prices.total(fit.sources) + fit.noise.price
     total += _LOST * np.count_nonzero(np.abs(np.log2(fit.evident_shares.clip(0.1))) > 1)
     if fit.count:
+        strengths = fit.free_loss / fit.threshold
         if fit.problem.setup.learns and fit.problem.model.kernel.shape_name and fit.smooth.any():
-            total += _DRIFT * np.count_nonzero(fit.smooth & ~fit.holds_evident)
-        total -= prices.waived((fit.free_loss / fit.threshold)[fit.heads], fit.noise.is_coloured)
+            drifts = fit.smooth & ~fit.holds_evident
+            total, strengths = total + _DRIFT * drifts.sum(), strengths * ~drifts
+        total -= prices.waived(strengths[fit.heads], not fit.noise.terms)
         total += prices.harmonics(*fit.families, fit.dof) if fit.families else 0
         total += min(fit.off_grid @ fit.off_grid, 1e8) / 2 - np.log(_position_prior(fit)).sum()
         total += prices.slowness(fit.speeds, fit.sources) / 2

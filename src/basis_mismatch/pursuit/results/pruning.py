@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from basis_mismatch.pursuit.fit.assessment import WEAK
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.refine import at_wall, refine
-from basis_mismatch.pursuit.search.evident import beside
+from basis_mismatch.pursuit.search.evident import BROADER, beside
 from basis_mismatch.pursuit.search.growth import COSTLY
 
 # A component that turns fewer times than this within the record is a trend.
@@ -18,8 +18,10 @@ _RISE = 3
 # The noise at a component is measured between so many cells from it.
 _NEIGHBOURHOOD = 1, 20
 # Under learnt terms, a component needs so many times the threshold: after a whole search, after one
-# that was cut short, and if it may be rounding error.
-_MARGINAL, _ROUNDING = (1.3, 2.0), 10.0
+# that was cut short, and if it may be rounding error or a glitch.
+_MARGINAL, _SUSPECT = (1.3, 2.0), 10.0
+# A peak is too narrow below this share of the narrowest evident one.
+_NARROW = 0.6
 # One of unknown size is left out if it has less than this share of the largest energy.
 _MINOR = 0.05
 
@@ -53,10 +55,11 @@ def _without_marginal(fit: Mixture) -> Mixture:
     setup, factors = fit.problem.setup, np.ones(fit.count)
     if fit.noise.terms:
         factors = np.where(
-            _is_below_rounding(fit), _ROUNDING, _MARGINAL[fit.problem.effort.cut_short]
+            _is_below_rounding(fit), _SUSPECT, _MARGINAL[fit.problem.effort.cut_short]
         )
     if setup.learns and setup.model.kernel.is_pulse:  # The narrowest may be two wild measurements.
         factors = np.maximum(factors, WEAK * at_wall(fit)[len(fit.points) :].any(0))
+    factors = np.maximum(factors, _SUSPECT * _is_too_narrow(fit))
     marginal = (fit.held_loss < factors * fit.threshold) & (factors > 1) & ~_is_firm(fit)
     if fit.cost > COSTLY and marginal.any():
         return refine(fit.minus(marginal), 1, 1)
@@ -77,6 +80,14 @@ def _is_below_rounding(fit: Mixture) -> NDArray | bool:
     return np.array([np.abs(fit.signal([k])).max() < 1.5 * step for k in range(fit.count)])
 
 
+def _is_too_narrow(fit: Mixture) -> NDArray | bool:
+    """Which peaks are so much narrower than all evident ones that they may be smoothed noise."""
+    model, widths = fit.problem.model, fit.cells[0]
+    if not (model.kernel.is_pulse and model.tails is None and fit.noise.is_coloured):
+        return False
+    return widths < _NARROW * min(widths[fit.holds_evident], default=0)
+
+
 def _is_firm(fit: Mixture) -> NDArray:
     """Which components are evident, or own a term and so seem weak once that is whitened away."""
     return fit.holds_evident | np.isin(np.arange(fit.count), fit.noise.owners)
@@ -93,6 +104,10 @@ def trends_in(fit: Mixture) -> NDArray:
         slow[fit.plain_energies.argmax()] = False
     trends = slow | (at_wall(fit).any(0) & fit.smooth & (kernel.is_wave or kernel.is_pulse))
     trends[noise.owners] |= fit.smooth[noise.owners]
+    if (
+        kernel.is_pulse and noise.is_coloured
+    ):  # Far broader than the peaks on it, it is baseline too.
+        trends |= fit.smooth & (fit.cells[0] > BROADER * np.median(fit.cells[0]))
     minor = fit.smooth | (fit.plain_energies < _MINOR * fit.plain_energies.max())
     trends |= (fit.free_loss < fit.level) & minor & ~_is_firm(fit)
     if kernel.onset is not None and (exponents := kernel.exponents(fit.parameters)) is not None:

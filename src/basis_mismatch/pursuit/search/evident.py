@@ -58,7 +58,8 @@ def evident_in(plain: Mixture) -> tuple[NDArray, Evident]:
         [[*signals].index(h) for h in found]
     ]
     probes = [problem.noise.transposed(dual.reshape(problem.data.shape)) for dual in duals]
-    return plain.parameters[:, found], Evident(np.reshape(probes, (len(found), problem.data.size)))
+    rows = np.reshape(probes, (len(found), problem.data.size))
+    return plain.parameters[:, found], Evident(rows, BROADER * max(widths[found], default=0))
 
 
 def common_sign(problem: Problem) -> int:
@@ -94,7 +95,8 @@ def stands_out(fit: Mixture, parameters: NDArray, signal: NDArray, rest: NDArray
     each = (signal * (signal + rest)).reshape(len(signal), -1, problem.model.width).sum((0, 2))
     weighted = (signal**2).reshape(len(signal), len(each), -1).sum((0, 2))
     is_uneven = _spread(weighted) < _SPREAD * _spread(weighted * fit.noise.samples.stated)
-    # It may be one wild measurement, or a few whose stated errors are too small.
+    is_uneven |= _spread(np.vecdot(signal, signal)) < _SPREAD * len(signal)
+    # It may be one wild measurement, a few whose stated errors are too small, or bad snapshots.
     if each.max() > each.sum() / 2 or is_uneven:
         return False
     scan, index = problem.scan, 0

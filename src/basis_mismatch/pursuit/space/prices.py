@@ -99,15 +99,15 @@ class Prices:
         price = HARMONIC * (further + np.count_nonzero(gaps[firsts] > 1)) + 2 * np.log(gaps).sum()
         return price * self.dof / dof - further * self.linear / 2 * log(ratio)
 
-    def waived(self, strengths: NDArray, coloured: bool) -> float:
+    def waived(self, strengths: NDArray, is_stated: bool) -> float:
         """What components with these multiples of the threshold need not pay.
 
         Part of each price keeps false alarms rare. A component that is clearly none gets it back,
-        or else a crowd would lose to noise as a whole. In white noise the threshold is exact, so
+        or else a crowd would lose to noise as a whole. In stated noise the threshold is exact, so
         two weaker ones get it back too. More than that is what coloured noise looks like.
         """
-        clear = np.interp(strengths, (2, 6), (0, 1)).sum()
-        if not coloured:
+        clear = np.interp(strengths, (5, 20), (0, 1)).sum()
+        if is_stated:
             clear = min(np.interp(strengths, (1, 1.75), (0, 1)).sum(), clear + 2)
         return -log(self._false_alarm) * clear
 

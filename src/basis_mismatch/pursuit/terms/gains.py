@@ -16,6 +16,7 @@ from basis_mismatch.observation.noise.roles import frozen, no_values
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.observation.sensors import TOLERANCES
 from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.refine import refine
 from basis_mismatch.pursuit.fit.score import PARAMETER
 from basis_mismatch.pursuit.space.setup import Setup
 from basis_mismatch.pursuit.terms.effects import Groups, RandomEffects, refitted
@@ -31,6 +32,8 @@ _GROUPINGS: list[Groups] = [((0, 1),), ((0,),), ((1,),), ((0,), (1,))]
 _WAVES, _VALUES_A_WAVE = 64, 16
 # A line is alone if all others have less than this share of its energy.
 _ALONE = 0.005
+# A weak component within so many cells of a line may be made by its gain.
+_SIDEBAND = 8
 
 
 def has_few_samples(setup: Setup) -> bool:
@@ -164,6 +167,17 @@ class SmoothGains(Gains):
         first, *others = fit.plain_energies[fit.dominant]
         alone = setup.can_be_coloured and setup.snapshots == 1 and sum(others) < _ALONE * first
         return [] if alone else super().starts(fit)
+
+    def absorbing(self, fit: Mixture) -> Iterator[Mixture]:
+        """The weak neighbours of all lines at once, which a shared gain makes alike."""
+        energies = fit.plain_energies
+        sidebands = ((fit.apart < _SIDEBAND) & (energies > 5 * energies[:, None])).any(1)
+        if sidebands.sum() > 1 and not sidebands.all():
+            rest = fit.minus(sidebands)
+            rest = refine(rest.under(rest.noise.uncoloured), 1, 5)
+            for _ in range(3):  # A large gain is found in steps.
+                rest = next((refine(rest.under(n), 1, 5) for n in self.propose(rest, False)), rest)
+            yield rest
 
     def imposed(self, fit: Mixture) -> Noise:
         """A drift of the phase moves every line, and cannot be seen. A random walk has the most."""
