@@ -75,7 +75,7 @@ KERNELS = {
     "decay": (lambda t, u: K.Decay(t), -1),
     "decay-response": (lambda t, u: K.Decay(t, RESPONSE, after(t, u, _STEPS - 8)), -1),
     "peak": (lambda t, u: K.Peak(t, 6 * u, 0.4), 1),
-    "peak-tailing": (lambda t, u: K.Peak(t, 6 * u, 0.4, tail=0.8), 1),
+    "peak-tailing": (lambda t, u: K.Peak(t, 4 * u, 0.4, tail=0.5), 1),
     "peak-free": (lambda t, u: K.Peak(t), 1),
     "table": (table, 1),
     "table-periodic": (lambda t, u: table(t, u, 256), 1),

@@ -87,7 +87,7 @@ def noisier(record, rng):
 
 
 @pytest.mark.parametrize("change", [scaled, in_other_units, reversed_, averaged, noisier])
-@pytest.mark.parametrize("draw", [lines, peaks, decay])
+@pytest.mark.parametrize("draw", [lines, pytest.param(peaks, marks=pytest.mark.slow), decay])
 @settings(max_examples=2)
 @given(seed=st.integers(0, 2**32))
 @example(seed=11)

@@ -25,7 +25,7 @@ BROADER = 8
 # At a distance of d cells, an imperfect component may have a skirt with this share over d².
 _SKIRT = 0.2
 # An evident component rests on at least this share of the measurements that its atom covers.
-_SPREAD = 0.15
+_SPREAD = 0.3
 # The fewest points of the scan that measure one side.
 _POINTS = 3
 # Groups that differ by less than this share of their energy are not told apart.

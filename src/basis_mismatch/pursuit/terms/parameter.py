@@ -24,8 +24,8 @@ from basis_mismatch.pursuit.terms.residuals import Residuals
 from basis_mismatch.pursuit.terms.shape import gathers
 from basis_mismatch.pursuit.terms.term import Findings
 
-# A component whose amplitude has fewer standard errors may stand in for the parameter.
-_OPEN, _MOST_ABSORBED = 4.0, 8
+# Up to so many components may stand in for the parameter, if others raise their variance so much.
+_MOST_ABSORBED, _TANGLED = 8, 2.0
 
 
 @frozen
@@ -83,11 +83,11 @@ class KernelParameter(RandomEffects):
                 yield fit.noise.plus(replace(self, values=values, spreads=spreads, groups=((0,),)))
 
     def absorbing(self, fit: Mixture) -> Iterator[Mixture]:
-        """Components that the data leave open, one after another."""
+        """Components that overlap others, the least certain first."""
         trials = [rest := fit]
         while len(trials) <= min(fit.count // 2, _MOST_ABSORBED) and not fit.noise.like(self):
-            losses = np.where(rest.inflation > 2, rest.free_loss / rest.level, np.inf)
-            if len(trials) == 1 and losses.min() > _OPEN**2:
+            losses = np.where(rest.inflation > _TANGLED, rest.free_loss, np.inf)
+            if len(trials) == 1 and np.isinf(losses.min()):
                 return
             smaller = refine(rest.minus(losses.argmin()), 1, 4)
             if not smaller.valid:
