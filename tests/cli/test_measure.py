@@ -226,8 +226,8 @@ def drifting(here):
 @pytest.mark.parametrize(("patience", "shown"), [(0, True), (1e3, False)])
 def test_only_a_long_fit_shows_its_first_answer(drifting, monkeypatch, capsys, patience, shown):
     monkeypatch.setattr(terminal, "PATIENCE_SECONDS", patience)
-    with terminal.early_answer() as preview:
-        job.run_record(Record(file="drift.csv", kernel="sinusoid"), None, None, preview)
+    with terminal.early_answer(lambda _: None) as (progress, preview):
+        job.run_record(Record(file="drift.csv", kernel="sinusoid"), None, progress, preview)
     assert bool(re.search(r"A first fit.*0\.063", capsys.readouterr().err, re.DOTALL)) == shown
 
 

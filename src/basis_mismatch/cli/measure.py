@@ -28,7 +28,7 @@ def recover(**options: Any) -> None:
     from basis_mismatch.cli.terminal import early_answer, print_result, progress_line
     from basis_mismatch.measurements.job import run_record
 
-    with progress_line() as progress, early_answer() as preview:
+    with progress_line() as line, early_answer(line) as (progress, preview):
         result = run_record(record, out, progress, preview)
     print_result(result, out)
     if result.fit.stop_reason == "unfinished":

@@ -16,6 +16,7 @@ from rich.text import Text
 
 from basis_mismatch.compiled import announcing
 from basis_mismatch.measurements.analysis import Analysis, Progress
+from basis_mismatch.measurements.job import WRITING
 from basis_mismatch.measurements.wording import (
     component_columns,
     doubts,
@@ -55,27 +56,35 @@ def progress_line() -> Iterator[Progress]:
 
 
 @contextmanager
-def early_answer() -> Iterator[Callable[[Analysis], None]]:
-    """Takes the plain fit, and shows it on standard error if the work goes on for long."""
+def early_answer(progress: Progress) -> Iterator[tuple[Progress, Callable[[Analysis], None]]]:
+    """The same `progress`, and a preview that shows the plain fit if the search goes on for long."""
     due, timers = time.monotonic() + PATIENCE_SECONDS, []
 
     def show(analysis: Analysis) -> None:
-        console = Console(stderr=True, width=_WIDTH)
-        text = "A first fit, in white noise. The search goes on; Ctrl-C keeps its best fit so far."
-        with console:
-            console.print(text)
+        with Console(stderr=True, width=_WIDTH) as console:
+            console.print(
+                "A first fit, in white noise. Ctrl-C ends the search, and keeps its best."
+            )
             _print_table(console, analysis)
 
-    def take(analysis: Analysis) -> None:
+    def preview(analysis: Analysis) -> None:
         timers.append(Timer(due - time.monotonic(), show, [analysis]))
         timers[-1].start()
 
+    def withdraw() -> None:
+        while timers:
+            timers[-1].cancel()
+            timers.pop().join()
+
+    def watched(text: str) -> None:
+        if text == WRITING:
+            withdraw()
+        progress(text)
+
     try:
-        yield take
+        yield watched, preview
     finally:
-        for timer in timers:
-            timer.cancel()
-            timer.join()
+        withdraw()
 
 
 def print_result(analysis: Analysis, out: Path | None) -> None:

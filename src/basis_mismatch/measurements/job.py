@@ -14,6 +14,7 @@ from basis_mismatch.measurements.settings import OUTPUTS, Record
 from basis_mismatch.observation.sensors import TOLERANCES
 from basis_mismatch.tables import read_metadata, vouches_for, write_csv, write_table
 
+WRITING = "Writing the report"
 # How every version has begun its table and its page.
 _BEGINNINGS = {
     ".csv": re.compile(
@@ -47,7 +48,7 @@ def run_record(
 
     from basis_mismatch.measurements.report.render import render_report
 
-    progress("Writing the report")
+    progress(WRITING)
     page = render_report(analysis)
     frame, fit = analysis.components, analysis.fit
     _check_targets(record, targets)  # A file may have come during the fit.

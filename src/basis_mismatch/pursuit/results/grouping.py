@@ -57,8 +57,8 @@ def grouped(fit: Mixture) -> Grouped:
     given = problem.sparsity is not None or problem.region.grid_std is not None
     if not (given or fit.is_exact or fit.families) and fit.count:
         fit = pruned(fit)
-        rows = _merged(fit) if setup.learns_kernel and fit.count else Grouped(fit)
-        while setup.learns and (trends := trends_in(rows.mixture)).any():
+        rows = _merged(fit) if setup.given.learns_kernel and fit.count else Grouped(fit)
+        while setup.given.learns and (trends := trends_in(rows.mixture)).any():
             rows, taken = _less(rows, trends)
             rows = rows._replace(drift=rows.drift + taken)
     return rows

@@ -87,7 +87,7 @@ def on_count(mixture: Mixture, stop_reason: str) -> Iterator[Note]:
         yield Note("cancelling", text)
     if problem.effort.cut_short:
         text = "The search was still finding better fits when it reached its limit on work"
-        yield Note("limit", f"{text}; narrow the search, or lower max_components.")
+        yield Note("limit", f"{text}; narrow the search, or fit a shorter stretch.")
     if stop_reason not in ("sparsity", "limit") or mixture.is_exact:
         return
     place, room = None, mixture.count < problem.setup.capacity
