@@ -62,9 +62,7 @@ def early_answer(progress: Progress) -> Iterator[tuple[Progress, Callable[[Analy
 
     def show(analysis: Analysis) -> None:
         with Console(stderr=True, width=_WIDTH) as console:
-            console.print(
-                "A first fit, in white noise. Ctrl-C ends the search, and keeps its best."
-            )
+            console.print("A first fit, in white noise. Ctrl-C keeps the best fit so far.")
             _print_table(console, analysis)
 
     def preview(analysis: Analysis) -> None:

@@ -12,7 +12,7 @@ from basis_mismatch.measurements.data import Axis, Measurement
 from basis_mismatch.measurements.measurement import load_measurement
 from basis_mismatch.measurements.model import Model, background_columns, build_model
 from basis_mismatch.measurements.options import flag
-from basis_mismatch.measurements.report.numbers import with_unit
+from basis_mismatch.measurements.report.numbers import counted, with_unit
 from basis_mismatch.measurements.settings import Record, listed
 from basis_mismatch.pursuit.records import Interrupted
 from basis_mismatch.pursuit.recover import recover
@@ -75,7 +75,7 @@ def analyse(
             snapshots=data.y.ndim == 2,
             positive=record.positive,
             uncorrelated=record.uncorrelated,
-            progress=lambda _, count: progress(f"Searching: {count} components so far"),
+            progress=lambda _, count: progress(f"Searching: {counted(count, 'component')} so far"),
             preview=preview and (lambda fit: preview(analysed(fit))),
         )
     except Interrupted as interrupted:

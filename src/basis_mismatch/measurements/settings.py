@@ -125,7 +125,7 @@ class Record(BaseModel):
         "for each coordinate.",
     )
     positive: Annotated[bool | None, Shown(MODEL)] = Field(
-        default=None, description="Real amplitudes are not negative. Default: only for peaks."
+        default=None, description="Real amplitudes are not negative. Default: peaks share one sign."
     )
     uncorrelated: Annotated[bool, Shown(MODEL)] = Field(
         default=False,

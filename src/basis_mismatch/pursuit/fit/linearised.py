@@ -38,7 +38,7 @@ class Linearised:
         self._leak = self._seen @ inverse
 
     def _products(self, rows_on: Callable[[NDArray], NDArray]) -> NDArray:
-        rows = self._slopes
+        rows: NDArray = self._slopes
         return rows_on(rows.reshape(-1, rows.shape[-1])).T.reshape(*rows.shape[:2], -1)
 
     def hessian(self) -> NDArray:

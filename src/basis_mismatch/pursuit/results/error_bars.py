@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.pursuit.fit.assessment import OVERLAPPING
 from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.result import Note
 from basis_mismatch.pursuit.search.evident import beside
 from basis_mismatch.pursuit.terms.term import Findings
 
@@ -19,9 +20,53 @@ _DIRECTIONS = 4
 _BESIDE = 1.5, 5
 # A pulse has another shape if this share of its energy is left, at so many times the median level.
 _MISSHAPEN, _LOCAL = 0.01, 50
+# A row is in doubt if what its atom leaves is this large beside it, in root mean square.
+_SHAPELESS = 0.5
 
 
-def amplitudes_of(mixture: Mixture) -> tuple[NDArray, NDArray, NDArray]:
+def estimates(
+    mixture: Mixture, remainders: Mapping[int, NDArray], findings: Findings, residual: NDArray
+) -> tuple[NDArray, ...]:
+    """The points, the parameters' standard errors, and what `_amplitudes` gives, with all doubts.
+
+    A note on each of the `remainders` is added to the `findings`.
+    """
+    problem, noise, model = mixture.problem, mixture.noise, mixture.problem.model
+    kernel, points = model.kernel, mixture.points.copy()
+    amplitudes, radial, angular = _amplitudes(mixture)
+    if findings.owned and not kernel.is_damped:
+        # The amplitude is then the mean over the record, which the term leaves certain.
+        variances = _amplitudes(mixture.under(noise.where(lambda term: term.owner is None)))[1:]
+        steady = copy(model)
+        steady.gains = {}
+        for k, owned in findings.owned.items():
+            atoms = steady.rows(mixture.parameters[:, [k]], 0)[0]
+            amplitudes[k] += model.complex_amplitudes(np.linalg.lstsq(atoms.T, owned)[0])
+            radial[k], angular[k] = variances[0][k], variances[1][k]
+    has_lines = kernel.can_fade and problem.setup.can_be_coloured and not kernel.is_damped
+    if has_lines and len(problem.data) == 1 and (findings.owned or model.gains or remainders):
+        radial = np.maximum(radial, _variation_as_noise(mixture))
+    # Estimated weights miss the level and the best fit, each by Akaike's 2p/N (1969).
+    doubt = 1 + 4 * findings.estimated / problem.data.size
+    deviations = mixture.deviations * np.sqrt(doubt)
+    deviations[0] = np.sqrt(deviations[0] ** 2 + findings.position_variance)
+    for k, remainder in remainders.items():
+        share = _add_remainder(mixture, k, remainder, deviations, (radial, angular), amplitudes[k])
+        text = f"is not quite one atom: {100 * share:.2g}% of it (rms) has another shape"
+        findings.notes.append(
+            Note("poor fit", f"{text}. It may sweep, or be several; try a shorter stretch.", k)
+            if share > _SHAPELESS
+            else Note("mismatch", f"{text}. Its error bars include that.", k)
+        )
+    whole = mixture.holds_evident & ~np.isin(np.arange(mixture.count), list(remainders))
+    if noise.is_coloured and whole.any():
+        _add_disagreement(mixture, whole, findings, deviations, amplitudes, radial)
+    if kernel.is_pulse and model.sensing is None and noise.terms and problem.setup.learns_kernel:
+        points[0] += _matched_shifts(mixture, remainders, residual)
+    return points, deviations, amplitudes, radial * doubt, angular * doubt
+
+
+def _amplitudes(mixture: Mixture) -> tuple[NDArray, NDArray, NDArray]:
     """The (L, T) amplitudes, and the variances of their magnitudes and phases under unit noise."""
     across, inverse = mixture.noise.across, mixture.inverse
     a = across.restored(mixture.amplitudes.T).T
@@ -80,7 +125,7 @@ def background_variance(mixture: Mixture) -> NDArray:
     return variances.reshape(-1, problem.model.width, len(problem.data)).sum(1)
 
 
-def add_disagreement(
+def _add_disagreement(
     mixture: Mixture,
     chosen: NDArray,
     findings: Findings,
@@ -103,11 +148,11 @@ def add_disagreement(
     moves = other.changes(other.free_step).reshape(deviations.shape)[:own]
     excess = np.maximum(moves**2 - 9 * deviations[:own] ** 2, 0) / 4
     deviations[:own] = np.sqrt(deviations[:own] ** 2 + excess * steady)
-    changes = (np.abs(amplitudes_of(other)[0]) - np.abs(amplitudes)) ** 2 / mixture.level
+    changes = (np.abs(_amplitudes(other)[0]) - np.abs(amplitudes)) ** 2 / mixture.level
     radial += np.maximum(changes - 9 * radial, 0) * chosen[:, None]
 
 
-def add_remainder(
+def _add_remainder(
     mixture: Mixture,
     index: int,
     remainder: NDArray,
@@ -129,7 +174,7 @@ def add_remainder(
     return float(np.sqrt(share))
 
 
-def variation_as_noise(mixture: Mixture) -> NDArray:
+def _variation_as_noise(mixture: Mixture) -> NDArray:
     """The variance (L, 1) of each evident amplitude if its changes were noise beside the line.
 
     One record cannot tell the two apart, but for a steady swell or drift.
@@ -152,7 +197,7 @@ def variation_as_noise(mixture: Mixture) -> NDArray:
     return variances / mixture.level
 
 
-def matched_shifts(mixture: Mixture, remainders: Mapping[int, NDArray], rest: NDArray) -> NDArray:
+def _matched_shifts(mixture: Mixture, remainders: Mapping[int, NDArray], rest: NDArray) -> NDArray:
     """How far a matched filter puts each evident pulse of another shape from the learnt fit.
 
     What that fit leaves (`rest`) right at a pulse belongs to the pulse, and is no noise to weigh

@@ -91,11 +91,9 @@ def _merged(fit: Mixture) -> Grouped:
     remainders: dict[int, NDArray] = {}
     for cluster in _clusters(fit):
         members = [k for k in cluster if kept[k] and k not in remainders]
-        if (
-            len(members) < 2
-            or members[0] != cluster[0]
-            or not (rows := _as_one(fit, members)).valid
-        ):
+        if len(members) < 2 or members[0] != cluster[0]:
+            continue
+        if not (rows := _as_one(fit, members)).valid:
             continue
         if not _is_one(fit, members, rows):
             if not (fit.free_loss[_major(fit, members)] < fit.level).any():

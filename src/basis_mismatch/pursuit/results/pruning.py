@@ -41,9 +41,8 @@ def _above_their_noise(fit: Mixture) -> Mixture:
         gains = problem.gains(fit.residual)[: track.size]
         usual = np.median(gains[track.usable])
         levels = np.array([np.median(gains[ring]) if len(ring) else usual for ring in rings])
-        low = (
-            (fit.held_loss < fit.threshold * levels / usual) & (levels > 2 * usual) & ~_is_firm(fit)
-        )
+        is_hump = levels > 2 * usual
+        low = is_hump & (fit.held_loss < fit.threshold * levels / usual) & ~_is_firm(fit)
         if not low.any():
             break
         fit, rings = fit.minus(low), list(compress(rings, ~low))
@@ -104,9 +103,8 @@ def trends_in(fit: Mixture) -> NDArray:
         slow[fit.plain_energies.argmax()] = False
     trends = slow | (at_wall(fit).any(0) & fit.smooth & (kernel.is_wave or kernel.is_pulse))
     trends[noise.owners] |= fit.smooth[noise.owners]
-    if (
-        kernel.is_pulse and noise.is_coloured
-    ):  # Far broader than the peaks on it, it is baseline too.
+    # A peak that is far broader than those on it is baseline too.
+    if kernel.is_pulse and noise.is_coloured:
         trends |= fit.smooth & (fit.cells[0] > BROADER * np.median(fit.cells[0]))
     minor = fit.smooth | (fit.plain_energies < _MINOR * fit.plain_energies.max())
     trends |= (fit.free_loss < fit.level) & minor & ~_is_firm(fit)

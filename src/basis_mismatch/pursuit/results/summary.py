@@ -1,7 +1,5 @@
 """From a finished search to its result, in the caller's units."""
 
-from copy import copy
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,20 +8,13 @@ from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.result import Note, Recovery, Spectrum
 from basis_mismatch.pursuit.results import judgement, notes
 from basis_mismatch.pursuit.results.error_bars import (
-    add_disagreement,
-    add_remainder,
-    amplitudes_of,
     background_variance,
-    matched_shifts,
-    variation_as_noise,
+    estimates,
 )
 from basis_mismatch.pursuit.results.grouping import beyond_the_count, grouped
 from basis_mismatch.pursuit.search.onset import Onset
 from basis_mismatch.pursuit.space.region import plain
 from basis_mismatch.pursuit.terms.term import DRIFT, Findings
-
-# A row is in doubt if what its atom leaves is this large beside it, in root mean square.
-_MISSHAPEN = 0.5
 
 
 def summarise(
@@ -49,7 +40,6 @@ def summarise(
         level = max(mixture.rss / mixture.dof, problem.setup.least_level)
     to_variance = (scale / model.unit) ** 2 * model.width
 
-    amplitudes, radial, angular = amplitudes_of(mixture)
     findings = Findings(
         model.amplified(np.ones(len(kernel.samples))),
         np.zeros(kernel.samples.shape if kernel.movable > 1 else len(kernel.samples)),
@@ -57,41 +47,11 @@ def summarise(
     # What a component owns is no part of a baseline, so it is described first.
     for term in sorted(noise.kinds, key=lambda term: term.owner is None):
         term.describe(mixture, findings)
-    if findings.owned and not kernel.is_damped:
-        # The amplitude is then the mean over the record, which the term leaves certain.
-        variances = amplitudes_of(mixture.under(noise.where(lambda term: term.owner is None)))[1:]
-        steady = copy(model)
-        steady.gains = {}
-        for k, owned in findings.owned.items():
-            atoms = steady.rows(mixture.parameters[:, [k]], 0)[0]
-            amplitudes[k] += model.complex_amplitudes(np.linalg.lstsq(atoms.T, owned)[0])
-            radial[k], angular[k] = variances[0][k], variances[1][k]
-    is_steady = not (findings.owned or model.gains or remainders)
-    has_lines = kernel.can_fade and problem.setup.can_be_coloured and not kernel.is_damped
-    if has_lines and len(problem.data) == 1 and not is_steady:
-        radial = np.maximum(radial, variation_as_noise(mixture))
-    # Estimated weights miss the level and the best fit, each by Akaike's 2p/N (1969).
-    doubt = 1 + 4 * findings.estimated / problem.data.size
-    deviations = mixture.deviations * np.sqrt(doubt)
-    deviations[0] = np.sqrt(deviations[0] ** 2 + findings.position_variance)
-    for k, remainder in remainders.items():
-        share = add_remainder(mixture, k, remainder, deviations, (radial, angular), amplitudes[k])
-        text = f"is not quite one atom: {100 * share:.2g}% of it (rms) has another shape"
-        findings.notes.append(
-            Note("poor fit", f"{text}. It may sweep, or be several; try a shorter stretch.", k)
-            if share > _MISSHAPEN
-            else Note("mismatch", f"{text}. Its error bars include that.", k)
-        )
-    findings.notes += [DRIFT] * bool(np.ndim(trends))
-    whole = mixture.holds_evident & ~np.isin(np.arange(count), list(remainders))
-    if noise.is_coloured and whole.any():
-        add_disagreement(mixture, whole, findings, deviations, amplitudes, radial)
-    residual, centres = (
-        mixture.misfit - sum(findings.owned.values()) - findings.drift,
-        mixture.points.copy(),
+    residual = mixture.misfit - sum(findings.owned.values()) - findings.drift
+    centres, deviations, amplitudes, radial, angular = estimates(
+        mixture, remainders, findings, residual
     )
-    if kernel.is_pulse and model.sensing is None and noise.terms and problem.setup.learns_kernel:
-        centres[0] += matched_shifts(mixture, remainders, residual)
+    findings.notes += [DRIFT] * bool(np.ndim(trends))
     if clock:
         reference = kernel.centre if kernel.origin is None else 0
         deviations[0] = np.hypot(deviations[0], clock.error * (mixture.points[0] - reference))
@@ -104,8 +64,8 @@ def summarise(
     points, deviations[: len(mixture.points)] = (
         np.array([centres, deviations[: len(mixture.points)]]) / numbers
     )
-    amplitudes, spreads = scale * amplitudes, scale * np.sqrt(radial * level * doubt)
-    phase_std, series = np.sqrt(angular * level * doubt), None
+    amplitudes, spreads = scale * amplitudes, scale * np.sqrt(radial * level)
+    phase_std, series = np.sqrt(angular * level), None
     if mixture.families:
         series, amplitudes, spreads, phase_std = _by_family(
             ranks, numbers, amplitudes, spreads, phase_std
