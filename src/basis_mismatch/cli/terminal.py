@@ -57,7 +57,7 @@ def progress_line() -> Iterator[Progress]:
 
 @contextmanager
 def early_answer(progress: Progress) -> Iterator[tuple[Progress, Callable[[Analysis], None]]]:
-    """The same `progress`, and a preview that shows the plain fit if the search goes on for long."""
+    """The same `progress`, and a preview that shows the plain fit if the search goes on."""
     due, timers = time.monotonic() + PATIENCE_SECONDS, []
 
     def show(analysis: Analysis) -> None:
