@@ -88,10 +88,71 @@ def test_recover_as_an_own_estimator_scores_as_the_built_in_one(config, name):
 def test_coefficients_on_a_grid_score_as_the_built_in_solver_does():
     write("def f(H, y, sparsity):\n    x = bm.omp(H, y, sparsity)\n    H[:] = 0\n    return x")
     names = ["mine.py:f", "omp", "bice-mine.py:f", "bice-omp"]
-    summary, _ = run(scene(estimators=names, sweep={"options.oversampling": [1, 3]}))
+    sources, sweep = {"positions": [0.125, 0.465]}, {"options.oversampling": [1, 3]}
+    summary, _ = run(scene(estimators=names, sources=sources, sweep=sweep))
     errors = summary["rmse"].to_numpy().reshape(2, 2, 2)
     np.testing.assert_array_equal(errors[:, 0], errors[:, 1])
     assert errors[1, 0, 1] < errors[0, 0, 1] / 2 < errors[0, 0, 0] / 4
+
+
+def test_a_tone_on_a_bin_is_on_the_grid_and_one_between_bins_is_not():
+    names = ["omp", "cosamp", {"name": "omp", "oversampling": 3}]
+    on, off = (
+        run(scene(estimators=names, snr_db=80, sources={"positions": [position]}))[0]["nmse"]
+        for position in (0.1, 0.125)
+    )
+    assert (on < 1e-7).all()
+    # The nearest bin holds 1/(N·sin(π/2N))² of a tone that is half a bin off.
+    assert off[:2].tolist() == pytest.approx([1 - (20 * np.sin(np.pi / 40)) ** -2] * 2, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        *({"name": name, "samples": 16} for name in ("tone", "delay", "line-array", "decay")),
+        {"name": "tone", "samples": 16, "range": [0.03, 0.31]},
+        {"name": "product", "factors": [{"name": "tone", "samples": 6}] * 2},
+    ],
+)
+def test_a_finer_grid_contains_the_coarser_ones(kernel):
+    write(
+        "def f(y, grid):\n    np.save(f'{len(grid):04}.npy', grid.reshape(len(grid), -1))\n"
+        "    return bm.Components([])"
+    )
+    sweep = {"options.oversampling": [1, 2, 4]}
+    run(scene(kernel=kernel, sources={"count": 1}, estimators=OWN, sweep=sweep, trials=1))
+    first, second, third = map(np.load, sorted(Path().glob("*.npy")))
+    for coarse, fine in (first, second), (second, third):
+        assert np.abs(coarse[:, None] - fine).max(2).min(1).max() < 1e-12
+
+
+def test_many_guesses_do_no_better_than_one():
+    write(
+        "def many(y): return bm.Components(np.linspace(-0.5, 0.5, 2000), np.ones(2000))\n"
+        "def one(y): return bm.Components([-0.5], [1])"
+    )
+    names = ["mine.py:many", "mine.py:one"]
+    many, one = run(scene(estimators=names, sources={"count": 1}, trials=40))[0].itertuples()
+    assert many.rmse == one.rmse == pytest.approx(12**-0.5, abs=3 * one.rmse_stderr)
+    assert run(scene(estimators=names[:1]))[0]["resolution_rate"].tolist() == [0]
+
+
+def test_more_positions_than_measurements_need_amplitudes():
+    write("def f(y): return bm.Components(np.linspace(-0.5, 0.4, 21))")
+    with pytest.raises(ValueError, match=r"21 positions.*20 measurements need amplitudes"):
+        run(scene(estimators=OWN))
+
+
+def test_an_own_measure_sees_the_same_estimate_as_ours():
+    write(
+        "def misfit(estimate, kernel, positions, amplitudes):\n"
+        "    truth = kernel.atoms(positions) @ amplitudes\n"
+        "    error = kernel.atoms(estimate.positions) @ estimate.amplitudes - truth\n"
+        "    return np.vdot(error, error).real / np.vdot(truth, truth).real"
+    )
+    names = ["omp", "bp", "lasso", "bice-lasso", "esprit"]
+    summary, _ = run(scene(estimators=names, measures=["mine.py:misfit"]))
+    np.testing.assert_allclose(summary["misfit"], summary["nmse"], rtol=1e-9)
 
 
 def test_dense_coefficients_count_by_their_peaks():

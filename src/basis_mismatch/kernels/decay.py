@@ -117,7 +117,10 @@ class Decay(Kernel):
         return [np.geomspace(low, high, 2 * size + 1)[1::2] - self.resolution]
 
     def _grid(self, oversampling: int) -> NDArray:
-        return self.lattice(self.ranges, self.shape, oversampling)[0]
+        middles = self.lattice(self.ranges, self.shape, 1)[0] + self.resolution
+        step = np.ptp(np.log(self.ranges + self.resolution)) / len(middles)
+        offsets = (np.arange(oversampling) - oversampling // 2) / oversampling
+        return np.outer(middles, np.exp(step * offsets)).ravel() - self.resolution
 
 
 def _without_dark_counts(response: NDArray) -> NDArray:

@@ -15,13 +15,14 @@ from basis_mismatch.studies.trials.returned import Recovered, described, numeric
 _NINETY_FIVE = 1.959964
 
 
-def measures(trial: Trial, estimate: Recovered, rebuilt: np.ndarray) -> dict[str, Any]:
-    """The measures that apply to a trial, whose estimated signal (M, T) is `rebuilt`.
+def measures(trial: Trial, estimate: Recovered, whole: Recovered) -> dict[str, Any]:
+    """The measures that apply to a trial. On a grid, `estimate` has the peaks of the `whole`.
 
-    Sources and estimates are paired one to one, so that the sum of their squared distances in
-    cells is least. A source without a partner has the error of a guess: in each coordinate, the
-    variance of a uniform law on the range. It is detected if its partner is within half a cell in
-    every coordinate, and any other estimate is a false alarm.
+    Sources and the strongest estimates, as many as there are sources, are paired one to one, so
+    that the sum of their squared distances in cells is least. A source without a partner has the
+    error of a guess: in each coordinate, the variance of a uniform law on the range. For detection
+    all estimates are paired. A source is detected if its partner is within half a cell in every
+    coordinate, and any other estimate is a false alarm.
     """
     kernel, truth, found = trial.kernel, trial.positions, estimate.positions
     scores: dict[str, Any] = {"failed": estimate.failed, "count_rate": len(found) == len(truth)}
@@ -31,14 +32,20 @@ def measures(trial: Trial, estimate: Recovered, rebuilt: np.ndarray) -> dict[str
     cells = kernel.units(kernel.parameters(truth.T, kernel.shape))[: kernel.dimensions].T[:, None]
     gaps = np.abs(wrapped(found - truth[:, None], periods))
     distances = ((gaps / cells) ** 2).sum(axis=-1)
-    sources, partners = linear_sum_assignment(np.minimum(distances, 1e100))
+    pairs = linear_sum_assignment(distances := np.minimum(distances, 1e100))
+    detected = (gaps[pairs] <= cells[pairs[0], 0] / 2).all(axis=1).sum()
+    strongest = np.argsort(-np.linalg.norm(estimate.amplitudes, axis=1), kind="stable")[
+        : len(truth)
+    ]
+    sources, partners = linear_sum_assignment(distances[:, strongest])
+    partners = strongest[partners]
     errors = gaps[sources, partners]
     missed = len(truth) - len(sources)
     squares = (errors**2).sum(axis=0) + missed * np.ptp(trial.ranges, axis=1) ** 2 / 12
-    detected = (errors <= cells[sources, 0] / 2).all(axis=1).sum()
     scores |= dict(zip(trial.scene.units, np.sqrt(squares / len(truth)), strict=True))
     scores |= {"detection_rate": detected / len(truth), "false_alarms": len(found) - detected}
     if energy := np.sum(np.abs(trial.clean) ** 2):
+        rebuilt = trial.signal(whole.atoms, whole.amplitudes)
         scores["nmse"] = np.sum(np.abs(rebuilt - trial.clean) ** 2) / energy
     if len(truth) > 1:
         apart = ((wrapped(truth - truth[:, None], periods) / cells) ** 2).sum(axis=-1)

@@ -106,21 +106,21 @@ def run_block(
     """The measures and the run time of an estimator, each as (points, trials)."""
 
     def score(trial: Trial) -> dict[str, Any]:
-        estimate, rebuilt, seconds = _estimate(trial, settings)
-        own = {n: own_measure(trial, estimate, n, f) for n, f in settings["measures"].items()}
-        return measures(trial, estimate, rebuilt) | own | {"seconds": seconds}
+        estimate, whole, seconds = _estimate(trial, settings)
+        own = {n: own_measure(trial, whole, n, f) for n, f in settings["measures"].items()}
+        return measures(trial, estimate, whole) | own | {"seconds": seconds}
 
     return score_block(scenes, block, files, score)
 
 
-def _estimate(trial: Trial, settings: dict[str, Any]) -> tuple[Recovered, np.ndarray, float]:
-    """The components, the signal (M, T) that the estimator found, and the seconds that it took."""
+def _estimate(trial: Trial, settings: dict[str, Any]) -> tuple[Recovered, Recovered, float]:
+    """The components that stand for sources, all that the estimator found, and its seconds."""
     scene, T = trial.scene, trial.scene.snapshots
     options = {name: scene.options[name] for name in settings["swept"]} | settings["options"]
     known = Known(trial, int(options.get("oversampling", 1)))
     nothing = Recovered.unsolved(trial.kernel, T)
     if known.sparsity == 0:
-        return replace(nothing, failed=False), 0 * trial.clean, np.nan
+        return replace(nothing, failed=False), nothing, np.nan
     if not settings["takes_oversampling"]:
         options.pop("oversampling", None)
     function = load(located((T > 1 and settings["joint"]) or settings["function"], trial.files))
@@ -134,21 +134,22 @@ def _estimate(trial: Trial, settings: dict[str, Any]) -> tuple[Recovered, np.nda
         if settings["bice"]:
             raise ValueError("returns positions, so BiCE has nothing to correct")
         estimate = read_components(result, trial.kernel, trial.sensing, trial.y, trial.where)
-        return estimate, trial.signal(estimate.atoms, estimate.amplitudes), seconds
+        return estimate, estimate, seconds
     x = read_coefficients(result, len(known.grid), T, trial.where)
     if not np.isfinite(x).all():
-        return nothing, 0 * trial.clean, seconds
+        return nothing, nothing, seconds
     atoms, used = _atoms(known.axis), np.flatnonzero(x.any(axis=1))
     peaks = _peaks(np.linalg.norm(x, axis=1), known.axis, known.sparsity)
     failed = not np.all(getattr(result, "solved", True))
     points = known.grid[peaks].reshape(-1, scene.dimensions)
     estimate = Recovered(points, x[peaks], atoms[:, peaks], failed=failed)
     if not (settings["bice"] and len(peaks)):
-        return estimate, trial.signal(atoms[:, used], x[used]), seconds
+        points = known.grid[used].reshape(-1, scene.dimensions)
+        return estimate, Recovered(points, x[used], atoms[:, used]), seconds
     start = time.perf_counter()
     estimate = _corrected(load(settings["bice"]), trial, known, peaks, estimate)
     seconds += time.perf_counter() - start
-    return estimate, trial.signal(estimate.atoms, estimate.amplitudes), seconds
+    return estimate, estimate, seconds
 
 
 def _peaks(sizes: np.ndarray, axis: Grid, count: int | None) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A study's kernel and its grid."""
 
 import json
+from copy import copy
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from basis_mismatch.studies.trials.loading import call, load, located
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """A kernel with a lattice of K positions, each in the middle of its cell.
+    """A kernel with a lattice of K positions, each with its cell.
 
     `grid` and the widths of its `cells` are (K,), or (K, D) with the last coordinate running
     fastest. They cover the (D, 2) `ranges`. `gain` scales Ψ so that an atom has unit energy, which
@@ -65,14 +66,14 @@ def make_axis(description: dict[str, Any], lattice: list[int], files: dict[str, 
 
 
 def kernel_grid(description: dict[str, Any], oversampling: int, files: dict[str, str]) -> Grid:
-    """That kernel with a grid of `oversampling` points to each of its own cells."""
-    return make_axis(description, kernel_lattice(description, oversampling, files), files)
+    """That kernel with its own grid, which contains any whose `oversampling` divides this one."""
+    return _own_axis(_located(description, files), oversampling)
 
 
 def kernel_lattice(
     description: dict[str, Any], oversampling: int, files: dict[str, str]
 ) -> list[int]:
-    """The points of that grid along each coordinate."""
+    """About the points of that grid along each coordinate."""
     kernel, ranges = make_kernel(description, files)
     return [int(size) for size in kernel.lattice_sizes(ranges, kernel.shape, oversampling)]
 
@@ -129,7 +130,38 @@ def _read(reference: str) -> np.ndarray:
 def _axis(description: str, lattice: tuple[int, ...]) -> Grid:
     kernel, ranges = _kernel(description)
     owners = [each for each in kernel.factors or [kernel] for _ in each.coordinates]
-    axes = [_divided(*each) for each in zip(owners, ranges, lattice, strict=True)]
+    return _crossed(kernel, ranges, list(map(_divided, owners, ranges, lattice)))
+
+
+@cache
+def _own_axis(description: str, oversampling: int) -> Grid:
+    kernel, ranges = _kernel(description)
+    factors = kernel.factors or [kernel]
+    parts = np.split(ranges, np.cumsum([each.dimensions for each in factors])[:-1])
+    each = zip(factors, parts, strict=True)
+    axes = [axis for factor, part in each for axis in _own_points(factor, part, oversampling)]
+    cells = [
+        np.gradient(a) if len(a) > 1 else np.ptp(r) + 0 * a
+        for a, r in zip(axes, ranges, strict=True)
+    ]
+    return _crossed(kernel, ranges, list(zip(axes, cells, strict=True)))
+
+
+def _own_points(kernel: Kernel, ranges: np.ndarray, oversampling: int) -> list[np.ndarray]:
+    """Along each coordinate. With several, the middles of the cells are subdivided."""
+    if kernel.dimensions == 1:
+        kernel = copy(kernel)
+        kernel.limits = tuple(ranges[0])
+        return [kernel.grid(oversampling)]
+    middles = kernel.lattice(ranges, kernel.shape, 1)
+    offsets = (np.arange(oversampling) - oversampling // 2) / oversampling
+    steps = np.ptp(ranges, axis=1) / list(map(len, middles))
+    return [np.add.outer(a, step * offsets).ravel() for a, step in zip(middles, steps, strict=True)]
+
+
+def _crossed(kernel: Kernel, ranges: np.ndarray, axes: list[tuple[np.ndarray, np.ndarray]]) -> Grid:
+    """The grid with these points and widths of cells along each coordinate."""
+    lattice = [len(points) for points, _ in axes]
     grid, cells = (kernel.positions(lattice_points(list(part))) for part in zip(*axes, strict=True))
     middle = np.ravel_multi_index([size // 2 for size in lattice], lattice)
     energy = np.sum(np.abs(kernel.atoms(grid[[middle]])) ** 2) / (2 if kernel.real_part else 1)

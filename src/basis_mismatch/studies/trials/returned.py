@@ -62,6 +62,11 @@ def read_components(
     }
     atoms = (kernel.sharing(shared) if shared else kernel).atoms(positions, shapes)
     if amplitudes is None:
+        if len(positions) > len(y):
+            raise ValueError(
+                f"returned {len(positions):,} positions on {where}; more than the {len(y):,} "
+                "measurements need amplitudes of their own"
+            )
         A = atoms if sensing is None else sensing @ atoms
         if kernel.real_part:
             real, imaginary = np.split(np.linalg.lstsq(np.hstack([A.real, -A.imag]), y)[0], 2)
