@@ -61,7 +61,8 @@ def _on_components(fits: Fits, counted: bool, limit: int) -> Iterator[NDArray]:
         if hidden[fits.count].any():
             yield hidden[fits.count] & (_predictable(fits, limit) if setup.is_regular else True)
     if setup.learns and setup.can_be_coloured:
-        turns = fits.points - region.periods * np.rint(fits.points / (region.periods + 1e-300))
+        period = region.periods[0]
+        turns = fits.points - period * np.rint(fits.points / (period or np.inf))
         slow = used & (np.abs(turns) * model.kernel.span < SMOOTH_CYCLES)
         yield slow.sum(1) >= (SLOW_TONES if model.is_complex else 1)
     if setup.learns_kernel and setup.can_be_coloured and setup.snapshots == 1:
