@@ -124,6 +124,7 @@ def test_more_samples_lose_no_pulse(size):
     assert_allclose(fit.positions, [20, 50, 80], atol=0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pole", [0.9, 1.0])
 def test_red_noise_has_nothing_evident(pole):
     noise = lfilter([1], [1, -pole], np.random.default_rng(1).normal(size=(400, 12)), axis=0)

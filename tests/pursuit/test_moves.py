@@ -29,6 +29,7 @@ def all_right(draw, indices):
     return all(scenes.compared(record, scenes.fitted(record))[:2] == (0, 0) for record in records)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("move", loop.MOVES, ids=lambda move: move.__name__)
 def test_a_move_of_the_loop_is_needed(move, monkeypatch):
     assert all_right(*NEEDED_BY[move.__name__])

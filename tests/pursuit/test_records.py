@@ -236,6 +236,7 @@ def test_azimuths_of_a_dummy_head_between_those_of_its_table(record_property):
     assert np.mean(fit.count == 1) >= 0.9 and np.sqrt(np.mean(errors**2)) < 0.3 and covered > 0.9
 
 
+@pytest.mark.slow
 def test_the_highest_peaks_of_a_radar_frame(record_property):
     axis = K.Tone(np.arange(128) / 128)
     fit = bm.recover(np.load(DATA / "radar/simple_frame_1.npy"), K.Product(axis, axis))

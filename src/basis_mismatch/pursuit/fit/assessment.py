@@ -178,6 +178,11 @@ class Assessment(Projection):
         """How much of each evident component all components hold together."""
         return self._evident_shares(np.ones(self.count, bool))
 
+    @property
+    def lost(self) -> int:
+        """The number of evident components of which it holds less than half, or more than twice."""
+        return int(np.count_nonzero(np.abs(np.log2(self.evident_shares.clip(0.1))) > 1))
+
     @cached_property
     def holds_evident(self) -> NDArray:
         """Which components hold half of an evident one or more."""

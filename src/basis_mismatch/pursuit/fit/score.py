@@ -34,7 +34,7 @@ def score_of(fit: Assessment) -> float:
     """
     prices = fit.problem.prices
     total = restricted_cost(fit) + prices.total(fit.sources) + fit.noise.price
-    total += _LOST * np.count_nonzero(np.abs(np.log2(fit.evident_shares.clip(0.1))) > 1)
+    total += _LOST * fit.lost
     if fit.count:
         strengths = fit.free_loss / fit.threshold
         if fit.problem.setup.learns and fit.problem.model.kernel.shape_name and fit.smooth.any():

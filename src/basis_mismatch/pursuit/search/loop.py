@@ -58,6 +58,8 @@ def explored(start: Mixture) -> Mixture:
     plain_problem, found = plain.problem, plain.parameters
     del plain, taken  # Their atoms may be large.
     best, is_small = _learnt(start)
+    if best.lost:  # The work ran out before the search had it back.
+        best = lowest(best, learn(Mixture(problem, found), quick=True))
     # Coloured noise can hold the place of components that the plain fit has at the wrong aliases.
     if is_small and best.count < found.shape[1] < PLAIN_COUNT and problem.sparsity is None:
         other = improved(Mixture(plain_problem, found))

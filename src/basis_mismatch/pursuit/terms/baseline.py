@@ -42,8 +42,9 @@ class Baseline(Smooth):
             yield cls(carriers=carriers, variances=np.ones(len(carriers)), leads=leads)
 
     def rates(self, model: Observation) -> tuple[float, float]:
-        """Complex data have no offset unless one is asked for, and a constant is a component."""
-        mimics = model.is_complex and "offset" not in model.background_names
+        """Without an offset, a constant is a complex component, or the slowest decay."""
+        is_slow = model.is_complex or (model.kernel.is_damped and not model.kernel.is_wave)
+        mimics = is_slow and "offset" not in model.background_names
         return NARROWEST if mimics else SLOWEST, super().rates(model)[1]
 
     def neighbours(self, noise: Noise) -> list[Smooth]:
