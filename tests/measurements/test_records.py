@@ -68,8 +68,8 @@ def test_a_tenth_of_the_microstrip_line(tmp_path, seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("seed", "limit"), [(0, "--max-components 16"), (1, "")])
-def test_a_quarter_of_the_aspirin_signal(tmp_path, seed, limit):
+@pytest.mark.parametrize("seed", range(2))
+def test_a_quarter_of_the_aspirin_signal(tmp_path, seed):
     from nmrglue import bruker
 
     with zipfile.ZipFile(measured("nmr/aspirin-1h.zip")) as archive:
@@ -77,7 +77,7 @@ def test_a_quarter_of_the_aspirin_signal(tmp_path, seed, limit):
     signal = bruker.remove_digital_filter(*bruker.read(str(tmp_path / "1")))
     rows = subset(4096, 0.25, seed)
     np.savez(tmp_path / "a.npz", time_s=rows / 4789.272, signal=signal[rows])
-    table = recovered(tmp_path / "a.npz", f"--kernel tone --free-damping {limit}", tmp_path)
+    table = recovered(tmp_path / "a.npz", "--kernel tone --free-damping", tmp_path)
     methyl = table.amplitude[(table.position + 1562.6).abs() < 1]
     proton = table.amplitude[(table.position + 130).abs() < 20]
     assert len(methyl) == 1
