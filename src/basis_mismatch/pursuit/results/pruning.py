@@ -28,6 +28,8 @@ _MINOR = 0.05
 
 def pruned(fit: Mixture) -> Mixture:
     """The fit without the components that learnt noise leaves too doubtful to list."""
+    if fit.problem.model.tails is not None:  # The noise of counts is known.
+        return fit
     return _without_marginal(_above_their_noise(fit) if fit.problem.effort.is_short else fit)
 
 

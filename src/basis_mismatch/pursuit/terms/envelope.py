@@ -188,6 +188,12 @@ class Envelope(Smooth):
                 owner = int(line - np.less(near, line).sum())
                 noise = self._refitted(rest, [p for p in rest.noise.like(self) if p.owner == owner])
                 yield refine(rest.under(self._added(rest, noise, [owner], 1)), 1, 5)
+        # A filter may hold one line's wander. So may a shared gain, which envelopes then undo.
+        if fit.noise.effects if fit.noise.owners else fit.noise.filters:
+            rest = fit.under(fit.noise.uncoloured)
+            if (noise := self._added(rest, rest.noise, dominant[:1], 0.2)) is not rest.noise:
+                rest = refine(rest.under(noise), 1, 5)
+                yield refine(rest.under(self._refitted(rest, rest.noise.like(self))))
         # Where all lines are split alike, or a filter holds their envelopes, no one merge pays.
         minor = fit.inflation > OVERLAPPING
         minor[dominant] = False
