@@ -139,3 +139,35 @@ def test_a_long_record_of_pink_noise_has_few_lines():
     spectra = np.fft.rfft(rng.normal(size=(12, 4 * size))) / np.arange(1, 2 * size + 2) ** 0.5
     fit = bm.recover(np.fft.irfft(spectra)[:, :size].T, K.Sinusoid(np.arange(size)))
     assert fit.count.sum() <= 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 2, 4, 5])
+def test_noise_between_sensors_that_no_formula_fits_is_no_source(seed):
+    """Each sensor's own noise has its own level, and then leaks into the next sensors."""
+    rng, kernel = np.random.default_rng(seed), K.LineArray(np.arange(12) / 2)
+
+    def normal(*shape):
+        return rng.normal(size=(*shape, 2)) @ [1, 1j]
+
+    noise = lfilter([0.8], [1, -0.6], normal(12, 300) * 10 ** rng.uniform(-0.5, 0.3, (12, 1)), 0)
+    y = kernel.atoms([12.0]) * (1 + 0.05 * normal(12, 1)) @ normal(1, 300) + 0.1 * noise
+    fit = bm.recover(y, kernel, snapshots=True)
+    assert fit.count == 1
+    assert abs(fit.positions[0] - 12) < min(4 * fit.position_std[0], 2)
+
+
+def test_a_given_count_keeps_slow_lines_from_the_baseline():
+    rng, frequencies = np.random.default_rng(37), np.array([31.3, 1.1, 3.6])
+    t = np.sort(rng.uniform(0, 1, 150))
+    y = np.cos(TAU * np.outer(t, frequencies) + rng.uniform(0, 6, 3)) @ [3, 1.5, 0.7]
+    fit = bm.recover(y + rng.normal(size=150), K.Sinusoid(t), sparsity=3)
+    assert_allclose(fit.positions, frequencies, atol=0.5)
+
+
+def test_a_spur_at_half_the_sampling_rate_is_no_reason_to_widen_the_search():
+    y = np.cos(0.3 * X) + 0.2 * (-1) ** X + 0.05 * np.random.default_rng(0).normal(size=len(X))
+    fit = bm.recover(y, K.Sinusoid(X))
+    assert_allclose(fit.positions, [0.3 / TAU, 0.5], atol=0.3 / len(X))
+    assert "nyquist" in [note.kind for note in fit.notes]
+    assert fit.verdict == "sound"

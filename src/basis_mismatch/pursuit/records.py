@@ -171,16 +171,19 @@ class Records:
         so_far: list[Mixture] = []
 
         def result(
-            best: Mixture, clock: Clock | None = None, onset: Onset | None = None, why: str = ""
+            best: Mixture,
+            clock: Clock | None = None,
+            onset: Onset | None = None,
+            why: str = "",
+            has_spectrum: bool = alone,
         ) -> Recovery:
-            has_spectrum = alone and why is not _FIRST
             found = summarise(best, clock, onset, scale, snapshots, has_spectrum, why)
             return restored(found, faults, best, x, scale) if faults else found
 
         def keep(best: Mixture) -> None:
             is_first, so_far[:] = not so_far, [best]
             if is_first and self._request.preview:
-                self._request.preview(result(best, why=_FIRST))
+                self._request.preview(result(best, why=_FIRST, has_spectrum=False))
 
         try:
             found = self._fitted(index, start, faults, keep if alone else None)

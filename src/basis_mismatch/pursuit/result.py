@@ -18,7 +18,7 @@ class Note:
         kind: A reason for doubt: "alias", "cancelling", "edge", "weak", "incomplete", "limit" or
             "poor fit". Or something that was learnt and that the error bars include: "coloured
             noise", "drift", "mismatch", "envelope", "outlier", "scatter", "dead", "clipped",
-            "step" or "clock".
+            "step", "clock" or "nyquist".
         text: One sentence for the user.
         component: The index of the component that it concerns, or None.
         position: The alias, or the position of what the fit leaves out, or None. With several

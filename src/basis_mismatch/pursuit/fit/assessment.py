@@ -111,9 +111,13 @@ class Assessment(Projection):
 
     @cached_property
     def cancelling(self) -> NDArray:
-        """Which of those are also of unknown size, since others or the background undo them."""
-        huge = self.huge
-        if not huge.any():
+        """Which of those are also of unknown size, since others or the background undo them.
+
+        Noise that grows with the amplitudes leaves none of them huge, so there all are judged.
+        """
+        if self.noise.across.log_stretch:
+            return self.free_loss < _UNSURE**2 * self.level
+        if not (huge := self.huge).any():
             return huge
         # However many standard errors it has, one of them must not exceed the data.
         needed = np.maximum(_UNSURE**2, self.energies / (self.problem.energy + 1e-300))

@@ -15,6 +15,8 @@ FORBIDDEN = 1e9
 _LOST = FORBIDDEN / 10
 # A free shape lets a smooth component imitate any drift, with fewer parameters than a baseline has.
 _DRIFT = 3 * PARAMETER
+# What does not count, for each value in a principal component of so many times the noise.
+_DOUBTED = (1, 3, 10, 30), (0, 1.5, 1.5, 0)
 # The chance, beforehand, that a further component is a harmonic of the strongest.
 _HARMONIC = 0.1
 
@@ -28,6 +30,7 @@ def score_of(fit: Assessment) -> float:
     - −log of the priors on the positions: near a grid, and near the kernel's own range or at a
       harmonic; and the `slowness` of those where atoms hardly change;
     - a price for each smooth component of free shape that is not evident, as it may be a drift;
+    - with snapshots, a price for each weak component that may be an error of a learnt colour;
     - a price beyond any gain for each evident component that is lost or doubled;
     - `FORBIDDEN` for each component that cancels or is part of another's term;
     - for each whose amplitude must not be negative and is, all that it explains.
@@ -41,6 +44,8 @@ def score_of(fit: Assessment) -> float:
             drifts = fit.smooth & ~fit.holds_evident
             total, strengths = total + _DRIFT * drifts.sum(), strengths * ~drifts
         total -= prices.waived(strengths[fit.heads], not fit.noise.terms)
+        if len(fit.problem.data) > 1 and (fit.noise.filters or fit.noise.across.log_stretch):
+            total += _colour_price(fit)
         total += prices.harmonics(*fit.families, fit.dof) if fit.families else 0
         total += min(fit.off_grid @ fit.off_grid, 1e8) / 2 - np.log(_position_prior(fit)).sum()
         total += prices.slowness(fit.speeds, fit.sources) / 2
@@ -70,6 +75,19 @@ def restricted_cost(fit: Assessment) -> float:
         information[np.diag_indices(size)] += 1
         twice += np.linalg.slogdet(information)[1]
     return twice / 2
+
+
+def _colour_price(fit: Assessment) -> float:
+    """Many snapshots make any error of the colour's formula significant, however small it is.
+
+    So what a principal component of the signal gains does not count until it is well above the
+    noise. A source and its echo make one, so neither pays.
+    """
+    snapshots = len(fit.problem.data)
+    amplitudes = fit.noise.across.stretched(fit.amplitudes.T).T
+    energies = np.linalg.eigvals(fit.gram @ amplitudes @ amplitudes.T).real
+    ratios = np.maximum(energies / (snapshots * fit.level), 1)
+    return (snapshots - 1) / 2 * float(np.interp(ratios, *_DOUBTED).sum())
 
 
 def _position_prior(fit: Assessment) -> NDArray:

@@ -58,13 +58,24 @@ def on_components(mixture: Mixture, ranks: NDArray) -> Iterator[Note]:
     for parameter, index in np.argwhere(at_wall(mixture) & mixture.heads):
         name = [*names, kernel.shape_name][parameter]
         text = f"has its {name} at the end of the range, and may lie beyond"
-        yield about(index, "edge", f"{text}; widen the search" if parameter < len(names) else text)
+        if not parameter and _is_at_half_the_rate(mixture, index):
+            text = "is at half the sampling rate, as from converters that take turns"
+            yield about(index, "nyquist", f"{text}; the samples show only its cosine part")
+        else:
+            yield about(index, "edge", text + "; widen the search" * int(parameter < len(names)))
     for index in np.flatnonzero(mixture.held_back | mixture.cancelling).tolist():
         text = "is large only because others, or the background, cancel it; its size is unknown"
         yield about(index, "cancelling", text)
     if problem.sparsity and mixture.count and not mixture.is_exact:
         for index in np.flatnonzero(mixture.held_loss < mixture.threshold).tolist():
             yield on_weak(mixture.points[:, index], int(ranks[index]))
+
+
+def _is_at_half_the_rate(mixture: Mixture, index: int) -> bool:
+    """Beyond that, a real wave on regular samples has only mirror images."""
+    kernel = mixture.problem.model.kernel
+    is_folded = kernel.is_wave and kernel.real_part and kernel.on_lattice
+    return is_folded and abs(mixture.points[0, index] - 0.5 / kernel.step) < kernel.resolution / 2
 
 
 def on_weak(point: NDArray, rank: int) -> Note:

@@ -10,6 +10,7 @@ from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.refine import at_wall, refine
 from basis_mismatch.pursuit.search.evident import BROADER, beside
 from basis_mismatch.pursuit.search.growth import COSTLY
+from basis_mismatch.pursuit.search.learning import learn
 
 # A component that turns fewer times than this within the record is a trend.
 _TREND_CYCLES = 0.9
@@ -65,6 +66,11 @@ def _without_marginal(fit: Mixture) -> Mixture:
     if fit.cost > COSTLY and marginal.any():
         return refine(fit.minus(marginal), 1, 1)
     margins = np.broadcast_to((factors - 1) * fit.threshold / fit.level / 2, fit.count)
+    # The terms were fitted to suit them, so they first go together, and the terms are learnt again.
+    if marginal.sum() > 1:
+        rest = learn(refine(fit.minus(marginal)), quick=True)
+        if rest.score < fit.score + margins[marginal].sum():
+            return refine(rest, 1e-6)
     rest = fit
     for k in np.flatnonzero(marginal)[::-1]:
         if (other := rest.minus(k)).score < rest.score + margins[k]:

@@ -9,7 +9,7 @@ from basis_mismatch.pursuit.fit.assessment import OVERLAPPING
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import BUDGET
 from basis_mismatch.pursuit.fit.refine import refine
-from basis_mismatch.pursuit.fit.score import FORBIDDEN
+from basis_mismatch.pursuit.fit.score import FORBIDDEN, PARAMETER
 from basis_mismatch.pursuit.search.series import missing_harmonics, tied
 from basis_mismatch.pursuit.space.prices import HARMONIC
 
@@ -27,13 +27,20 @@ def lowest(*mixtures: Mixture) -> Mixture:
 
 
 def rank(mixture: Mixture) -> float:
-    """The score, raised if the number of components is not allowed."""
+    """The score, raised if the number of components is not allowed.
+
+    A given count says that the components are there. So where a colour and clear components fit
+    about equally, the colour must not take them, and leave the count to insignificant ones.
+    """
     problem = mixture.problem
     if problem.sparsity is None:
         return mixture.score + FORBIDDEN * max(mixture.count - problem.limit, 0)
     missing = 0 if mixture.is_exact else max(problem.sparsity - mixture.count, 0)
     # It is better to return too few components than some that cancel.
-    return mixture.score + FORBIDDEN * (max(mixture.count - problem.sparsity, 0) + missing / 1e3)
+    price = FORBIDDEN * (max(mixture.count - problem.sparsity, 0) + missing / 1e3)
+    if mixture.valid and mixture.noise.is_coloured:
+        price += PARAMETER * np.count_nonzero(mixture.free_loss < mixture.threshold)
+    return mixture.score + price
 
 
 def grow(mixture: Mixture, most: int, least: int = 0) -> Iterator[Mixture]:

@@ -62,10 +62,13 @@ def explored(start: Mixture) -> Mixture:
         best = lowest(best, learn(Mixture(problem, found), quick=True))
     # Coloured noise can hold the place of components that the plain fit has at the wrong aliases.
     if is_small and best.count < found.shape[1] < PLAIN_COUNT and problem.sparsity is None:
-        other = improved(Mixture(plain_problem, found))
-        other = learn(Mixture(problem.under(other.noise), other.parameters))
+        other = learn(_adopted(problem, improved(Mixture(plain_problem, found))))
         best = lowest(best, improved(other)) if moves.may_win(other, best) else best
     return best
+
+
+def _adopted(problem: Problem, other: Mixture) -> Mixture:
+    return Mixture(problem.under(other.noise), other.parameters)
 
 
 def _learnt(start: Mixture) -> tuple[Mixture, bool]:
@@ -81,17 +84,14 @@ def _learnt(start: Mixture) -> tuple[Mixture, bool]:
         other.evident = problem.evident
         return _climbed(Mixture(other.under(problem.noise), start.parameters))
 
-    def adopted(other: Mixture) -> Mixture:
-        return Mixture(problem.under(other.noise), other.parameters)
-
     if first.noise.has_mismatch and not problem.effort.is_short:
-        first = lowest(first, adopted(exact()))
+        first = lowest(first, _adopted(problem, exact()))
     best = improved(first)
     if best.noise.has_mismatch and is_small:
         other = exact()
         # Further components that explain far less than the error does are not worth improving.
         if other.count <= best.count + 1 or moves.may_win(other, best):
-            best = lowest(best, adopted(improved(other)))
+            best = lowest(best, _adopted(problem, improved(other)))
     return best, is_small
 
 
@@ -171,15 +171,19 @@ def polished(best: Mixture) -> Mixture:
     for blank in blanks(setup) * (1 + setup.known_errors.any()):
         if (noise := blank.imposed(best)) is not best.noise:
             other = refine(best.under(noise))
-            best = other if other.valid else best
+            best = other if _is_no_worse(other, best) else best
     # A large fit is costly, so fewer digits do there too.
     rough = setup.region.grid_std is not None or best.cost > COSTLY
     steps = int(np.clip(BUDGET / 3 / (1 + best.cost), 3, 60))
     final = non_negative(refine(best, ROUGH if rough else 1e-12, steps))
-    best = best if final.forbidden.sum() > best.forbidden.sum() else final
+    best = final if _is_no_worse(final, best) else best
     for term in best.noise.kinds:
         best = term.finished(best)
     return best
+
+
+def _is_no_worse(other: Mixture, mixture: Mixture) -> bool:
+    return other.valid and other.forbidden.sum() <= mixture.forbidden.sum()
 
 
 def _climbed(start: Mixture) -> Mixture:
