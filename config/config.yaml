@@ -275,6 +275,43 @@ studies:
         A fit that ignores the errors levels off where the theory puts it. The refined pursuit
         learns them, and follows the hybrid bound.
 
+  coupling:
+    kernel: {name: line-array, samples: 12}
+    sources: {positions: [-20, 10]}
+    snapshots: 50
+    mismatch: {model: coupling, options: {strength: 0.2}}
+    sweep: {snr_db: [0, 10, 20, 30, 40, 50]}
+    estimators:
+      - {name: refined-pursuit, trials: 20}
+      - {name: refined-pursuit, label: plain fit, options: {mismatch: none, noise: white}}
+      - root-music
+    bounds: [mismatched-error, joint-crb]
+    trials: 100
+    seed: 1
+    figure:
+      title: Sensors that pick up their neighbours
+      caption: >-
+        A fit that ignores the coupling levels off where the misspecified bound puts it. The refined
+        pursuit learns the coupling, and passes below that floor.
+
+  dft-offset:
+    kernel: {name: tone, samples: 64, step: 0.015625, unit: bins}
+    sources: {positions: [0]}
+    snr_db: 40
+    sweep: {sources.positions.0: [0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5]}
+    estimators: [omp, bp, {name: omp, oversampling: 4}, bice-omp, refined-pursuit]
+    bounds: [joint-crb]
+    trials: 50
+    seed: 1
+    figure:
+      title: A tone that leaves its DFT bin (Chi et al., 2011)
+      show: nmse
+      x_label: Offset from the bin (bins)
+      caption: >-
+        On the bin, every method reaches the noise. Off it, one atom misses up to 60% of the tone, and
+        a grid four times as fine only moves the problem. Basis pursuit rebuilds the signal by
+        using every bin. The refined pursuit stays at the bound.
+
   channel:
     kernel:
       name: product

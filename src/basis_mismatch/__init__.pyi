@@ -23,4 +23,7 @@ from .solvers.nomp import nomp as nomp
 from .solvers.omp import omp as omp
 from .solvers.root_music import root_music as root_music
 from .solvers.sparse_bayesian import sparse_bayesian as sparse_bayesian
+from .studies.replay import StoredTrial as StoredTrial
+from .studies.replay import load_trial as load_trial
+from .studies.scoring.differences import paired_difference as paired_difference
 from .tables import read_metadata as read_metadata

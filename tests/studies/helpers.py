@@ -45,10 +45,7 @@ def paths(job):
     """A job's inputs and outputs, as its rule would hand them over."""
     folder = Path("results", job.name)
     if job.rule == "aggregate":
-        blocks = WORK / "blocks"
-        blocks.write_text("\n".join(str(WORK / known) for known in job.settings["blocks"].values()))
-        tables = {name: folder / f"{name}.parquet" for name in ("summary", "trials", "timings")}
-        return {"blocks": blocks, "csv": folder / "summary.csv", **tables}
+        return {"points": WORK / job.settings["points"], "blocks": _list(job), "folder": folder}
     if job.rule == "figures":
         pictures = {kind: folder / f"figure.{kind}" for kind in ("png", "pdf")}
         return {"summary": folder / "summary.parquet", "tex": folder / "summary.tex", **pictures}
@@ -57,10 +54,17 @@ def paths(job):
     if job.rule == "claims":
         return {kind: Path(f"results/claims.{kind}") for kind in ("parquet", "md", "html")}
     points = {"points": WORK / job.settings["points"]} if "points" in job.settings else {}
-    earlier = {rule: WORK / known for rule, (known,) in job.after.items()}
-    if "scene" in job.settings:
-        earlier = {"dictionary": Path(), "mismatch": Path()}
+    earlier = {rule: WORK / known[0] for rule, known in job.after.items()}
+    if job.rule == "score":
+        earlier = {rule: path for rule, path in earlier.items() if rule not in ("solve", "correct")}
+        earlier["estimates"] = _list(job, "solve", "correct")
     return {**points, **earlier, "out": WORK / job.hash}
+
+
+def _list(job, *rules):
+    jobs = [known for rule in rules or job.after for known in job.after.get(rule, [])]
+    (WORK / "inputs").write_text("\n".join(str(WORK / known) for known in jobs))
+    return WORK / "inputs"
 
 
 def rows(table, series):

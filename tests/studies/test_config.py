@@ -13,7 +13,7 @@ from basis_mismatch.studies.config.catalogue import BOUNDS
 from basis_mismatch.studies.config.model import Study
 from basis_mismatch.studies.config.reading import read_config
 from basis_mismatch.studies.config.schema import schema
-from basis_mismatch.studies.trials import formulas
+from basis_mismatch.studies.grids import bounds as formulas
 from basis_mismatch.workflow.planning import make_plan
 
 UNSTRUCTURED = {"model": "unstructured", "variance": 1e-4}

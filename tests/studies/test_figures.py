@@ -146,9 +146,13 @@ def test_decibels_square_an_rmse_and_leave_other_measures_alone():
     np.testing.assert_allclose([band.min(), band.max()], 10 * np.log10([0.008, 1.2]))
 
 
-def test_a_skipped_point_is_marked_and_a_bound_without_values_is_not_listed():
+def test_a_skipped_point_is_marked_and_a_bound_without_values_is_reported():
     figure = rendered(*scene({"snapshots": [0, 1, 2]}, bounds=["joint-crb"], show="nmse"))
-    assert legend(figure) == ["esprit", "Skipped: impossible"]
+    assert legend(figure) == [
+        "esprit",
+        "joint-crb (not shown: it has no such value)",
+        "Skipped: impossible",
+    ]
     assert list(figure.axes[0].lines[-1].get_xdata()) == [0]
     assert figure.axes[0].get_xlim()[0] < 0
 

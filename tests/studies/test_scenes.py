@@ -1,5 +1,6 @@
 """A scene's draws and measures, the user's functions in it, and what it refuses."""
 
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 import pytest
 from studies.helpers import ROOT, rows, run, small
 
-from basis_mismatch.studies.scenes.summary import SceneSummary
+from basis_mismatch.studies.scoring.summary import Column, Summary
 from basis_mismatch.studies.trials import progress
 from basis_mismatch.tables import read_metadata
 from basis_mismatch.workflow import planning
@@ -213,11 +214,12 @@ def test_blocks_and_other_points_leave_a_trial_as_it_was(monkeypatch):
 def test_standard_errors_are_those_of_the_trials_that_have_a_value():
     values = np.random.default_rng(0).random((1, 9))
     values[0, 3] = np.nan
-    summary = SceneSummary(1, 9, ["rmse", "nmse"], ["rmse"])
-    for part in np.split(values, [4], axis=1):
-        summary.add(None, None, {"rmse": part, "nmse": part, "failed": part > 2})
+    summary = Summary([Column.named("rmse", True, True), Column.named("nmse")], 1, 9, BytesIO())
+    for trials in np.split(np.arange(9), [4]):
+        summary.add(0, trials, trials, {"rmse": values[:, trials], "nmse": values[:, trials]})
     found, kept = summary.columns(), pd.Series(values[0]).dropna()
     assert found["nmse_stderr"] == pytest.approx(kept.sem())
+    assert found["rmse_median"] == kept.median()
     assert found["rmse"] == pytest.approx((kept**2).mean() ** 0.5)
     assert found["rmse_stderr"] == pytest.approx((kept**2).sem() / (2 * found["rmse"]))
 
@@ -267,7 +269,8 @@ def test_the_released_study_keeps_its_draws():
     settings = read_metadata(path)["settings"]
     _, trials = run({"studies": {settings.pop("name"): settings}})
     same = trials["series"] != "refined-pursuit"  # whose answers below its threshold may change
-    pd.testing.assert_frame_equal(trials[same], pd.read_parquet(path)[same], rtol=1e-5, atol=0)
+    released = pd.read_parquet(path)[same]
+    pd.testing.assert_frame_equal(trials[same][list(released)], released, rtol=1e-5, atol=0)
 
 
 def test_a_point_is_skipped_for_the_study_or_for_one_estimator():
@@ -355,11 +358,9 @@ def test_a_wrong_scene_is_refused_in_the_plan(changes, message):
     "changes",
     [
         {"snapshots": 2},
-        {"mismatch": "sensors"},
         {"estimators": ["root-music"]},
         {"estimators": [{"name": "omp", "oversampling": 2}]},
         {"bounds": ["stochastic-crb"]},
-        {"measures": ["mine.py:f"]},
     ],
     ids=str,
 )

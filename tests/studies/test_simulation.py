@@ -6,7 +6,7 @@ import pytest
 from studies.helpers import rows, run, small
 
 import basis_mismatch as bm
-from basis_mismatch.studies.trials.statistics import standard_error
+from basis_mismatch.studies.scoring.summary import mean_and_error
 
 PLAIN = {"kernel": None, "mismatch": None}
 
@@ -150,7 +150,7 @@ def test_standard_errors_are_taken_across_realisations():
     groups = np.arange(400) % 50
     values = rng.standard_normal(50)[groups] + 0.1 * rng.standard_normal(400)
     expected = pd.Series(values).groupby(groups).mean().sem()
-    assert standard_error(values, groups) == pytest.approx(expected)
+    assert mean_and_error(values, groups)[1] == pytest.approx(expected)
     assert expected > 2 * pd.Series(values).sem()
 
 

@@ -7,7 +7,7 @@ rule correct:
         mismatch=session.made_by("mismatch"),
         solve=session.made_by("solve"),
     output:
-        scores="results/.work/correct/{hash}.npz",
+        estimates="results/.work/correct/{hash}.npz",
     log:
         "results/.work/correct/{hash}.log",
     priority: session.priority
@@ -22,4 +22,4 @@ rule correct:
     shell:
         "{params.execute:q} {input.spec:q} points={input.points:q}"
         " dictionary={input.dictionary:q} mismatch={input.mismatch:q} solve={input.solve:q}"
-        " out={output.scores:q} > {log:q} 2>&1"
+        " out={output.estimates:q} > {log:q} 2>&1"

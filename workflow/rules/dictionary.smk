@@ -1,5 +1,5 @@
 rule dictionary:
-    """Draw the sensing matrices of one block of trials."""
+    """Draw the sensing matrices of one block of trials, and read the user's arrays."""
     input:
         spec=session.spec,
     output:

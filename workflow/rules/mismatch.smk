@@ -1,5 +1,5 @@
 rule mismatch:
-    """Draw the errors in the dictionaries of one block of trials."""
+    """Draw the errors in the dictionaries, or the true atoms, of one block of trials."""
     input:
         spec=session.spec,
     output:

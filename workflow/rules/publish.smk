@@ -18,6 +18,7 @@ rule publish_aggregate:
         csv=update("results/{name}/summary.csv"),
         trials=update("results/{name}/trials.parquet"),
         timings=update("results/{name}/timings.parquet"),
+        estimates=update("results/{name}/estimates.npz"),
         stamp=update("results/{name}/.aggregate.stamp"),
     log:
         "results/.work/publish/aggregate-{name}.log",

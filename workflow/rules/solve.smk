@@ -1,12 +1,12 @@
 rule solve:
     """Run one estimator on one block of trials, at every point of the sweep."""
     input:
-        spec=session.spec,  # from the plan: the estimator, its options and the block
-        points=session.points,  # from the plan: the settings at each point of the sweep
+        spec=session.spec,  # from the plan: the estimator and the block
+        points=session.points,  # from the plan: the settings and options at each point of the sweep
         dictionary=session.made_by("dictionary"),
         mismatch=session.made_by("mismatch"),
     output:
-        scores="results/.work/solve/{hash}.npz",
+        estimates="results/.work/solve/{hash}.npz",
     log:
         "results/.work/solve/{hash}.log",
     priority: session.priority
@@ -21,4 +21,4 @@ rule solve:
     shell:
         "{params.execute:q} {input.spec:q} points={input.points:q}"
         " dictionary={input.dictionary:q} mismatch={input.mismatch:q}"
-        " out={output.scores:q} > {log:q} 2>&1"
+        " out={output.estimates:q} > {log:q} 2>&1"

@@ -24,6 +24,7 @@ from .joint import JointBound as JointBound
 from .joint import joint_crb as joint_crb
 from .mismatched import MismatchedError as MismatchedError
 from .mismatched import mismatched_error as mismatched_error
+from .misspecified import misspecified_crb as misspecified_crb
 from .moments import generalized_gaussian_moment as generalized_gaussian_moment
 from .moments import (
     generalized_gaussian_moment_as_printed as generalized_gaussian_moment_as_printed,

@@ -64,6 +64,12 @@ class Array(Curved):
         phases = 2 * np.pi * (self.samples - self.centre) / self.wavelength
         return np.pad(phases, [(0, 0), (0, 3 - phases.shape[1])])
 
+    def paths(self, positions: ArrayLike) -> NDArray:
+        """How much nearer than `origin` each sensor is to each far source, (M, P)."""
+        azimuth, elevation = np.radians(self.points("positions", positions))
+        towards = np.cos(elevation) * [np.cos(azimuth), np.sin(azimuth), np.tan(elevation)]
+        return self._phases @ towards * self.wavelength / (2 * np.pi)
+
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
         (cos_az, cos_el), (sin_az, sin_el) = (f(np.radians(positions.T)) for f in (np.cos, np.sin))
         towards = [

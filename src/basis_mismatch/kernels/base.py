@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
 from basis_mismatch.kernels.geometry import lattice_points, metric
+from basis_mismatch.kernels.grids import nested
 from basis_mismatch.kernels.sampling import real_vector, spacing
 
 _BLOCK_ENTRIES = 2**18
@@ -185,18 +186,25 @@ class Kernel(ABC):
         return rows[1:].swapaxes(1, 2) if several else rows[order].T
 
     def grid(self, oversampling: int = 1) -> NDArray:
-        """Positions across `limits`, with `oversampling` of them to a cell."""
+        """Positions across `limits`, with `oversampling` of them to a cell.
+
+        They include those of any grid whose `oversampling` divides this one.
+        """
         if not isinstance(oversampling, int | np.integer) or oversampling < 1:
             raise ValueError(f"oversampling must be a positive integer, not {oversampling!r}")
         return self._grid(oversampling)
 
     def _grid(self, oversampling: int) -> NDArray:
+        return self.positions(lattice_points(self._grid_axes(oversampling)))
+
+    def _grid_axes(self, oversampling: int) -> list[NDArray]:
         if self.dimensions > 1:
-            return lattice_points(self.lattice(self.ranges, self.shape, oversampling)).T
+            each = zip(self.ranges, self.lattice_sizes(self.ranges, self.shape, 1), strict=True)
+            return [low + (high - low) * nested(int(n), oversampling) for (low, high), n in each]
         step = self.resolution / oversampling
         anchor = self._grid_anchor()
         first, end = np.ceil((np.array(self.limits) - anchor) / step - 1e-3)
-        return anchor + step * np.arange(first, max(end, first + 1))
+        return [anchor + step * np.arange(first, max(end, first + 1))]
 
     def _grid_anchor(self) -> float:
         """A position that the default grid passes through."""
@@ -331,6 +339,10 @@ class Kernel(ABC):
     def metric(self, parameters: NDArray) -> NDArray:
         """The squared turn of unit atoms, as a form in the parameters: (P, free, free)."""
         return metric(self.jacobian(parameters))
+
+    def speeds(self, parameters: NDArray) -> NDArray:
+        """How far unit atoms turn per unit of each parameter, (free, P)."""
+        return np.sqrt(np.abs(self.metric(parameters).diagonal(0, 1, 2))).T
 
     def lattice_sizes(self, ranges: NDArray, shape: float, per_cell: int) -> NDArray:
         """How many points `lattice` has along each coordinate."""

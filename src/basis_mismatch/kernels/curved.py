@@ -1,13 +1,30 @@
 """What kernels share whose cells differ from place to place."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.geometry import ARC_PER_CELL, spread_points
+from basis_mismatch.kernels.grids import Arc
 
 
-class Curved(Kernel):
+class Uneven(Kernel):
+    """Its grid has even steps, but along a coordinate on which they would jump over some atoms."""
+
+    @cached_property
+    def _arcs(self) -> list[Arc]:
+        return [Arc(self.speeds, self.ranges, axis) for axis in range(self.dimensions)]
+
+    def _grid_axes(self, oversampling: int) -> list[NDArray]:
+        each = zip(
+            self._arcs, np.ravel(self.resolution), super()._grid_axes(oversampling), strict=True
+        )
+        return [arc.points(oversampling) if arc.outruns(step) else even for arc, step, even in each]
+
+
+class Curved(Uneven):
     """A cell is the move that turns an atom as far as one bin turns a tone."""
 
     def _measure(self) -> None:
@@ -17,7 +34,5 @@ class Curved(Kernel):
         self.resolution = cells if self.dimensions > 1 else float(cells[0])
 
     def _cells_at(self, parameters: NDArray) -> NDArray:
-        speeds = np.sqrt(np.abs(self.metric(parameters).diagonal(0, 1, 2))).T
-        return ARC_PER_CELL / np.maximum(
-            speeds, 2 * ARC_PER_CELL / np.ptp(self.ranges, axis=1)[:, None]
-        )
+        least = 2 * ARC_PER_CELL / np.ptp(self.ranges, axis=1)[:, None]
+        return ARC_PER_CELL / np.maximum(self.speeds(parameters), least)

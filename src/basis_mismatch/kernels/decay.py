@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel, Shared
 from basis_mismatch.kernels.entry import KernelEntry, KernelOption
+from basis_mismatch.kernels.grids import nested
 from basis_mismatch.kernels.sampling import real_vector, spacing
 
 # The most steps of the response from its start to the end of the record.
@@ -117,10 +118,9 @@ class Decay(Kernel):
         return [np.geomspace(low, high, 2 * size + 1)[1::2] - self.resolution]
 
     def _grid(self, oversampling: int) -> NDArray:
-        middles = self.lattice(self.ranges, self.shape, 1)[0] + self.resolution
-        step = np.ptp(np.log(self.ranges + self.resolution)) / len(middles)
-        offsets = (np.arange(oversampling) - oversampling // 2) / oversampling
-        return np.outer(middles, np.exp(step * offsets)).ravel() - self.resolution
+        low, high = self.ranges[0] + self.resolution
+        shares = nested(int(self.lattice_sizes(self.ranges, self.shape, 1)[0]), oversampling)
+        return low * (high / low) ** shares - self.resolution
 
 
 def _without_dark_counts(response: NDArray) -> NDArray:

@@ -49,6 +49,10 @@ class LineArray(Kernel):
         sines = np.sin(np.radians(position)) + np.r_[-lobes, lobes]
         return np.degrees(np.arcsin(np.sort(sines[np.abs(sines) <= 1])))
 
+    def paths(self, positions: ArrayLike) -> NDArray:
+        """How much nearer than `origin` each sensor is to each far source, (M, P)."""
+        return np.outer(self.samples - self.centre, np.sin(np.radians(positions)))
+
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
         angles = np.radians(positions)[:, None]
         degree = np.pi / 180

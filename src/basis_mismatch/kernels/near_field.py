@@ -1,5 +1,8 @@
 """A spherical wave from a source near the sensors."""
 
+from functools import cached_property
+from math import prod
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -7,10 +10,12 @@ from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.curved import Curved
 from basis_mismatch.kernels.entry import KernelEntry, KernelOption
+from basis_mismatch.kernels.polar import PolarGrid
 from basis_mismatch.kernels.sampling import intervals, places, positive
 
 # No distance counts as less than this many wavelengths, so that a range may hold a sensor.
 _NEAREST = 1e-3
+_WASTEFUL = 4
 
 
 class NearField(Curved):
@@ -47,6 +52,19 @@ class NearField(Curved):
         box = np.repeat(self._known[:, None], 2, axis=1)
         box[self._free] = limits
         return NearField(self.samples, self.wavelength, box)
+
+    @cached_property
+    def _polar(self) -> PolarGrid | None:
+        """A polar grid, where a lattice along the coordinates has many times as many points."""
+        if self.dimensions == 1:
+            return None
+        centre = np.pad(self.centre, (0, 3 - self.movable))[self._free]
+        polar = PolarGrid(self.metric, self.ranges, centre)
+        lattice = prod(map(len, self._grid_axes(1)))
+        return polar if _WASTEFUL * polar.points(1).shape[1] < lattice else None
+
+    def _grid(self, oversampling: int) -> NDArray:
+        return self._polar.points(oversampling).T if self._polar else super()._grid(oversampling)
 
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
         sources = np.tile(self._known, (len(positions), 1))

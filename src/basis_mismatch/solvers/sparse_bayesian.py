@@ -1,15 +1,13 @@
 """Sparse Bayesian learning for snapshots that share their positions."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.ndimage import maximum_filter
 from scipy.special import betaincinv
 
 from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.solvers.components import Components
+from basis_mismatch.solvers.off_grid.peaks import Peaks
 from basis_mismatch.solvers.off_grid.record import Observed, check_setting, probability, whole
 
 _MOST_ENTRIES = 2**25
@@ -31,6 +29,7 @@ def sparse_bayesian(
     sensing: ArrayLike | None = None,
     oversampling: int = 4,
     *,
+    grid: ArrayLike | None = None,
     false_alarm: float = 0.01,
     tolerance: float = 1e-3,
     max_iterations: int = 500,
@@ -53,13 +52,14 @@ def sparse_bayesian(
             the residual by more than noise would, by an F test.
         sensing: A matrix (N, M) applied to the kernel's M samples.
         oversampling: The grid points in a cell.
+        grid: Positions to use in place of the kernel's grid.
         false_alarm: At most about this share of records of pure noise pass that test.
         tolerance: Stop once γ changes by less than this share of its sum.
         max_iterations: Or after this many updates.
     """
     record = Observed(y, kernel, sparsity, sensing)
-    check(kernel, sensing is not None, record.snapshots)
-    points = kernel.points("grid", kernel.grid(oversampling))
+    check_setting(kernel, record.snapshots)
+    points = kernel.points("grid", kernel.grid(oversampling) if grid is None else grid)
     N, K, parts, given = record.size, points.shape[1], record.parts, record.sparsity
     _check_size(max(N, len(kernel.samples)), K)
     if given is not None and given > K:
@@ -76,7 +76,7 @@ def sparse_bayesian(
         return record.components(points[:, :0])
 
     H, root = record.columns(points)[0], record.root / np.linalg.norm(record.root)
-    ranked = _peak_ranking(points, np.isfinite(record.periods))
+    on_grid, atoms = Peaks(points, np.isfinite(record.periods)), H[:, ::parts]
     norms = np.linalg.norm(H.reshape(N, K, parts), axis=(0, 2))
     H = H / np.where(norms > 0, norms, 1).repeat(parts)
     # It starts from the beamformer's spectrum, with a tenth of the power as noise.
@@ -84,7 +84,8 @@ def sparse_bayesian(
     powers, noise = powers / (powers.sum() or 1), 0.1 / N
     for _ in range(max_iterations):
         previous, powers = powers, updated_powers(H, root, powers, noise)
-        peaks = ranked(powers)
+        peaks, order = on_grid.highest(powers, atoms, given or most), np.argsort(-powers)
+        peaks = np.r_[peaks, order[~np.isin(order, peaks)]]
         basis = np.linalg.qr(H.reshape(N, K, parts)[:, peaks[:most]].reshape(N, -1))[0]
         taken = (np.abs(basis.conj().T @ root) ** 2).sum(1).reshape(-1, parts).sum(1)
         left = (1 - np.r_[0, taken.cumsum()]).clip(_LEAST_NOISE)
@@ -104,19 +105,6 @@ def updated_powers(H: NDArray, root: NDArray, powers: NDArray, noise: float) -> 
     observed = (np.abs(filters @ root) ** 2).reshape(K, -1).sum(1)
     expected = (filters * H.T).real.reshape(K, -1).sum(1)
     return powers * np.sqrt(observed / np.where(expected > 0, expected, np.inf))
-
-
-def _peak_ranking(points: NDArray, periodic: NDArray) -> Callable[[NDArray], NDArray]:
-    """What orders the (D, K) points of a lattice by their values: the peaks, then all others."""
-    index = tuple(np.unique(axis, return_inverse=True)[1] for axis in points)
-    table = np.zeros([each.max() + 1 for each in index])
-    modes = ["wrap" if each else "nearest" for each in periodic]
-
-    def ranked(values: NDArray) -> NDArray:
-        table[index] = values
-        return np.lexsort([-values, values < maximum_filter(table, 3, mode=modes)[index]])
-
-    return ranked
 
 
 def _check_size(samples: int, points: int) -> None:

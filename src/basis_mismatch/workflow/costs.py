@@ -1,79 +1,147 @@
-"""What a job will take, estimated from above from the size of its problem."""
+"""What a job will take, estimated from the size of its problem."""
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
+from basis_mismatch.solvers.off_grid.subspace import default_window
+from basis_mismatch.studies.config.catalogue import Solver
+from basis_mismatch.studies.config.outline import Outline
 from basis_mismatch.studies.scenes.scene import Scene
-from basis_mismatch.studies.trials.batches import MOST_LEVELS
-from basis_mismatch.studies.trials.point import Block, Point
+from basis_mismatch.studies.trials.batch import levels_at_once
+from basis_mismatch.studies.trials.block import Block
+from basis_mismatch.studies.trials.grid import grid_size
+from basis_mismatch.studies.trials.mismatch import is_own
 
-# An interpreter with the libraries loaded, while numba compiles.
-BASE_MB = 700
+# An interpreter with the libraries loaded, and what numba adds while it compiles a solver.
+BASE_MB, _COMPILER = 200, 2e8
 _SECONDS_A_FLOP = 2e-9
 _SECONDS_A_CALL = 2e-3
 _SECONDS_A_SOURCE = 0.1
+# A result is in the work folder, and twice in the study's while it is replaced.
+_COPIES = 3
 
 
 @dataclass(frozen=True)
 class Cost:
-    """Peak memory in MB, and run time in minutes."""
+    """Peak memory in MB, run time in minutes, and the bytes that the job's output comes to."""
 
     memory: int
     minutes: int
+    disk: float = 0
 
     @classmethod
-    def of(cls, size: float, seconds: float) -> "Cost":
+    def of(cls, size: float, seconds: float, disk: float = 0) -> "Cost":
         """The cost of a job that holds `size` bytes and computes for `seconds`."""
-        return cls(BASE_MB + math.ceil(size / 1e6), 5 + math.ceil(seconds / 60))
+        return cls(BASE_MB + math.ceil(size / 1e6), 5 + math.ceil(seconds / 60), disk)
 
 
-def _entry(point: Point) -> int:
+def job_cost(
+    rule: str, outline: Outline, number: int | None, block: Block, files: dict[str, str]
+) -> Cost:
+    """For a job on a block of trials, and with a `number` for that estimator."""
+    points = list(filter(None, outline.points if number is None else outline.possible[number]))
+    if rule in ("dictionary", "mismatch"):
+        sizes = {repr(point.draws().get(rule)): _drawn(rule, point) for point in points}.values()
+        total = sum(sizes) * len(block.realisations)
+        copies = _COPIES if any(is_own(point.truth) for point in points) else 1
+        return Cost.of(4 * max(sizes), 2e-8 * total + _SECONDS_A_CALL * block.count, copies * total)
+    solver = outline.series[number].solver if rule == "solve" and number is not None else None
+    bounds = list(outline.bounds) if rule == "bounds" else []
+    needs = [
+        _scene_needs(p, solver, bounds, block, files)
+        if isinstance(p, Scene)
+        else _grid_needs(p, solver, bool(bounds), block)
+        for p in points
+    ]
+    numbers = range(len(outline.series)) if rule == "score" else [] if number is None else [number]
+    stored = [
+        [_estimates(p, outline.series[k].solver, files) for p in outline.possible[k] if p]
+        for k in numbers
+    ]
+    levels = min(len(points), max(map(levels_at_once, points)))
+    held = 2 * levels * block.count * sum(map(max, stored))
+    memory = max(size for size, _ in needs) + held + _COMPILER * bool(solver)
+    disk = _COPIES * sum(stored[0]) if number is not None else 0
+    return Cost.of(memory, sum(seconds for _, seconds in needs), disk * block.count)
+
+
+def table_cost(outline: Outline, block: Block, trials: int) -> Cost:
+    """Aggregation, which holds some points of one block, and every trial of one point."""
+    rows = len(outline.points) * trials * (len(outline.series) + len(outline.bounds))
+    size = 1e8 + 3e3 * len(outline.columns) * min(len(outline.points), 32) * block.count / 100
+    return Cost.of(size + 100 * trials, 5e-6 * rows, 8 * _COPIES * rows * len(outline.columns))
+
+
+def _entry(point: Any) -> int:
     return 16 if point.field == "complex" or point.real_part else 8
 
 
-def draw_cost(points: list[Point], block: Block) -> Cost:
-    """A job that draws matrices and stores them one at a time."""
-    sizes = {_entry(p) * p.measurements * max(p.samples, p.atoms) for p in points}
-    return Cost.of(3 * max(sizes), 2e-8 * sum(sizes) * len(block.realisations))
+def _count(point: Any) -> float:
+    """About the most components of a trial."""
+    if isinstance(point, Scene):
+        return (point.count or 0) + 1
+    return max(point.sparsity, point.candidates * (point.support == "bernoulli"))
 
 
-def batch_cost(points: list[Point], block: Block, slow: bool) -> Cost:
-    """A job that works through every batch of a block, at NKL a vector or, if `slow`, N²K."""
-    levels = min(len(points), MOST_LEVELS)
-    largest = seconds = results = 0.0
-    for p in points:
-        N, M, K, L = (
-            p.measurements,
-            p.samples,
-            p.atoms,
-            max(p.sparsity, p.candidates * (p.support == "bernoulli")),
+def _drawn(rule: str, point: Any) -> float:
+    """The bytes of one realisation's draw."""
+    draw = point.draws().get(rule) or {}
+    if isinstance(point, Scene):
+        return bool(draw) * _entry(point) * _count(point) * (point.samples + point.snapshots)
+    rows = point.samples if point.truth else 1 if "shape" in draw else point.measurements
+    return bool(draw) * _entry(point) * rows * (point.samples if "law" in draw else point.atoms)
+
+
+def _estimates(point: Any, solver: Solver, files: dict[str, str]) -> float:
+    """The bytes of one trial's estimates. A solver that is not told L may use many atoms."""
+    count = _count(point)
+    if "H" in solver.told and "sparsity" not in solver.told:
+        is_scene = isinstance(point, Scene)
+        atoms = grid_size(point.kernel, point.grid, files) if is_scene else point.atoms
+        count = min(atoms, point.measurements * (1.5 if "mismatch_variance" in solver.told else 1))
+    each = _entry(point) * point.snapshots + 4 + 8 * point.dimensions
+    return (point.vectors or 1) * (count * each + 10)
+
+
+def _grid_needs(p: Any, solver: Solver | None, bounds: bool, block: Block) -> tuple[float, float]:
+    """Bytes and seconds at one point: NKL a vector or, for what is slow, N²K."""
+    N, M, K, L = p.measurements, p.samples, p.atoms, _count(p)
+    columns = p.vectors or math.ceil(block.count / block.width)
+    matrices = 3 * N * max(M, K) + (4 * M * K if p.kernel else 0)
+    matrices += (3 * min(N, K) ** 2 + N * K) * bool(solver and solver.slow)
+    matrices += min(K, 8 * N) ** 2 * bool(solver)
+    vectors = columns * (4 * (N + K) + (5 * L * (L + 1) * p.dimensions if p.kernel else 0))
+    flops = N * K * (N if bounds or (solver and solver.slow) else L) * (_entry(p) / 8) ** 3
+    seconds = _SECONDS_A_FLOP * flops * block.count * (p.vectors or 1)
+    seconds += (_SECONDS_A_CALL + _SECONDS_A_FLOP * N * K * M) * len(block.realisations)
+    return _entry(p) * (matrices + vectors), seconds
+
+
+def _scene_needs(
+    s: Scene, solver: Solver | None, bounds: list[str], block: Block, files: dict[str, str]
+) -> tuple[float, float]:
+    """The same for a scene, from the complex values that each kind of estimator holds."""
+    N, M, T, L = s.measurements, s.samples, s.snapshots, _count(s)
+    values = 2 * N * M * (s.sensing != "none") + max(M, N) * (6 * T + 4 * L * s.dimensions)
+    flops, told = 50 * values * L, set(solver.told.values() if solver else ())
+    if solver and solver.subspace:
+        window = s.options.get("window") or default_window(N, T, s.count if s.tell_count else None)
+        values, flops = values + solver.subspace * window**2, flops + 100 * window**3
+    elif solver:
+        dense, fineness = (
+            told & {"H", "given_grid"},
+            {"oversampling": s.options.get("oversampling", 4)},
         )
-        columns = p.vectors or levels * math.ceil(block.count / block.width)
-        matrices = 8 * N * max(M, K) + 4 * min(N, K) ** 2 + min(K, 8 * N) ** 2
-        matrices += 6 * M * K * p.dimensions if p.kernel else 0
-        vectors = columns * (8 * (N + K) + (5 * L * (L + 1) * p.dimensions if p.kernel else 0))
-        largest = max(largest, _entry(p) * (matrices + vectors))
-        flops = N * K * (N if slow else L) * (_entry(p) / 8) ** 3
-        seconds += _SECONDS_A_FLOP * flops * block.count * (p.vectors or 1)
-        seconds += (_SECONDS_A_CALL + _SECONDS_A_FLOP * N * K * M) * len(block.realisations)
-        results += block.count * (160 + 4 * L * (p.vectors or 1))
-    return Cost.of(largest + results, seconds)
-
-
-def scene_cost(sizes: list[tuple[Scene, int]], block: Block, dense: bool, slow: bool) -> Cost:
-    """A job on scenes, each with the K points of its grid. It holds their atoms if `dense`."""
-    largest = seconds = 0.0
-    for s, K in sizes:
-        N, M, T, L = s.measurements, s.samples, s.snapshots, (s.count or 0) + 1
-        matrices = 4 * N * M * (s.sensing != "none") + 12 * M * M * s.has_mismatch
-        matrices += (4 + 2 * s.dimensions) * max(M, N) * K if dense else 8 * K
-        vectors = T * (8 * max(M, N) * L * s.dimensions + 3 * K * dense)
-        largest = max(largest, 16 * (matrices + vectors))
-        flops = 8 * (matrices * L + 50 * vectors + (200 * N * N * K if slow and dense else 0))
-        seconds += block.count * (_SECONDS_A_FLOP * flops + _SECONDS_A_SOURCE * L)
-    return Cost.of(largest + 200 * len(sizes) * block.count, seconds)
-
-
-def table_cost(points: int, block: Block, trials: int, series: int) -> Cost:
-    """Aggregation, which holds one block of one series, and every trial of one point."""
-    return Cost.of(100 * points * block.count + 48 * trials, 5e-6 * points * trials * series)
+        K = grid_size(s.kernel, s.grid or (None if told & {"H", "grid"} else fineness), files)
+        values += (3 + 2 * ("dH" in told)) * max(M, N) * K + 3 * K * T if dense else 8 * K
+        values += 4 * N * N * bool(dense and solver.slow) + 4 * N * T * L * s.dimensions
+        flops += 8 * values * L + (1600 * N * N * K if dense and solver.slow else 0)
+    elif bounds:
+        values += 4 * N * T * L * s.dimensions
+        if any(s.tolerances.values()) and {"joint-crb", "mismatched-error"} & set(bounds):
+            turned = min(T, 2 * L)
+            unknowns = 2 * turned * L + 3 * M * (s.sensing != "none")
+            values += 4 * unknowns * turned * N
+        flops += 50 * values * L
+    return 16 * values, block.count * (_SECONDS_A_FLOP * flops + _SECONDS_A_SOURCE * L)

@@ -29,13 +29,12 @@ def execute(spec: Spec, **paths: Path) -> None:
         function(spec, **paths)
         reads.settle()
         return
-    from basis_mismatch.studies.trials.store import add_files_behind, files_behind
+    from basis_mismatch.studies.trials.store import add_files_behind
 
     # The notes are taken before the output appears, so that a kill cannot lose them alone.
     with atomic(paths["out"]) as (out,):
         with watching(reads.listen):
-            function(spec, **paths | {"out": out})
-        inherited = files_behind([paths["solve"]] if "solve" in paths else [])
+            inherited = function(spec, **paths | {"out": out}) or {}
         add_files_behind(out, inherited | reads.settle())
 
 
@@ -59,7 +58,8 @@ def main() -> None:
     parser.add_argument("spec", type=Path)
     parser.add_argument("paths", nargs="*", metavar="NAME=PATH", help="its inputs and outputs")
     arguments = parser.parse_args()
-    paths = {name: Path(path) for name, path in (text.split("=", 1) for text in arguments.paths)}
+    pairs = (text.split("=", 1) for text in arguments.paths)
+    paths = {name: Path(path) for name, path in pairs if path}
     supervise(lambda: execute(Spec.read(arguments.spec), **paths))
 
 

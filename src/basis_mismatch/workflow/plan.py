@@ -25,15 +25,19 @@ class Plan:
 
     Attributes:
         memory_limit: The most MB that a job may need, if there is a limit.
+        afresh: Whether jobs solve all their points, whatever earlier jobs have stored.
         jobs: Every job by its hash, each after those that it reads from.
         results: The jobs that make results, by their rule and the study's or record's name.
         points: The points of each sweep as JSON, by its hash.
+        disk: The bytes that the jobs will store.
     """
 
     memory_limit: int | None
+    afresh: bool = False
     jobs: dict[str, Spec] = field(default_factory=dict)
     results: dict[tuple[str, str], Spec] = field(default_factory=dict)
     points: dict[str, str] = field(default_factory=dict)
+    disk: float = 0
 
     def add_points(self, points: list[dict[str, Any]]) -> str:
         """Add the points of a sweep, and return their hash."""
@@ -53,8 +57,12 @@ class Plan:
         after: Iterable[Spec] = (),
         modules: tuple[str, ...] = (),
         files: dict[str, UserFile] | None = None,
+        family: dict[str, Any] | None = None,
     ) -> Spec:
-        """Add a job, unless another study has the very same one. `Spec` explains the arguments."""
+        """Add a job, unless another study has the very same one. `Spec` explains the arguments.
+
+        `family` holds those settings in which jobs must agree to give the same at the same point.
+        """
         if self.memory_limit and cost.memory > self.memory_limit:
             raise ValueError(
                 f"a `{rule}` job would need about {cost.memory:,} MB of memory, and the limit is "
@@ -66,8 +74,10 @@ class Plan:
         modules = (module_of(rule), *modules)
         code = fingerprint(*modules)
         content = json.dumps([settings, earlier], default=str)
+        prefix = digest(json.dumps(family), code, _versions(rule)) if family else ""
         spec = Spec(
-            hash=digest(rule, name, content, code, _versions(rule)),
+            family="" if self.afresh else prefix,
+            hash=prefix + digest(rule, name, content, code, _versions(rule)),
             rule=rule,
             name=name,
             settings=settings,
@@ -80,6 +90,7 @@ class Plan:
             memory=cost.memory,
             minutes=cost.minutes,
         )
+        self.disk += cost.disk * (spec.hash not in self.jobs)
         if name:
             self.results[rule, name] = spec
         return self.jobs.setdefault(spec.hash, spec)

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable
 from contextlib import chdir
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,12 @@ from basis_mismatch.studies.config.model import Study
 from basis_mismatch.studies.config.outline import outline_of
 from basis_mismatch.studies.config.reading import about, load_config
 from basis_mismatch.studies.config.sources import Sources
-from basis_mismatch.studies.trials.point import Block
+from basis_mismatch.studies.trials.block import Block
 from basis_mismatch.workflow import costs
+from basis_mismatch.workflow.disk import check_space
 from basis_mismatch.workflow.memory import usable_memory
 from basis_mismatch.workflow.plan import MOST_JOBS, Plan
-from basis_mismatch.workflow.spec import Spec
-from basis_mismatch.workflow.stages import GridStages, SceneStages, user_files
+from basis_mismatch.workflow.stages import Stages, user_files
 
 BLOCK_TRIALS = 2000
 SCENE_BLOCK_TRIALS = 500
@@ -29,17 +30,19 @@ def make_plan(
     folders: Iterable[Path] = (),
     results: Path = Path("results"),
     local: bool = True,
+    afresh: bool = False,
 ) -> Plan:
     """Plan a config, whose files lie in one of `folders` or in the working folder.
 
     Jobs that are not `local` run on other machines, so this one's memory does not limit them.
     """
     config = load_config(raw)
-    plan = Plan(config.memory_limit_mb or (usable_memory() if local else None))
+    plan = Plan(config.memory_limit_mb or (usable_memory() if local else None), afresh)
     places, results = [folder.absolute() for folder in (*folders, Path())], results.absolute()
     for name, study in config.studies.items():
         with about(f"study {name!r}"), chdir(Path.cwd()):  # A user's kernel may leave the folder.
             _add_study(plan, name, study, Sources(places, results))
+            check_space(plan.disk, results)
     for name, record in config.records.items():
         _add_record(plan, name, record, Sources(places, results))
     if config.claims:
@@ -58,43 +61,54 @@ def _add_study(plan: Plan, name: str, study: Study, sources: Sources) -> None:
         size = width if next(filter(None, outline.points)).vectors else BLOCK_TRIALS
         reference = next((bound for bound in REFERENCE_BOUNDS if bound in study.bounds), None)
     blocks = math.ceil(study.trials / size)
-    if len(plan.jobs) + blocks * (3 + len(outline.series)) > MOST_JOBS:
+    if len(plan.jobs) + blocks * (4 + len(outline.series)) > MOST_JOBS:
         raise ValueError(f"trials: the plan would pass the limit of {MOST_JOBS:,} jobs")
     subject = f"study {name!r}"
-    stages = (SceneStages if outline.units else GridStages)(plan, subject, outline, blocks, sources)
-    scored: dict[str, Spec] = {}
+    stages = Stages(plan, subject, outline, blocks, sources)
     for index in range(blocks):
-        block = Block(index, min(size, study.trials - index * size), size, width)
-        scored |= stages.add_block(block, study.bounds)
+        stages.add_block(Block(index, min(size, study.trials - index * size), size, width))
 
     entries = [
-        _entry(one.name, "estimator", str(number), one.trials, outline.possible[number])
-        for number, one in enumerate(outline.series)
+        _entry(one.name, "estimator", [job.hash for job in jobs], one.trials, points)
+        for one, jobs, points in zip(
+            outline.series, stages.estimated, outline.possible, strict=True
+        )
     ]
-    entries += [_entry(b, "bound", "bounds", study.trials, outline.points) for b in study.bounds]
+    numbers = {bound: str(number) for number, bound in enumerate(sorted(study.bounds))}
+    entries += [
+        _entry(bound, "bound", [numbers[bound]] * blocks, study.trials, outline.points)
+        for bound in study.bounds
+    ]
     settings = {
         "study": {"name": name, **json.loads(study.model_dump_json(exclude={"figure"}))},
         "sweep": list(outline.sweep.items()),
+        "points": stages.points,
         "series": entries,
-        "blocks": {role: job.hash for role, job in scored.items()},
+        "columns": outline.columns,
+        "scored": {rule: [job.hash for job in jobs] for rule, jobs in stages.scored.items()},
+        "draws": [job.hash for job in stages.drawn],
         "size": size,
         "width": width,
-        "reference": reference,
+        "reference": reference and numbers[reference],
         "position_units": outline.units,
-        "measures": list(outline.measures),
         "code": sources.code,
         "files": sources.data,
+        "scripts": {
+            known: sources.watched[known][sources.paths[known]]
+            for known in outline.files
+            if known in sources.notes
+        },
     }
-    whole = Block(0, min(size, study.trials), size, width)
-    cost = costs.table_cost(len(outline.points), whole, study.trials, len(entries))
-    table = plan.add("aggregate", subject, settings, cost, after=scored.values(), name=name)
+    after = chain(stages.drawn, *stages.estimated, *stages.scored.values())
+    cost = costs.table_cost(outline, Block(0, min(size, study.trials), size, width), study.trials)
+    table = plan.add("aggregate", subject, settings, cost, after=after, name=name)
     plan.add("figures", subject, outline.drawing, costs.Cost.of(0, 60), after=[table], name=name)
 
 
-def _entry(name: str, kind: str, source: str, trials: int, points: list[Any]) -> dict[str, Any]:
-    """A series, as aggregation knows it."""
+def _entry(name: str, kind: str, jobs: list[str], trials: int, points: list[Any]) -> dict[str, Any]:
+    """A series, as aggregation knows it. `jobs` name its scores in each block."""
     skipped = [row for row, point in enumerate(points) if not point]
-    return {"name": name, "kind": kind, "source": source, "trials": trials, "skipped": skipped}
+    return {"name": name, "kind": kind, "jobs": jobs, "trials": trials, "skipped": skipped}
 
 
 def _add_record(plan: Plan, name: str, record: Record, sources: Sources) -> None:

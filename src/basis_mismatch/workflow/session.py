@@ -74,7 +74,9 @@ class Session:
             read_config(path)  # Snakemake lets a key that is given twice pass.
         config = with_types(self._config, self._workflow.config_settings.config_args)
         folders = [path.parent for path in files]
-        return make_plan(config, folders, self._results, self._runs_jobs_here())
+        asked = self._workflow.dag_settings
+        afresh = bool(asked and (asked.forcerun or asked.forcetargets or asked.forceall))
+        return make_plan(config, folders, self._results, self._runs_jobs_here(), afresh)
 
     def start(self) -> None:
         """Prepare the scheduler, which exists only once jobs are about to run."""
@@ -122,12 +124,15 @@ class Session:
         """The input with the points of a job's sweep."""
         return PLAN.format(self.job(wildcards).settings["points"])
 
-    def made_by(self, rule: str) -> InputFunction:
-        """The outputs of those jobs of `rule` that a job reads from."""
+    def made_by(self, *rules: str) -> InputFunction:
+        """The outputs of those jobs of some rules that a job reads from."""
 
         def inputs(wildcards: Any) -> list[str]:
-            hashes = self.job(wildcards).after.get(rule, [])
-            return self._checked([p for known in hashes for p in self._outputs(rule, hash=known)])
+            after = self.job(wildcards).after
+            jobs = ((rule, known) for rule in rules for known in after.get(rule, []))
+            return self._checked(
+                [p for rule, known in jobs for p in self._outputs(rule, hash=known)]
+            )
 
         return inputs
 

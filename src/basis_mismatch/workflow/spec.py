@@ -29,6 +29,7 @@ class Spec:
 
     Attributes:
         hash: Covers `rule`, `name`, `settings`, `after`, `code` and the libraries' versions.
+        family: What starts the hash of each job whose estimates this one may take over, if any.
         rule: The rule that runs it.
         name: For a job that makes results, the study or record under which they are published.
         settings: The job's slice of the config.
@@ -43,6 +44,7 @@ class Spec:
     """
 
     hash: str
+    family: str
     rule: str
     name: str
     settings: dict[str, Any]

@@ -1,23 +1,32 @@
 """The trials that a job covers."""
 
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import numpy as np
-
-from basis_mismatch.studies.scenes.scene import read_scenes
-from basis_mismatch.studies.trials.batches import Work
+from basis_mismatch.studies.trials.batch import Work
+from basis_mismatch.studies.trials.block import Block
 from basis_mismatch.studies.trials.loading import load
-from basis_mismatch.studies.trials.point import Block, read_points
+from basis_mismatch.studies.trials.store import Archive
 from basis_mismatch.workflow.spec import Spec
 
 
-def scene_tables(spec: Spec, points: Path) -> dict[str, np.ndarray]:
-    """Run a job of a scene. Its code is loaded by name, to stay out of other jobs' hashes."""
-    block, run = Block(**spec.settings["block"]), load(spec.settings["scene"])
-    return run(spec.settings, read_scenes(points), block, spec.files)
+@contextmanager
+def work_of(spec: Spec, points: Path, *draws: Path | None) -> Iterator[Work]:
+    """The block of trials in a spec, with the draws that earlier jobs made for it.
+
+    The sampler is loaded by name, to stay out of the hashes of the other kind of study.
+    """
+    sampler, block = load(spec.settings["sampler"]), Block(**spec.settings["block"])
+    entries = [each and sampler.point_class(**each) for each in json.loads(points.read_bytes())]
+    with ExitStack() as stack:
+        stored = [stack.enter_context(Archive(path)) for path in draws if path]
+        yield Work(sampler, entries, block, stored, spec.files)
 
 
-def work_of(spec: Spec, points: Path, dictionary: Path, mismatch: Path) -> Work:
-    """The block of trials in a spec, with the draws that earlier jobs made for it."""
-    block = Block(**spec.settings["block"])
-    return Work(read_points(points), block, dictionary, mismatch, spec.files)
+def listed(inputs: Path) -> dict[str, Path]:
+    """The files that are named in this one, by their job's hash. A command could not hold them."""
+    return {
+        Path(line).stem: Path(line).absolute() for line in inputs.read_text().splitlines() if line
+    }

@@ -40,7 +40,7 @@ def signal_subspace(record: Observed, window: int | None, forward_backward: bool
     """The leading eigenvectors of the covariance of windows: one for each complex exponential."""
     N, T = record.size, record.snapshots
     order = None if record.sparsity is None else record.sparsity * record.parts
-    window = _default_window(N, T, order) if window is None else whole("window", window, 2)
+    window = default_window(N, T, order) if window is None else whole("window", window, 2)
     if window > N:
         raise ValueError(f"window is {window}, but there are only {N} samples")
     vectors = T * (N - window + 1)
@@ -97,7 +97,7 @@ def components_of(record: Observed, roots: NDArray) -> Components:
     return record.components(record.inside(positions[None]))
 
 
-def _default_window(N: int, T: int, order: int | None) -> int:
+def default_window(N: int, T: int, order: int | None) -> int:
     """All N samples if the snapshots suffice, or else what leaves two vectors for each sample."""
     if order is not None and max(order, 2) <= T:
         return N

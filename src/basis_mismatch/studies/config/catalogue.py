@@ -22,7 +22,8 @@ class Solver:
         slow: Whether its work grows like N²K a vector, and not like NKL.
         joint: The form of `function` for snapshots that share their support.
         checked: Whether its module has a `check`, which says if it applies to a scene.
-        subspace: Whether the rank of a covariance limits the sources that it can find.
+        subspace: If the rank of a covariance limits the sources that it can find, about how many
+            matrices of that size it holds.
     """
 
     function: str
@@ -33,7 +34,7 @@ class Solver:
     slow: bool = False
     joint: str | None = None
     checked: bool = False
-    subspace: bool = False
+    subspace: int = 0
 
     @property
     def is_users(self) -> bool:
@@ -104,7 +105,6 @@ def _baseline(name: str, label: str, *told: str, **more: Any) -> Solver:
     return _solver(path, label, *told, needs=(), call="named", checked=True, **more)
 
 
-# In a scene, the entries are those of `studies.scenes.solving`.
 SCENE_SOLVERS = {
     "refined-pursuit": _solver(
         "pursuit.recover:recover",
@@ -114,19 +114,20 @@ SCENE_SOLVERS = {
         needs=(),
         call="named",
     ),
-    "root-music": _baseline("root_music", "Root-MUSIC", subspace=True),
-    "esprit": _baseline("esprit", "ESPRIT", subspace=True),
+    "root-music": _baseline("root_music", "Root-MUSIC", subspace=10),
+    "esprit": _baseline("esprit", "ESPRIT", subspace=6),
     "nomp": _baseline("nomp", "NOMP", "sensing", "noise_variance=stopping_variance"),
-    "sparse-bayesian": _baseline("sparse_bayesian", "SBL", "sensing", slow=True),
+    "sparse-bayesian": _baseline("sparse_bayesian", "SBL", "sensing", "grid=given_grid", slow=True),
     "omp": _solver(
         "solvers.omp:omp",
         "OMP",
         *("H", "sparsity", "residual_norm=stopping_norm"),
         joint="basis_mismatch.solvers.joint_omp:joint_omp",
+        call="vector",
     ),
-    "cosamp": replace(SOLVERS["cosamp"], needs=(*_ON_GRID, "the count")),
-    "bp": replace(SOLVERS["bp"], needs=_ON_GRID),
-    "lasso": replace(SOLVERS["lasso"], needs=_ON_GRID),
+    "cosamp": replace(SOLVERS["cosamp"], needs=(*_ON_GRID, "the count"), call="vector"),
+    "bp": replace(SOLVERS["bp"], needs=_ON_GRID, call="vector"),
+    "lasso": replace(SOLVERS["lasso"], needs=_ON_GRID, call="vector"),
 }
 
 # What a user's estimator gets, if it has a parameter of that name.
@@ -147,7 +148,7 @@ GENERATOR_OFFERED = ("rng", "kernel", "snapshots", "count")
 
 @dataclass(frozen=True)
 class Bound:
-    """A bound or formula, computed by the function of its name in `studies.trials.formulas`."""
+    """A bound or formula, computed by the function of its name in `studies.grids.bounds`."""
 
     label: str
     needs: tuple[str, ...] = ("a dictionary",)
@@ -168,6 +169,7 @@ BOUNDS = {
     "saturation": Bound("Saturation level, eq. 20", ("unstructured mismatch", *_FIXED, "L < N")),
     "calibration-floor": Bound("Calibration floor", ("a dictionary", "unstructured mismatch")),
     "joint-crb": Bound("Joint CRB", ("a kernel", "no unstructured mismatch")),
+    "mismatched-error": Bound("Plain fit, theory", ("true atoms",)),
     "i-ecrb": Bound("I-ECRB", _GRID),
     "i-ecrb-as-printed": Bound("I-ECRB, eq. 36 as printed", _GRID),
     "bice-error": Bound("BiCE, theory", _GRID),
@@ -189,7 +191,7 @@ SCENE_BOUNDS = {
     "stochastic-crb-uncorrelated": Bound(
         "Stochastic CRB, uncorrelated", ("Gaussian amplitudes", "uncorrelated sources")
     ),
-    "mismatched-error": Bound("Uncalibrated, theory", ("sensor mismatch",)),
+    "mismatched-error": Bound("Plain fit, theory", ("true atoms",)),
     "ziv-zakai": Bound(
         "Ziv-Zakai bound", ("one random source", "one coordinate", "amplitudes of either sign")
     ),

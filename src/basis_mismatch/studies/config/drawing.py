@@ -11,16 +11,26 @@ from basis_mismatch.studies.config.model import Study
 from basis_mismatch.studies.config.reading import about, unknown
 from basis_mismatch.studies.config.series import Series
 from basis_mismatch.studies.figures.fonts import with_fonts
-from basis_mismatch.studies.figures.statistics import GRID_STATISTICS, Statistic, scene_statistics
+from basis_mismatch.studies.figures.statistics import (
+    GRID_STATISTICS,
+    Statistic,
+    scene_statistics,
+    shared_statistics,
+)
 from basis_mismatch.studies.figures.text import AXIS_LABELS, SCENE_LABELS, check_math
-from basis_mismatch.studies.trials.point import Point
+from basis_mismatch.studies.grids.point import GridPoint
 
 _SIZES = ("measurements", "atoms", "sparsity")
 Sweep = dict[str, list[Any]]
 
 
 def figure_settings(
-    name: str, study: Study, sweep: Sweep, points: list[Point], series: list[Series]
+    name: str,
+    study: Study,
+    sweep: Sweep,
+    points: list[GridPoint],
+    series: list[Series],
+    measures: list[str],
 ) -> dict[str, Any]:
     """The settings of `studies.figures.study.draw`, for a study on a grid."""
     figure = study.figure
@@ -32,9 +42,12 @@ def figure_settings(
         raise ValueError("baseline: there is no estimator to subtract it from")
     median = figure.kind == "lines" and any(one.corrected for one in series)
     names = figure.show or ["mean", "median"][: 1 + median]
-    show = _chosen(names, {key: [one] for key, one in GRID_STATISTICS.items()})
-    if any("position" in one for one in names) and not all(point.kernel for point in points):
-        raise ValueError("show: position-error needs a kernel")
+    show = _chosen(
+        names, {key: [one] for key, one in GRID_STATISTICS.items()} | shared_statistics(measures)
+    )
+    for one in show:
+        if one.unit and not all(point.kernel for point in points):
+            raise ValueError(f"show: {word(one.column)} needs a kernel")
     if "gross-failure-rate" in names and not set(REFERENCE_BOUNDS) & set(study.bounds):
         raise ValueError(
             f"show: gross-failure-rate needs one of the bounds {list(REFERENCE_BOUNDS)}"
@@ -66,6 +79,7 @@ def scene_figure_settings(
     bounds: dict[str, str],
     position_units: dict[str, str],
     measures: Sequence[str] = (),
+    sources: int = 0,
     facts: Sequence[str] = (),
     axis_labels: dict[str, str] | None = None,
 ) -> dict[str, Any]:
@@ -73,11 +87,11 @@ def scene_figure_settings(
 
     `bounds` holds each bound's legend text, `position_units` the unit of each RMSE column,
     `measures` the columns of the user's measures, and `facts` what the heading says of the scene.
+    So many `sources` have columns of their own.
     """
     if figure.baseline:
         raise ValueError("baseline: is for studies without `sources`")
-    known = scene_statistics(position_units, list(measures))
-    choices = {"rmse": known[: len(position_units)]} | {word(one.column): [one] for one in known}
+    choices = scene_statistics(position_units, sources) | shared_statistics(list(measures))
     show = _chosen(figure.show or ["rmse"], choices)
     lines = _lines(figure, series, bounds)
     labels = {key: key.rpartition(".")[2].replace("_", " ").capitalize() for key in sweep}
@@ -204,13 +218,13 @@ def _keys(axis: str, given: str | None, sweep: Sweep, sizes: dict[str, Any]) -> 
     return keys
 
 
-def _subtitle(study: Study, points: list[Point]) -> str:
+def _subtitle(study: Study, points: list[GridPoint]) -> str:
     """The settings that every point shares."""
 
-    def facts(p: Point) -> list[str]:
+    def facts(p: GridPoint) -> list[str]:
         model = f"{p.model.replace('none', 'no')} mismatch{' in the data' if p.off_grid else ''}"
         common = [f"N = {p.measurements}", f"K = {p.atoms}", f"L = {p.sparsity:g}", model]
-        return common + ([f"σₑ² = {p.variance:.3g}"] if p.model != "none" else [])
+        return common + ([f"σₑ² = {p.variance:.3g}"] if p.model in ("grid", "unstructured") else [])
 
     shared = set.intersection(*(set(facts(point)) for point in points))
     parts = [fact for fact in facts(points[0]) if fact in shared]

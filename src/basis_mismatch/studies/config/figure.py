@@ -9,7 +9,7 @@ from basis_mismatch.studies.figures.statistics import GRID_STATISTICS, SCENE_STA
 
 # In mm: a column and the text of a two-column IEEE journal.
 WIDTHS = {"column": 88.9, "page": 181.9}
-_NAMES = [*GRID_STATISTICS, "rmse", *SCENE_STATISTICS]
+_NAMES = [*GRID_STATISTICS, "rmse", *SCENE_STATISTICS, "median-rmse", "median-nmse", "ospa"]
 
 
 def _width(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""From a study's `kernel` to the description that `studies.trials.grid` builds it from."""
+"""From a study's `kernel` to the description that `studies.trials.kernel` builds it from."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from basis_mismatch.studies.config.fields import word
 from basis_mismatch.studies.config.model import KernelChoice
 from basis_mismatch.studies.config.reading import about, unknown
 from basis_mismatch.studies.config.sources import Sources, names_matrix
-from basis_mismatch.studies.trials.grid import make_kernel
+from basis_mismatch.studies.trials import kernel as built
 
 PRODUCT = "product"
 
@@ -26,7 +26,7 @@ def describe(given: KernelChoice, sources: Sources) -> dict[str, Any]:
         raise ValueError(f"range must run from low to high, not {np.array(given.range).tolist()}")
     function = sources.function(given.name) if ".py" in given.name else None
     if function:
-        entry, module, name = KernelEntry(given.name), "basis_mismatch.kernels.custom", "Custom"
+        entry, (module, name) = KernelEntry(given.name), built.CUSTOM.split(":")
     elif word(given.name) in named_kernels():
         entry, module, name = named_kernels()[word(given.name)]
     else:
@@ -70,7 +70,7 @@ def _product(given: KernelChoice, sources: Sources) -> dict[str, Any]:
             if lacks_samples(factors[-1]):
                 raise ValueError("samples: is required")
             checked_kernel(factors[-1], sources)
-    return {"class": "basis_mismatch.kernels.product:Product", "factors": factors}
+    return {"class": built.PRODUCT, "factors": factors}
 
 
 def position_units(given: KernelChoice, kernel: Kernel) -> list[str]:
@@ -91,7 +91,7 @@ def lacks_samples(description: dict[str, Any]) -> bool:
 def checked_kernel(description: dict[str, Any], sources: Sources) -> tuple[Kernel, np.ndarray]:
     """`make_kernel`, where a wrong argument is a fault of the config."""
     try:
-        return make_kernel(description, sources.paths)
+        return built.make_kernel(description, sources.paths)
     except TypeError as error:
         raise ValueError(f"options: {error}") from None
 

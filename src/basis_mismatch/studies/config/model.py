@@ -24,6 +24,7 @@ MOST_TRIALS = 10**8
 MOST_POINTS = 10**4
 MOST_SOURCES = 500
 REALISATIONS = 50
+_MODELS = ["none", "grid", "unstructured", "sensors", "coupling", "near-field", "kernel"]
 _SHAPES = {"laplace": 1.0, "gaussian": 2.0, "uniform": math.inf}
 
 
@@ -61,13 +62,38 @@ def _or_name(field: str) -> BeforeValidator:
     return BeforeValidator(lambda value: {field: value} if isinstance(value, str) else value)
 
 
+class KernelChoice(Section):
+    """The shape of an atom."""
+
+    name: str = Field(description="A kernel's name, product, or file.py:name.")
+    samples: Count | list[Number] | list[list[Number]] | ArrayFile | None = Field(
+        None,
+        description="How many samples an atom has (default: atoms), or where they lie: a list of "
+        "numbers or of coordinates, or FILE[:VARIABLE].",
+    )
+    step: Positive | None = Field(None, description="The spacing of counted samples.")
+    unit: str | None = Field(None, description="That of a position, for a scene's figure.")
+    range: Ends | list[Ends] | None = Field(
+        None,
+        description="The positions that the grid covers, as [low, high] or one such pair for each "
+        "coordinate. Default: the kernel's own range.",
+    )
+    options: Options = Field({}, description="Further arguments of the kernel, such as width.")
+    factors: list[Annotated["KernelChoice", _or_name("name")]] = Field(
+        [], description="For a product: the kernel of each axis, with its samples."
+    )
+
+
 class Mismatch(Section):
     """What is wrong with the dictionary."""
 
-    model: Annotated[Literal["none", "grid", "unstructured", "sensors"], WORD] = Field(
-        "none",
-        description="grid: errors in the atoms' positions. unstructured: in each entry. sensors: "
-        "in each sample's gain, phase and place, in a scene.",
+    model: Annotated[str, Field(examples=_MODELS), BeforeValidator(_name_or_file)] = Field(
+        "none", description=f"{', '.join(_MODELS)}, or file.py:function."
+    )
+    options: Options = Field({}, description="Those of coupling, near-field or your function.")
+    kernel: Annotated[KernelChoice, _or_name("name")] | None = Field(
+        None,
+        description="For the model `kernel`: the true one. Its samples default to the study's.",
     )
     variance: Variance | None = Field(None, description="σe², in grid cells² or per entry.")
     shape: Annotated[float, Field(ge=0.1), BeforeValidator(_shape)] = Field(
@@ -127,25 +153,17 @@ class NoiseChoice(Section):
     )
 
 
-class KernelChoice(Section):
-    """The shape of an atom."""
+class GridChoice(Section):
+    """The positions of the atoms that a grid solver chooses from. Give one of these."""
 
-    name: str = Field(description="A kernel's name, product, or file.py:name.")
-    samples: Count | list[Number] | list[list[Number]] | ArrayFile | None = Field(
-        None,
-        description="How many samples an atom has (default: atoms), or where they lie: a list of "
-        "numbers or of coordinates, or FILE[:VARIABLE].",
+    step: Positive | list[Positive] | None = Field(
+        None, description="Its multiples within the range; or a step for each coordinate."
     )
-    step: Positive | None = Field(None, description="The spacing of counted samples.")
-    unit: str | None = Field(None, description="That of a position, for a scene's figure.")
-    range: Ends | list[Ends] | None = Field(
-        None,
-        description="The positions that the grid covers, as [low, high] or one such pair for each "
-        "coordinate. Default: the kernel's own range.",
+    oversampling: Annotated[Count, Field(le=10**6)] | None = Field(
+        None, description="The kernel's own grid, with so many points to a cell."
     )
-    options: Options = Field({}, description="Further arguments of the kernel, such as width.")
-    factors: list[Annotated["KernelChoice", _or_name("name")]] = Field(
-        [], description="For a product: the kernel of each axis, with its samples."
+    points: list[Number] | list[list[Number]] | Annotated[str, Field(strict=True)] | None = Field(
+        None, description="A list, FILE[:VARIABLE], or file.py:function, which may take `kernel`."
     )
 
 
@@ -155,7 +173,10 @@ class Estimator(Section):
     name: str = Field(description="A built-in name or file.py:function, with or without bice-.")
     label: str | None = Field(None, description="Its name in the tables and the figure.")
     options: Options = Field({}, description="Further arguments of the solver.")
-    oversampling: Count | None = Field(None, description="In a scene: its grid points to a cell.")
+    oversampling: Count | None = Field(None, description="Short for grid: {oversampling: …}.")
+    grid: GridChoice | None = Field(
+        None, description="In a scene: its own, in place of the study's."
+    )
     trials: Trials | None = Field(None, description="Run it on only this many of the trials.")
     files: Annotated[list[str], LIST] = Field(
         [], description="For your own: files or folders that a child process of it reads."
@@ -211,9 +232,14 @@ class Setting(Section):
         None,
         description="A name, or {name, samples, range, options, factors}. Default: the identity.",
     )
+    grid: GridChoice | None = Field(
+        None,
+        description="Default: in a scene the kernel's own, and otherwise the middles of `atoms` "
+        "equal cells.",
+    )
     delay_offset: Number = Field(0.0, description="Moves the true grid by this part of a cell.")
     mismatch: Annotated[Mismatch, _or_name("model")] = Field(
-        Mismatch.model_construct(), description="none, or {model, variance, shape, off_grid}."
+        Mismatch.model_construct(), description="A model's name, or a section."
     )
     vectors: Count | None = Field(
         None, description="Make each trial one dictionary with this many vectors."
@@ -245,7 +271,7 @@ class Study(Setting):
         [], description="Bounds and formulas to set beside the estimators."
     )
     measures: Annotated[list[str], LIST] = Field(
-        [], description="In a scene: your own, each as file.py:function."
+        [], description="Your own, each as file.py:function."
     )
     trials: Trials = Field(2000, description="Trials at each point of the sweep.")
     realisations: Annotated[int, Field(ge=2, le=2000), NUMBER] = Field(

@@ -1,13 +1,13 @@
 """What an estimator or a bound needs of a study, and the points at which it is impossible."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from basis_mismatch.studies.config.catalogue import Solver
 from basis_mismatch.studies.config.sources import Sources
 from basis_mismatch.studies.scenes.scene import Scene
-from basis_mismatch.studies.trials.grid import capacity, kernel_lattice, make_kernel
+from basis_mismatch.studies.trials.grid import grid_size
+from basis_mismatch.studies.trials.kernel import capacity, make_kernel
 from basis_mismatch.studies.trials.loading import load
 from basis_mismatch.studies.trials.point import Point
 
@@ -17,7 +17,7 @@ NEEDS: dict[str, Callable[[Any], Any]] = {
     "a kernel or a derivative": lambda p: p.kernel or p.derivative,
     "one coordinate": lambda p: p.dimensions == 1,
     "grid mismatch": lambda p: p.model == "grid",
-    "no grid mismatch": lambda p: p.model != "grid",
+    "no grid mismatch": lambda p: p.model in ("none", "unstructured"),
     "unstructured mismatch": lambda p: p.model == "unstructured",
     "no unstructured mismatch": lambda p: p.model != "unstructured",
     "independent sensing": lambda p: p.sensing in ("gaussian", "sign") and not p.kernel,
@@ -31,13 +31,15 @@ NEEDS: dict[str, Callable[[Any], Any]] = {
     "Gaussian amplitudes": lambda s: s.amplitudes == "gaussian",
     "amplitudes of either sign": lambda s: not s.positive,
     "uncorrelated sources": lambda s: not s.correlation,
-    "sensor mismatch": lambda s: s.has_mismatch,
+    "true atoms": lambda p: p.truth,
     "one random source": lambda s: s.count == 1 and not (s.positions or s.generator or s.decay_db),
 }
 _EXPLAINED = {
     "a dictionary": "a kernel whose amplitudes enter linearly, such as tone in place of sinusoid",
     "one coordinate": "a kernel whose position is one number; joint-crb serves several",
     "independent sensing": "gaussian or sign sensing, and no kernel",
+    "no grid mismatch": "no grid mismatch, nor any other but unstructured",
+    "true atoms": "a mismatch that makes the true atoms, such as sensors, coupling or your own",
     "vectors": "the key `vectors`",
     "one snapshot": "a single snapshot; omp and sparse-bayesian take several on a grid",
     "the count": "`tell_count: true`",
@@ -46,7 +48,7 @@ _EXPLAINED = {
 }
 
 
-def check_needs(name: str, needs: tuple[str, ...], points: Sequence[Point | Scene]) -> None:
+def check_needs(name: str, needs: tuple[str, ...], points: Sequence[Point]) -> None:
     """Refuse an estimator or bound unless every point meets its needs."""
     for need in needs:
         if not all(map(NEEDS[need], points)):
@@ -61,22 +63,16 @@ def check_applies(solver: Solver, scenes: Sequence[Scene], sources: Sources) -> 
 
 
 def lacks_room(
-    name: str,
-    solver: Solver,
-    options: dict[str, Any],
-    corrected: bool,
-    point: Point | Scene,
-    sources: Sources,
+    name: str, solver: Solver, corrected: bool, point: Any, sources: Sources
 ) -> str | None:
-    """The reason, if a point has more components than an estimator has measurements for."""
-    N = point.measurements
-    if isinstance(point, Point):
+    """The reason, if its own point has more components than an estimator has measurements for."""
+    N, options = point.measurements, point.options
+    if not isinstance(point, Scene):
         key, L, T, most = "sparsity", point.sparsity, 1, min(N, point.atoms)
     else:
         key, L, T, most = "sources", (point.count or 0) * point.tell_count, point.snapshots, N
         if "H" in solver.told:
-            lattice = kernel_lattice(point.kernel, options.get("oversampling", 1), sources.paths)
-            most = min(N, math.prod(lattice))
+            most = int(min(N, grid_size(point.kernel, point.grid, sources.paths)))
     if corrected and (parts := 1 + point.dimensions) * L > N:
         return f"{key}: BiCE needs {parts}L ≤ N, but L = {L:g} and N = {N}"
     if options.get("uncorrelated") or (solver.is_users and key == "sources"):

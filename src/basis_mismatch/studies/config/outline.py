@@ -1,4 +1,4 @@
-"""A study of either kind, resolved: its points, series, bounds and figure."""
+"""A study of either kind, resolved: its points, series, bounds, measures and figure."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ from basis_mismatch.studies.config import catalogue
 from basis_mismatch.studies.config.drawing import figure_settings, scene_figure_settings
 from basis_mismatch.studies.config.fields import swept_key
 from basis_mismatch.studies.config.functions import users_function
+from basis_mismatch.studies.config.kernels import checked_kernel
 from basis_mismatch.studies.config.model import REALISATIONS, Study
 from basis_mismatch.studies.config.needs import check_needs
 from basis_mismatch.studies.config.points import resolve
@@ -17,19 +18,27 @@ from basis_mismatch.studies.config.scene import resolve_scene
 from basis_mismatch.studies.config.series import (
     Series,
     check_call,
-    possible_points,
+    own_points,
     resolve_estimators,
     with_swept_options,
 )
 from basis_mismatch.studies.config.sources import Sources
 from basis_mismatch.studies.config.sweep import expand
+from basis_mismatch.studies.scenes.columns import MOST_LISTED, error_names
 from basis_mismatch.studies.scenes.scene import Scene
-from basis_mismatch.studies.scenes.summary import MEASURES
+from basis_mismatch.studies.scoring.summary import Column
+from basis_mismatch.studies.trials.point import Description
 
-_COLUMNS = (
-    *("series", "kind", "trial", "trials", "realisation", "failed", "failures", "skipped"),
-    *("bound_ratio", "seconds", "rmse", *MEASURES),
-)
+_RESERVED = ("series", "kind", "trial", "trials", "realisation", "failures", "skipped", "seconds")
+_GRID_COLUMNS = [
+    Column("value", "value", "stderr", "median"),
+    Column("position_error", "position_error", "position_stderr", "position_median"),
+    Column("support_found", "support_rate"),
+    Column("failed"),
+    Column("gross_failure", "gross_failure_rate"),
+    Column("bound_ratio", "bound_ratio"),
+]
+_RATES = ("count_rate", "detection_rate", "false_alarms", "resolution_rate", "coverage")
 
 
 @dataclass
@@ -38,13 +47,15 @@ class Outline:
 
     Attributes:
         sweep: The values of each swept key.
-        points: Each a `Point`, or each a `Scene`; None where the study skips one.
+        points: Each a `GridPoint`, or each a `Scene`; None where the study skips one.
         files: The hashes of the user's files that the points need.
         series: The estimators.
-        possible: For each of those, the points, with None also where it alone is skipped.
+        possible: For each of those, its own copy of the points, with None where it is skipped.
         drawing: The figure's settings.
         units: In a scene, the unit of each column of position errors.
-        bounds, measures: The user's own, by name.
+        bounds: By name, None for ours, and how to call one of the user's.
+        measures: The same for the user's measures.
+        columns: All that is measured.
     """
 
     sweep: dict[str, list[Any]]
@@ -54,8 +65,9 @@ class Outline:
     possible: list[list[Any]] = field(default_factory=list)
     drawing: dict[str, Any] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
-    bounds: dict[str, dict[str, Any]] = field(default_factory=dict)
-    measures: dict[str, dict[str, Any]] = field(default_factory=dict)
+    bounds: dict[str, Description | None] = field(default_factory=dict)
+    measures: dict[str, Description] = field(default_factory=dict)
+    columns: list[Column] = field(default_factory=list)
 
 
 def outline_of(name: str, study: Study, sources: Sources) -> Outline:
@@ -71,26 +83,30 @@ def outline_of(name: str, study: Study, sources: Sources) -> Outline:
         for one in series:
             if one.solver.is_users:
                 check_call(one, sources)
-    outline.possible = [possible_points(one, study, outline.points, sources) for one in series]
+    outline.possible = [own_points(one, study, outline.points, sources) for one in series]
     with about("bounds"):
         outline.bounds = _bounds(study.bounds, points, sources, scene)
     if not series and not study.bounds:
         raise ValueError("estimators: the study has neither estimators nor bounds")
-    if scene:
-        _add_scene(outline, name, study, points, sources)
-    elif study.measures:
-        raise ValueError("measures: are for a study of a scene, which has `sources`")
-    else:
-        with about("figure"):
-            outline.drawing = figure_settings(name, study, outline.sweep, points, series)
+    outline.columns = _scene_columns(outline, study, points, sources) if scene else [*_GRID_COLUMNS]
+    if all(point.kernel for point in points):
+        outline.columns.append(Column.named("ospa", median=True))
+    _add_measures(outline, study, points[0], sources)
+    _check_swept_options(outline, points[0])
+    with about("figure"):
+        if scene:
+            outline.drawing = _scene_drawing(outline, name, study, points)
+        else:
+            given = outline.sweep, points, series, list(outline.measures)
+            outline.drawing = figure_settings(name, study, *given)
     return outline
 
 
 def _bounds(
     names: list[str], points: Sequence[Any], sources: Sources, scene: bool
-) -> dict[str, dict[str, Any]]:
-    """Refuse a bound that is unknown or does not apply, and return the user's own."""
-    known, own = catalogue.SCENE_BOUNDS if scene else catalogue.BOUNDS, {}
+) -> dict[str, Description | None]:
+    """Refuse a bound that is unknown or does not apply."""
+    known, found = catalogue.SCENE_BOUNDS if scene else catalogue.BOUNDS, dict.fromkeys(names)
     for name in names:
         if names.count(name) > 1:
             raise ValueError(f"{name!r} appears twice")
@@ -98,57 +114,95 @@ def _bounds(
             check_needs(name, known[name].needs, points)
         elif scene and ".py" in name:
             with about(name):
-                own[name] = users_function(name, catalogue.BOUND_OFFERED, sources)
+                offered = catalogue.BOUND_OFFERED
+                found[name] = users_function(name, offered, sources, swept=points[0].options)
         elif ".py" in name or name in catalogue.BOUNDS | catalogue.SCENE_BOUNDS:
             raise ValueError(f"{name} is for a study {'without' if scene else 'with'} `sources`")
         else:
             raise ValueError(unknown("bound", name, known))
-    return own
+    return found
 
 
-def _add_scene(
-    outline: Outline, name: str, study: Study, scenes: list[Scene], sources: Sources
-) -> None:
-    """What only a scene has."""
+def _scene_columns(
+    outline: Outline, study: Study, scenes: list[Scene], sources: Sources
+) -> list[Column]:
     if study.realisations != REALISATIONS:
         raise ValueError("realisations: does not go with sources, where each trial is drawn anew")
-    outline.units = scenes[0].units
-    if any(scene.units != outline.units for scene in scenes):
+    kernel = checked_kernel(scenes[0].kernel, sources)[0]
+    if any(scene.units != scenes[0].units for scene in scenes):
         raise ValueError("sweep: the kernels must have the same coordinates and units")
+    outline.units = scenes[0].units
+    columns = [Column.named(name, median=True, root=True) for name in outline.units]
+    columns += [Column.named("nmse", median=True), *map(Column.named, _RATES), Column("failed")]
+    columns.append(Column.named("bound_ratio"))
+    for source in range(min(max(scene.count or 0 for scene in scenes), MOST_LISTED)):
+        columns += [Column.named(name, root=True) for name in error_names(kernel, "rmse", source)]
+        columns += map(Column.named, error_names(kernel, "bias", source))
+    return columns
+
+
+def _add_measures(outline: Outline, study: Study, point: Any, sources: Sources) -> None:
     for text in study.measures:
         with about(f"measures: {text}"):
-            own = users_function(text, catalogue.MEASURE_OFFERED, sources)
-            column = own["function"].rpartition(":")[2]
-            taken = (*_COLUMNS, *outline.units, *outline.sweep, *outline.measures)
-            if column in taken or column.endswith("_stderr"):
-                raise ValueError(f"the tables already use the name {column!r}")
-            outline.measures[column] = own
+            own = users_function(text, catalogue.MEASURE_OFFERED, sources, swept=point.options)
+            column = Column.named(own["function"].rpartition(":")[2], median=True)
+            taken = {*_RESERVED, *outline.sweep}.union(*(each[:4] for each in outline.columns))
+            if clashes := taken.intersection(column[:4]):
+                raise ValueError(f"the tables already use the name {min(map(str, clashes))!r}")
+            outline.measures[column.name] = own
+            outline.columns.append(column)
+
+
+def _check_swept_options(outline: Outline, point: Any) -> None:
+    functions = filter(None, [*outline.bounds.values(), *outline.measures.values()])
+    takers = [*(one.swept for one in outline.series), *(own["swept"] for own in functions)]
+    for name in point.options:
+        if not any(name in swept for swept in takers):
+            raise ValueError(
+                f"sweep: no estimator has an option {name!r} that it leaves unset, and no bound or "
+                "measure of yours takes it"
+            )
+
+
+def _scene_drawing(
+    outline: Outline, name: str, study: Study, scenes: list[Scene]
+) -> dict[str, Any]:
     unit = "".join(f" ({u})" for u in set(outline.units.values()) if u and len(outline.units) == 1)
-    places = {"sources.gap": "Gap", "sources.separation": "Least separation"}
+    places = {
+        "sources.gap": "Gap",
+        "sources.separation": "Least separation",
+        "grid.step": "Grid step",
+    }
     labels = {key: label + unit for key, label in places.items()}
     figure = study.figure
     if not figure.show and all(scene.count == 0 for scene in scenes):
         figure = figure.model_copy(update={"show": ["false-alarms"]})
-    with about("figure"):
-        outline.drawing = scene_figure_settings(
-            name,
-            figure,
-            outline.sweep,
-            outline.series,
-            bounds={bound: _label(bound, scenes) for bound in study.bounds},
-            position_units=outline.units,
-            measures=list(outline.measures),
-            facts=_facts(study, outline, scenes),
-            axis_labels=labels | {"sources.count": "Sources"},
-        )
+    return scene_figure_settings(
+        name,
+        figure,
+        outline.sweep,
+        outline.series,
+        bounds={bound: _label(bound, scenes) for bound in study.bounds},
+        position_units=outline.units,
+        measures=list(outline.measures),
+        sources=min(max(scene.count or 0 for scene in scenes), MOST_LISTED),
+        facts=_facts(study, outline, scenes),
+        axis_labels=labels | {"sources.count": "Sources"},
+    )
 
 
 def _label(bound: str, scenes: list[Scene]) -> str:
     if bound not in catalogue.SCENE_BOUNDS:
         return bound.rpartition(":")[2]
-    hybrid = bound == "joint-crb" and any(scene.has_mismatch for scene in scenes)
-    label = "Hybrid CRB" if hybrid else catalogue.SCENE_BOUNDS[bound].label
+    label, models = catalogue.SCENE_BOUNDS[bound].label, {_model(scene) for scene in scenes}
+    if bound == "joint-crb" and models != {""}:
+        label = "Hybrid CRB" if "sensor errors" in models else "CRB, exact kernel"
     return label + " (white Gaussian noise)" * any(any(s.noise.values()) for s in scenes)
+
+
+def _model(scene: Scene) -> str:
+    model = scene.truth["model"].rpartition(":")[2] if scene.truth else ""
+    return "sensor errors" if any(scene.tolerances.values()) else model and f"mismatch: {model}"
 
 
 def _facts(study: Study, outline: Outline, scenes: list[Scene]) -> list[str]:
@@ -157,7 +211,7 @@ def _facts(study: Study, outline: Outline, scenes: list[Scene]) -> list[str]:
     def facts(s: Scene) -> list[str]:
         found = [f"N = {s.measurements}"] + [f"L = {s.count}"] * (s.count is not None)
         found += [f"{s.snapshots:,} snapshots"] * (s.snapshots > 1)
-        return found + ["sensor errors"] * s.has_mismatch + ["count unknown"] * (not s.tell_count)
+        return found + [_model(s)] * bool(s.truth) + ["count unknown"] * (not s.tell_count)
 
     shared = set.intersection(*(set(facts(scene)) for scene in scenes))
     parts = [fact for fact in facts(scenes[0]) if fact in shared]

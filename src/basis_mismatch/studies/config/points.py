@@ -7,29 +7,35 @@ from basis_mismatch.bounds.arguments import Field
 from basis_mismatch.bounds.bernoulli import most_candidates
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.studies.config.fields import word
+from basis_mismatch.studies.config.grid import describe_grid
 from basis_mismatch.studies.config.kernels import checked_kernel, describe, lacks_samples
+from basis_mismatch.studies.config.mismatch import check_keys, truth_of
 from basis_mismatch.studies.config.model import KernelChoice, Setting
 from basis_mismatch.studies.config.reading import Impossible, about, unknown
 from basis_mismatch.studies.config.sources import MatrixFile, Sources, names_matrix
-from basis_mismatch.studies.trials.grid import make_axis
-from basis_mismatch.studies.trials.point import Point
+from basis_mismatch.studies.grids.point import GridPoint
+from basis_mismatch.studies.trials.grid import grid_size, make_grid
 
 _LAWS = ("gaussian", "sign", "subsample", "none")
 MOST_SIZE = 10**7
 _DEFAULTS = Setting.model_validate({}).model_dump()
-TOLERANCES = ("gain_std", "phase_std", "sample_std")
 
 
-def resolve(setting: Setting, sources: Sources) -> Point:
+def resolve(setting: Setting, sources: Sources) -> GridPoint:
     """Fill in a setting's defaults, and refuse one that cannot be simulated."""
-    of_scenes = ["snapshots", "noise", "tell_count", *(f"mismatch.{n}" for n in TOLERANCES)]
+    of_scenes = ["snapshots", "noise", "tell_count"]
     refuse_keys(setting, of_scenes, "is for a study of a scene, which has `sources`")
     matrices = matrix_files(setting, sources)
     sensing = matrices["sensing"].reference if "sensing" in matrices else sensing_law(setting)
     N, M, lattice, kernel = _geometry(setting, matrices, sensing, sources)
+    grid, shape = {"cells": lattice} if kernel else None, None
+    if setting.grid:
+        grid, lattice = _given_grid(setting, kernel, sources)
     K = math.prod(lattice)
-    with about("kernel"):
-        shape = make_axis(kernel, lattice, sources.paths).kernel if kernel else None
+    if kernel:
+        with about("kernel"):
+            axis = make_grid(kernel, grid, sources.paths)
+            shape, _ = axis.kernel, axis.gain  # The gain refuses atoms that are zero.
     real_part = bool(shape and shape.real_part)
     field = field_of(setting, shape, matrices)
     candidates = min(most_candidates(N, 2, field), K)
@@ -45,7 +51,8 @@ def resolve(setting: Setting, sources: Sources) -> Point:
     per_entry = setting.convention == "bernoulli-oracle"
     noise_variance = noise_level(setting, v if per_entry else v * L / N)
     _check_mismatch(setting)
-    return Point(
+    of_atoms = setting.mismatch.model not in ("grid", "unstructured")
+    return GridPoint(
         measurements=N,
         samples=M,
         atoms=K,
@@ -64,9 +71,11 @@ def resolve(setting: Setting, sources: Sources) -> Point:
         dictionary=matrices["dictionary"].reference if setting.dictionary else None,
         derivative=matrices["derivative"].reference if setting.derivative else None,
         kernel=kernel,
+        grid=grid,
+        truth=truth_of(setting, kernel, field, sources) if of_atoms else None,
         delay_offset=setting.delay_offset,
         model=setting.mismatch.model,
-        variance=(setting.mismatch.variance or 0.0) if setting.mismatch.model != "none" else 0.0,
+        variance=setting.mismatch.variance or 0.0,
         shape=setting.mismatch.shape,
         off_grid=setting.mismatch.off_grid,
         vectors=setting.vectors,
@@ -159,6 +168,23 @@ def _geometry(
     with about("kernel"):
         built = checked_kernel(kernel, sources)
     return N, M, _lattice(setting, *built, K), kernel
+
+
+def _given_grid(
+    setting: Setting, kernel: dict[str, Any] | None, sources: Sources
+) -> tuple[dict[str, Any], list[int]]:
+    """The description of a grid that carries the truth, and its points along each coordinate."""
+    assert setting.grid
+    one_of(setting, "atoms", "grid")
+    if not kernel:
+        raise ValueError("grid: needs a kernel")
+    grid = describe_grid(setting.grid, kernel, sources)
+    with about("grid"):
+        check_size("its number of points", int(grid_size(kernel, grid, sources.paths)))
+        axis = make_grid(kernel, grid, sources.paths)
+        if math.prod(axis.lattice) != len(axis.grid):
+            raise ValueError("a truth on a grid needs a lattice; for other points, give `sources`")
+    return grid, axis.lattice
 
 
 def sizes(
@@ -256,15 +282,8 @@ def _sparsity(setting: Setting, N: int, lattice: list[int], candidates: int) -> 
 
 def _check_mismatch(setting: Setting) -> None:
     mismatch = setting.mismatch
-    if mismatch.model == "sensors":
-        raise ValueError("mismatch.model: sensors is for a study of a scene, which has `sources`")
-    if mismatch.model != "none" and mismatch.variance is None:
-        raise ValueError(f"mismatch.variance: is required with {mismatch.model} mismatch")
-    if mismatch.model == "none" and mismatch.variance:
-        raise ValueError("mismatch.model: must be grid or unstructured, since there is a variance")
+    check_keys(mismatch)
     if mismatch.model == "grid" and not (setting.kernel or setting.derivative):
         raise ValueError("kernel: grid mismatch needs one, or a dictionary with its derivative")
-    if mismatch.model == "unstructured" and mismatch.shape != 2:
-        raise ValueError("mismatch.shape: is for grid mismatch; unstructured errors are Gaussian")
     if setting.delay_offset and not setting.kernel:
         raise ValueError("delay_offset: needs a kernel")

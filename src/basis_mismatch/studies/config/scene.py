@@ -10,23 +10,26 @@ from basis_mismatch.simulation.sources import has_room
 from basis_mismatch.studies.config import points
 from basis_mismatch.studies.config.catalogue import GENERATOR_OFFERED
 from basis_mismatch.studies.config.functions import users_function
+from basis_mismatch.studies.config.grid import describe_grid
 from basis_mismatch.studies.config.kernels import (
     checked_kernel,
     describe,
     lacks_samples,
     position_units,
 )
+from basis_mismatch.studies.config.mismatch import TOLERANCES, check_keys, truth_of
 from basis_mismatch.studies.config.model import MOST_SOURCES, Setting, SourceChoice
 from basis_mismatch.studies.config.reading import Impossible, about
 from basis_mismatch.studies.config.sources import Sources
+from basis_mismatch.studies.scenes.columns import error_names
 from basis_mismatch.studies.scenes.scene import Scene
-from basis_mismatch.studies.trials.grid import periods_of
+from basis_mismatch.studies.trials.kernel import periods_of
 
 MOST_VALUES = 10**8
 _OF_GRIDS = [
     *("atoms", "sparsity", "probability", "support", "separation", "signal_energy", "convention"),
     *("amplitude_variance", "dictionary", "derivative", "delay_offset", "vectors"),
-    *("mismatch.variance", "mismatch.shape", "mismatch.off_grid"),
+    *("mismatch.shape", "mismatch.off_grid"),
 ]
 
 
@@ -57,7 +60,9 @@ def resolve_scene(setting: Setting, sources: Sources) -> Scene:
     count, separation = placement["count"], np.array(placement["separation"])
     if not has_room(count or 0, np.array(placement["ranges"]), separation, periods_of(kernel)):
         raise Impossible(f"sources: separation: {count} cannot lie so far apart in their range")
-    names = [f"rmse_{name}" for name in kernel.coordinates] if kernel.dimensions > 1 else ["rmse"]
+    if setting.mismatch.model == "grid":
+        raise ValueError("mismatch.model: grid is for a truth on a grid, and not for sources")
+    check_keys(setting.mismatch)
     is_narrowed = any(each.range for each in (choice, *choice.factors))
     return Scene(
         kernel=description,
@@ -76,10 +81,12 @@ def resolve_scene(setting: Setting, sources: Sources) -> Scene:
         snapshots=T,
         noise_variance=points.noise_level(setting, _sample_power(kernel, searched)),
         noise=setting.noise.model_dump(),
-        tolerances=_tolerances(setting, kernel, field),
+        tolerances={name: getattr(setting.mismatch, name) for name in TOLERANCES},
+        truth=truth_of(setting, description, field, sources),
+        grid=describe_grid(setting.grid, description, sources) if setting.grid else None,
         tell_count=setting.tell_count,
         seed=setting.seed,
-        units=dict(zip(names, position_units(choice, kernel), strict=True)),
+        units=dict(zip(error_names(kernel), position_units(choice, kernel), strict=True)),
         options={},
     )
 
@@ -163,15 +170,3 @@ def _check_inside(positions: np.ndarray, kernel: Kernel, searched: np.ndarray) -
             f"the {kernel.coordinates[k]} {positions[source, k]:g} lies outside the kernel's "
             f"range, from {low[k]:g} to {high[k]:g}"
         )
-
-
-def _tolerances(setting: Setting, kernel: Kernel, field: str) -> dict[str, float]:
-    model = setting.mismatch.model
-    sizes = {name: getattr(setting.mismatch, name) for name in points.TOLERANCES}
-    if model != "sensors" and (model != "none" or any(sizes.values())):
-        raise ValueError(f"mismatch.model: in a scene it must be sensors, not {model}")
-    if sizes["phase_std"] and field == "real" and not kernel.real_part:
-        raise ValueError("mismatch.phase_std: real pulses in real data have no phase")
-    if sizes["sample_std"] and not kernel.movable:
-        raise ValueError("mismatch.sample_std: the samples of this kernel cannot be moved")
-    return sizes

@@ -1,8 +1,10 @@
 """The estimators that a study names, resolved and checked against its points."""
 
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Literal, get_args, get_origin
 
 from basis_mismatch.studies.config.catalogue import (
@@ -14,13 +16,14 @@ from basis_mismatch.studies.config.catalogue import (
 )
 from basis_mismatch.studies.config.fields import word
 from basis_mismatch.studies.config.functions import signature_of
-from basis_mismatch.studies.config.model import Estimator, Study
+from basis_mismatch.studies.config.grid import describe_grid
+from basis_mismatch.studies.config.model import Estimator, GridChoice, Study
 from basis_mismatch.studies.config.needs import check_applies, check_needs, lacks_room
 from basis_mismatch.studies.config.reading import about, unknown
 from basis_mismatch.studies.config.sources import Sources
 from basis_mismatch.studies.config.sweep import MAY_SKIP
 from basis_mismatch.studies.scenes.scene import Scene
-from basis_mismatch.studies.trials.point import Point
+from basis_mismatch.studies.trials.grid import grid_size, make_grid
 
 _NUMBERS = (
     "sparsity",
@@ -33,9 +36,9 @@ _NUMBERS = (
 )
 _BICE = "bice-"
 _BICE_NEEDS = ("no unstructured mismatch", "a kernel or a derivative")
-
-
 OVERSAMPLING = "oversampling"
+# What an estimator in a scene is told of its grid.
+_ON_GRID = {"H", "dH", "grid", "given_grid", "penalty"}
 
 
 @dataclass(frozen=True)
@@ -56,14 +59,11 @@ class Series:
     trials: int
     swept: tuple[str, ...] = ()
     files: str | None = None
-
-    def options_at(self, point: Point | Scene) -> dict[str, Any]:
-        """Its own options, and the swept ones."""
-        return {name: point.options[name] for name in self.swept} | self.options
+    grid: GridChoice | None = None
 
 
 def resolve_estimators(study: Study, points: Sequence[Any], sources: Sources) -> list[Series]:
-    """A study's estimators, in its order. `points` are all of one kind: `Point` or `Scene`."""
+    """A study's estimators, in its order. `points` are all of one kind: `GridPoint` or `Scene`."""
     scene = isinstance(points[0], Scene)
     plain = {
         index: _series(entry, entry.name, study, sources, scene)
@@ -92,25 +92,43 @@ def with_swept_options(
     scene, result = isinstance(points[0], Scene), []
     for one in series:
         own = _option_names(one.solver, sources, scene) if points[0].options else []
+        own = [name for name in own if name != OVERSAMPLING or not one.grid]
         swept = [n for n in points[0].options if n not in one.options and (n in own or "**" in own)]
         for values in {repr(point.options): point.options for point in points}.values():
             with about(f"sweep: {one.name}"):
                 _options(one.solver, {n: values[n] for n in swept} | one.options, sources, scene)
         result.append(replace(one, swept=tuple(swept)))
-    for name in points[0].options:
-        if not any(name in one.swept for one in result):
-            raise ValueError(f"sweep: no estimator has an option {name!r} that it leaves unset")
     return result
 
 
-def possible_points(
-    one: Series, study: Study, points: Sequence[Any], sources: Sources
-) -> list[Any]:
-    """The points, with None for each at which the estimator is skipped."""
-    reasons = [
-        p and lacks_room(one.name, one.solver, one.options_at(p), one.corrected, p, sources)
-        for p in points
-    ]
+def own_points(one: Series, study: Study, points: Sequence[Any], sources: Sources) -> list[Any]:
+    """The points with the estimator's options and grid, and None for each at which it is skipped.
+
+    They hold nothing that it does not depend on, so that it solves equal ones once.
+    """
+    told, scene = one.solver.told.values(), any(isinstance(point, Scene) for point in points)
+    takes_it = scene and OVERSAMPLING in signature_of(one.solver.function, sources).parameters
+
+    @cache
+    def own_grid(kernel: str) -> dict[str, Any] | None:
+        return describe_grid(one.grid, json.loads(kernel), sources) if one.grid else None
+
+    def own(point: Any) -> Any:
+        options = dict(sorted(({n: point.options[n] for n in one.swept} | one.options).items()))
+        if not scene:
+            return replace(point, options=options)
+        fineness = options.get(OVERSAMPLING) if takes_it else options.pop(OVERSAMPLING, None)
+        grid = own_grid(json.dumps(point.kernel)) or point.grid
+        if fineness:
+            grid = None if "given_grid" in told else {OVERSAMPLING: int(fineness)}
+        grid = grid if _ON_GRID.intersection(told) else None
+        if grid and "step" in grid and grid_size(point.kernel, grid, sources.paths) < 100:
+            make_grid(point.kernel, grid, sources.paths)  # It refuses a grid without points.
+        return replace(point, options=options, grid=grid)
+
+    with about(f"estimators: {one.name}"):
+        points = [point and own(point) for point in points]
+    reasons = [p and lacks_room(one.name, one.solver, one.corrected, p, sources) for p in points]
     kept = [None if reason else point for point, reason in zip(points, reasons, strict=True)]
     if any(reasons) and not (study.skip_impossible and any(kept)):
         raise ValueError(next(filter(None, reasons)) + (MAY_SKIP if any(kept) else ""))
@@ -126,7 +144,7 @@ def _corrected(
     if not matches and ".py" in target:
         function = sources.function(target)
         matches = [one for one in plain if one.solver.function == function]
-    if len(matches) == 1 and not (entry.options or entry.oversampling or entry.files):
+    if len(matches) == 1 and not (entry.options or entry.oversampling or entry.files or entry.grid):
         base = replace(matches[0], trials=min(entry.trials or matches[0].trials, study.trials))
     else:
         base = _series(entry.model_copy(update={"label": None}), target, study, sources, scene)
@@ -149,22 +167,27 @@ def _series(entry: Estimator, name: str, study: Study, sources: Sources, scene: 
     else:
         known = [*solvers, *(_BICE + n for n in solvers if "H" in solvers[n].told)]
         raise ValueError(unknown("estimator", entry.name, known))
-    given, label = entry.options, solver.label
-    if entry.oversampling:
-        if not scene:
-            raise ValueError(f"{name}: oversampling is for a study with `sources`; raise atoms")
-        given = given | {OVERSAMPLING: entry.oversampling}
+    given, label, grid, fineness = entry.options, solver.label, entry.grid, entry.oversampling
     with about(name):
+        if (grid or fineness) and not scene:
+            raise ValueError("a grid of its own is for a study with `sources`; raise atoms")
+        if grid and fineness:
+            raise ValueError("give either grid or oversampling, not both")
+        if grid and grid.model_dump(exclude_none=True).keys() == {OVERSAMPLING}:
+            fineness, grid = grid.oversampling, None
+        if grid and not _ON_GRID.intersection(solver.told.values()):
+            raise ValueError("grid: this estimator takes no step and no points")
+        given = given | ({OVERSAMPLING: fineness} if fineness else {})
         options = _options(solver, given, sources, scene)
         if entry.files and not solver.is_users:
             raise ValueError("files: are for an estimator of your own")
         with about("files"):
             files = sources.listed(entry.files) if entry.files else None
-    if entry.oversampling:
-        name, label = f"{name}-{entry.oversampling}x", f"{label}, {entry.oversampling}×"
+    if fineness:
+        name, label = f"{name}-{fineness}x", f"{label}, {fineness}×"
     name = entry.label or name
     trials = min(entry.trials or study.trials, study.trials)
-    return Series(name, name, entry.label or label, solver, options, False, trials, files=files)
+    return Series(name, name, entry.label or label, solver, options, False, trials, (), files, grid)
 
 
 def _users_solver(text: str, sources: Sources, scene: bool) -> Solver:
@@ -189,7 +212,7 @@ def _option_names(solver: Solver, sources: Sources, scene: bool) -> list[str]:
     parameters = list(signature_of(solver.function, sources).parameters.values())
     names = ["**" if each.kind is each.VAR_KEYWORD else each.name for each in parameters]
     names = names if solver.call == "named" else names[2:]
-    on_grid = scene and {"H", "dH", "grid"} & set(solver.told)
+    on_grid = scene and _ON_GRID.intersection(solver.told.values())
     return [n for n in names if n not in ("y", "H", "kernel")] + [OVERSAMPLING] * bool(on_grid)
 
 

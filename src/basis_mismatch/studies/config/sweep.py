@@ -9,8 +9,10 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from basis_mismatch.studies.config.fields import swept_key
+from basis_mismatch.studies.config.mismatch import without_foreign_keys
 from basis_mismatch.studies.config.model import (
     MOST_POINTS,
+    GridChoice,
     KernelChoice,
     Mismatch,
     NoiseChoice,
@@ -20,7 +22,6 @@ from basis_mismatch.studies.config.model import (
     typed,
 )
 from basis_mismatch.studies.config.reading import Impossible, unknown, validated
-from basis_mismatch.studies.scenes.scene import Scene
 from basis_mismatch.studies.trials.point import Point
 
 _OPTION = "options."
@@ -29,6 +30,8 @@ _SECTIONS = {
     "mismatch": Mismatch.model_fields,
     "sources": SourceChoice.model_fields,
     "noise": NoiseChoice.model_fields,
+    "grid": GridChoice.model_fields,
+    "mismatch.kernel": KernelChoice.model_fields,
     "kernel": KernelChoice.model_fields,
     "kernel.factors": KernelChoice.model_fields,
 }
@@ -37,7 +40,7 @@ _SWEEPABLE = [
     *(f"{part}.{name}" for part in _SECTIONS for name in _SECTIONS[part] if name != "factors"),
     "options",
 ]
-Resolved = TypeVar("Resolved", Point, Scene)
+Resolved = TypeVar("Resolved", bound=Point)
 
 
 def expand(
@@ -62,10 +65,8 @@ def expand(
         for name in sweep:
             holder, last = _place(clean, name)
             columns[name][repr(holder[last])] = holder[last]
-        if "mismatch.model" in sweep and setting.mismatch.model == "none":
-            # The sizes of the errors are meant for the other models.
-            sizes = {"variance": None, "gain_std": 0.0, "phase_std": 0.0, "sample_std": 0.0}
-            setting.mismatch = setting.mismatch.model_copy(update=sizes)
+        if "mismatch.model" in sweep:
+            setting.mismatch = without_foreign_keys(setting.mismatch)
         try:
             points.append(replace(resolve(setting), options=options))
         except Impossible as error:

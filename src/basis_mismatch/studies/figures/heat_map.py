@@ -29,6 +29,8 @@ def draw_heat_map(table: pd.DataFrame, settings: dict[str, Any]) -> Figure:
         table = table[table["y"] <= table["y"][~table["skipped"]].max()]
     lines = [rows.lines_with_values(table, [statistic], settings) for statistic in show]
     cases, notes = rows.cases(table, page.MOST_PANELS // sum(map(len, lines)), settings)
+    if absent := rows.left_out(table, settings):
+        notes.append(f"no such value for {', '.join(absent)}")
     most = max(map(len, lines)) * len(cases)
     printed = settings["width"]
     columns = min(most, 2 if most == 4 else 3, max(1, int(printed / 1.7)) if printed else 3)

@@ -24,7 +24,7 @@ def latex_table(summary: pd.DataFrame, settings: dict[str, Any]) -> str:
         line["name"]: tex.label(line["label"])
         for line in rows.lines_with_values(table, show, settings)
     }
-    table = table[table["series"].isin(list(labels))]
+    table_in_full, table = table, table[table["series"].isin(list(labels))]
     counts = ["trials"] if table["trials"][~table["skipped"]].nunique() > 1 else []
     counts += ["failures"] if table["failures"].any() else []
     head = [
@@ -45,6 +45,8 @@ def latex_table(summary: pd.DataFrame, settings: dict[str, Any]) -> str:
     columns = "l" * (len(keys) + 1) + "r" * (len(show) + len(counts))
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", *body, r"\hline", r"\end{tabular}"]
     table_text = with_outlines("\n".join(lines), tex.doubtful, settings["fonts"])
+    if absent := rows.left_out(table_in_full, settings):
+        table_text = f"% No such value for {', '.join(map(ascii, absent))}.\n{table_text}"
     return f"% After \\pm comes one standard error.\n{table_text}\n"
 
 

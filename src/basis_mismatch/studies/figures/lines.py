@@ -32,8 +32,6 @@ def draw_lines(table: pd.DataFrame, settings: dict[str, Any]) -> Figure:
 
     lines = [line for line in settings["lines"] if line["name"] != settings["baseline"]]
     style = styles(lines, settings)
-    if settings["scene"]:
-        lines = rows.lines_with_values(table, show, settings)
 
     def fitted(text: str, inches: float) -> str:
         return page.fitted(text, inches) if printed else text
@@ -84,12 +82,12 @@ def _legend(
     style: dict[str, Any],
     settings: dict[str, Any],
 ) -> list[Line2D]:
-    """An entry for each series, which also gives its unsolved trials and any lower trial count."""
+    """An entry for each series, which also gives what its line does not show."""
     handles = []
     skipped = table.groupby("series")["skipped"].sum()
     for line in lines:
         own = table[table["series"] == line["name"]]
-        remarks = []
+        remarks = rows.not_shown(own, settings)
         if 0 < own["trials"].max() < table["trials"].max():
             remarks.append(f"{own['trials'].max():,} trials")
         if failures := own["failures"].sum():

@@ -40,6 +40,22 @@ def lines_with_values(
     return [line for line in settings["lines"] if line["name"] in names]
 
 
+def not_shown(own: pd.DataFrame, settings: dict[str, Any]) -> list[str]:
+    """Remarks on the rows of one series for which a figure has no point."""
+    values = own.loc[~own["skipped"], [one.column for one in statistics(settings)]].to_numpy(float)
+    if np.isnan(values).all():
+        return ["not shown: it has no such value"]
+    infinite = np.isinf(values).any(axis=1).sum()
+    return [f"infinite at {infinite} of {len(values)} points"] if infinite else []
+
+
+def left_out(table: pd.DataFrame, settings: dict[str, Any]) -> list[str]:
+    """The labels of the series to which nothing that is shown applies."""
+    shown = lines_with_values(table, statistics(settings), settings)
+    lines = (line for line in settings["lines"] if line["name"] != settings["baseline"])
+    return [line["label"] for line in lines if line not in shown]
+
+
 def along(table: pd.DataFrame, axis: str, settings: dict[str, Any]) -> tuple[pd.Series, str]:
     """Where each row lies along the axis `x` or `y`, and that axis' label."""
     keys = settings[axis]

@@ -1,6 +1,7 @@
 """What a panel can show, by its name in `figure.show`."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Literal
 
 Kind = Literal["squared", "root", "rate", "number"]
@@ -89,12 +90,38 @@ SCENE_STATISTICS = {
 }
 
 
-def scene_statistics(position_units: dict[str, str], measures: list[str]) -> list[Statistic]:
-    """All that a scene has: an RMSE for each coordinate, and the user's measures at the end."""
-    errors = []
-    for column, unit in position_units.items():
-        coordinate = column.removeprefix("rmse").replace("_", " ")
-        name = f"RMSE of{coordinate}" if coordinate else "RMSE"
-        errors.append(replace(_measure(column, name, "root"), unit=unit))
+OSPA = replace(_measure("ospa", "OSPA distance", "number"), unit="cells")
+Choices = dict[str, list[Statistic]]
+
+
+def _with_median(one: Statistic) -> Choices:
+    name = one.name if one.name[:2].isupper() else one.name[:1].lower() + one.name[1:]
+    median = replace(one, column=f"{one.column}_median", error=None, name=f"Median {name}")
+    key = one.column.lower().replace("_", "-")
+    return {key: [one], f"median-{key}": [median]}
+
+
+def shared_statistics(measures: list[str]) -> Choices:
+    """The OSPA distance and the user's measures, which both kinds of study have."""
     own = [_measure(name, name.replace("_", " "), "number") for name in measures]
-    return [*errors, *SCENE_STATISTICS.values(), *own]
+    return {key: shown for one in (OSPA, *own) for key, shown in _with_median(one).items()}
+
+
+def scene_statistics(position_units: dict[str, str], sources: int) -> Choices:
+    """All that only a scene has. A position's error has a panel for each coordinate."""
+    choices: Choices = {}
+    for column, unit in position_units.items():
+        coordinate = column.removeprefix("rmse")
+        subject = f" of{coordinate.replace('_', ' ')}" if coordinate else ""
+        own = _with_median(replace(_measure(column, f"RMSE{subject}", "root"), unit=unit))
+        for key, shown in zip(("rmse", "median-rmse"), own.values(), strict=True):
+            choices[key] = choices.get(key, []) + shown
+        choices |= own
+        for source, (kind, name) in product(
+            range(sources), {"rmse": "RMSE", "bias": "Bias"}.items()
+        ):
+            column, name = f"{kind}{coordinate}_source{source}", f"{name}{subject}, source {source}"
+            one = replace(_measure(column, name, "root" if kind == "rmse" else "number"), unit=unit)
+            choices.setdefault(f"{kind}-source{source}", []).append(one)
+    known = {key: [one] for key, one in SCENE_STATISTICS.items()}
+    return choices | known | _with_median(SCENE_STATISTICS["nmse"])

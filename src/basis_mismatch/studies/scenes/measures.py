@@ -1,73 +1,66 @@
-"""How one trial's estimate is scored. Every estimator, ours or a user's, passes through here."""
+"""How a scene's estimate is scored. Every estimator, ours or a user's, passes through here."""
 
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from basis_mismatch.simulation.sources import wrapped
-from basis_mismatch.solvers.components import Components
-from basis_mismatch.studies.scenes.trial import Trial
-from basis_mismatch.studies.trials.grid import periods_of
-from basis_mismatch.studies.trials.returned import Recovered, described, numeric
+from basis_mismatch.studies.scenes.columns import by_source, position_errors
+from basis_mismatch.studies.scenes.sampler import Trial
+from basis_mismatch.studies.scoring.matching import Gaps
+from basis_mismatch.studies.trials.estimates import Found, field
+from basis_mismatch.studies.trials.kernel import periods_of
 
 # An error bar of this many standard errors should hold the truth in 95% of trials.
 _NINETY_FIVE = 1.959964
 
 
-def measures(trial: Trial, estimate: Recovered, whole: Recovered) -> dict[str, Any]:
-    """The measures that apply to a trial. On a grid, `estimate` has the peaks of the `whole`.
+def measures(trial: Trial, estimates: np.ndarray, found: Found) -> dict[str, Any]:
+    """The measures that apply to a trial.
 
-    Sources and the strongest estimates, as many as there are sources, are paired one to one, so
-    that the sum of their squared distances in cells is least. A source without a partner has the
-    error of a guess: in each coordinate, the variance of a uniform law on the range. For detection
-    all estimates are paired. A source is detected if its partner is within half a cell in every
-    coordinate, and any other estimate is a false alarm.
+    A source without a partner among the strongest estimates has the error of a guess: in each
+    coordinate, the variance of a uniform law on the range. For detection all estimates are paired.
+    A source is detected if its partner is within half a cell in every coordinate, and any other
+    estimate is a false alarm.
     """
-    kernel, truth, found = trial.kernel, trial.positions, estimate.positions
-    scores: dict[str, Any] = {"failed": estimate.failed, "count_rate": len(found) == len(truth)}
+    truth, periods, count = trial.positions, periods_of(trial.kernel), found.listed.sum()
+    gaps = Gaps(trial.truth, found.positions, found.listed, periods)
+    scores: dict[str, Any] = {"count_rate": count == len(truth), "ospa": gaps.ospa()}
     if not len(truth):
-        return scores | {"false_alarms": len(found)}
-    periods = periods_of(kernel)
-    cells = kernel.units(kernel.parameters(truth.T, kernel.shape))[: kernel.dimensions].T[:, None]
-    gaps = np.abs(wrapped(found - truth[:, None], periods))
-    distances = ((gaps / cells) ** 2).sum(axis=-1)
-    pairs = linear_sum_assignment(distances := np.minimum(distances, 1e100))
-    detected = (gaps[pairs] <= cells[pairs[0], 0] / 2).all(axis=1).sum()
-    strongest = np.argsort(-np.linalg.norm(estimate.amplitudes, axis=1), kind="stable")[
-        : len(truth)
-    ]
-    sources, partners = linear_sum_assignment(distances[:, strongest])
-    partners = strongest[partners]
-    errors = gaps[sources, partners]
-    missed = len(truth) - len(sources)
-    squares = (errors**2).sum(axis=0) + missed * np.ptp(trial.ranges, axis=1) ** 2 / 12
-    scores |= dict(zip(trial.scene.units, np.sqrt(squares / len(truth)), strict=True))
-    scores |= {"detection_rate": detected / len(truth), "false_alarms": len(found) - detected}
+        return scores | {"false_alarms": count}
+    detected = (np.abs(gaps.along(gaps.in_cells, gaps.paired())) <= 0.5).all(axis=2).sum()
+    scores |= {"detection_rate": detected / len(truth), "false_alarms": count - detected}
+    if count > len(truth):
+        gaps = Gaps(trial.truth, found.positions, found.strongest(len(truth)), periods)
+    partners = gaps.paired()
+    errors, guess = gaps.along(gaps.errors, partners)[0], np.ptp(trial.ranges, axis=1) ** 2 / 12
+    scores |= position_errors(trial.kernel, np.where(np.isnan(errors), guess, errors**2))
+    scores |= by_source(trial.kernel, "bias", errors)
     if energy := np.sum(np.abs(trial.clean) ** 2):
-        rebuilt = trial.signal(whole.atoms, whole.amplitudes)
-        scores["nmse"] = np.sum(np.abs(rebuilt - trial.clean) ** 2) / energy
+        scores["nmse"] = (
+            np.sum(np.abs(_rebuilt(trial, estimates, found) - trial.clean) ** 2) / energy
+        )
     if len(truth) > 1:
-        apart = ((wrapped(truth - truth[:, None], periods) / cells) ** 2).sum(axis=-1)
+        cells = trial.truth.cells[0]
+        apart = ((wrapped(truth - truth[:, None], periods) / cells[:, None]) ** 2).sum(axis=-1)
         np.fill_diagonal(apart, np.inf)
-        nearer = distances[sources, partners] < apart.min(axis=1)[sources] / 4
-        scores["resolution_rate"] = not missed and nearer.all()
-    if estimate.position_std is not None and len(sources):
-        scores["coverage"] = np.mean(errors <= _NINETY_FIVE * estimate.position_std[partners])
+        scores["resolution_rate"] = (((errors / cells) ** 2).sum(1) < apart.min(1) / 4).all()
+    if (std := field(estimates, "position_std")) is not None and (met := partners[0] >= 0).any():
+        bars = _NINETY_FIVE * std[0, gaps.places[0, partners[0, met]]]
+        scores["coverage"] = np.nan if np.isnan(bars).all() else np.mean(abs(errors[met]) <= bars)
     return scores
 
 
-def own_measure(trial: Trial, estimate: Recovered, name: str, own: dict[str, Any]) -> float:
-    """A user's measure of one trial."""
-    positions = trial.kernel.positions(estimate.positions.T)
-    try:
-        value = trial.call(own, estimate=Components(positions, trial.as_given(estimate.amplitudes)))
-    except ValueError as error:
-        raise ValueError(f"the measure {name!r} {error}") from None
-    number = numeric(float(value) if isinstance(value, bool | np.bool_) else value)
-    if number is None or number.size != 1 or number.dtype.kind == "c":
-        raise ValueError(
-            f"the measure {name!r} returned {described(value)} on {trial.where}; it must return "
-            "one real number"
+def _rebuilt(trial: Trial, estimates: np.ndarray, found: Found) -> np.ndarray:
+    """The signal (M, T) of all that the estimator found, with any shapes that it learnt."""
+    kernel, used = trial.kernel, np.flatnonzero(found.used[0])
+    shared = {
+        n: field(estimates, f"shared.{n}", [np.nan])[0] for n in (*kernel.shared, *kernel.optional)
+    }
+    if shared := {name: value for name, value in shared.items() if np.isfinite(value)}:
+        kernel = kernel.sharing(shared)
+    if (shapes := field(estimates, "shapes")) is not None:
+        shapes = np.nan_to_num(
+            np.pad(shapes[0], (0, len(used)), constant_values=np.nan)[used], nan=kernel.shape
         )
-    return float(number.item())
+    return trial.signal(kernel.atoms(found.positions[0, used], shapes), found.amplitudes[0, used])

@@ -1,1 +1,1 @@
-"""Simulating, scoring and summarising the trials of a study."""
+"""What all studies share: their trials, and how estimators are run on them."""

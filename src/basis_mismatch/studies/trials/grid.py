@@ -1,173 +1,132 @@
-"""A study's kernel and its grid."""
+"""The grid of a study, or of one of its estimators."""
 
 import json
-from copy import copy
 from dataclasses import dataclass
-from functools import cache, partial
-from pathlib import Path
-from typing import Any
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from basis_mismatch.files.arrays import as_numbers, read_array
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.geometry import lattice_points
-from basis_mismatch.kernels.sampling import intervals
-from basis_mismatch.studies.trials.loading import call, load, located
+from basis_mismatch.kernels.product import Product
+from basis_mismatch.solvers.off_grid.peaks import Peaks
+from basis_mismatch.studies.trials.kernel import cells_at, make_kernel, periods_of
+from basis_mismatch.studies.trials.point import Description
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """A kernel with a lattice of K positions, each with its cell.
+    """A kernel with K positions, each with its cell.
 
     `grid` and the widths of its `cells` are (K,), or (K, D) with the last coordinate running
-    fastest. They cover the (D, 2) `ranges`. `gain` scales Ψ so that an atom has unit energy, which
-    the definition of the SNR presumes.
+    fastest. They cover the (D, 2) `ranges`.
     """
 
     kernel: Kernel
     grid: np.ndarray
     cells: np.ndarray
     ranges: np.ndarray
-    gain: float
 
     @property
     def is_even(self) -> bool:
         """Whether all cells are alike."""
-        return bool((self.cells == self.cells[0]).all())
+        return bool(np.allclose(self.cells, self.cells[0], 1e-9, 0))
 
     @property
-    def periods(self) -> np.ndarray:
-        """That of each coordinate, or zero."""
-        return periods_of(self.kernel)
+    def lattice(self) -> list[int]:
+        """The number of different values of each coordinate."""
+        return [len(np.unique(each)) for each in self.grid.reshape(len(self.grid), -1).T]
+
+    @cached_property
+    def gain(self) -> float:
+        """What gives the middle atom unit energy, which the SNR of a grid study presumes."""
+        middle = np.ravel_multi_index([size // 2 for size in self.lattice], self.lattice)
+        energy = np.sum(np.abs(self.kernel.atoms(self.grid[[middle]])) ** 2)
+        if not energy > 0:
+            raise ValueError("the atom in the middle of the range is zero at every sample")
+        return float((energy / (1 + self.kernel.real_part)) ** -0.5)
+
+    @cached_property
+    def atoms(self) -> np.ndarray:
+        """Those at its points, (M, K)."""
+        return np.ascontiguousarray(self.kernel.atoms(self.grid))
+
+    @cached_property
+    def peaks(self) -> Peaks:
+        """What finds the local maxima of values on it."""
+        wraps = np.isclose(np.ptp(self.ranges, axis=1), periods_of(self.kernel), atol=0)
+        return Peaks(self.grid.reshape(len(self.grid), -1).T, wraps)
 
 
-def capacity(kernel: Kernel, measurements: int, field: str, snapshots: int = 1) -> int:
-    """The most components whose unknowns leave one real value to measure the noise with."""
-    parts = 2 if field == "complex" else 1
-    amplitude = max(parts, 1 + kernel.real_part) * snapshots
-    unknowns = amplitude + kernel.dimensions + bool(kernel.shape_name)
-    return (parts * measurements * snapshots - 1 - len(kernel.shared)) // unknowns
+def make_grid(kernel: Description, grid: Description | None, files: dict[str, str]) -> Grid:
+    """The kernel's own grid, or one with an `oversampling`, a `step`, `points`, or `cells`.
+
+    `cells` counts equal ones along each coordinate, and the grid is their middles.
+    """
+    built, ranges = make_kernel(kernel, files)
+    return _grid(built, json.dumps(ranges.tolist()), json.dumps(grid or {"oversampling": 1}))
 
 
-def periods_of(kernel: Kernel) -> np.ndarray:
-    """The period of each coordinate, or zero."""
-    return np.array([period or 0.0 for period in np.broadcast_to(kernel.period, kernel.dimensions)])
+def grid_size(kernel: Description, grid: Description | None, files: dict[str, str]) -> float:
+    """About the K of that grid, which is not built."""
+    built, ranges = make_kernel(kernel, files)
+    if grid and "points" in grid:
+        return len(grid["points"])
+    if grid and "step" in grid:
+        return float(np.prod(np.ceil(np.ptp(ranges, axis=1) / grid["step"])))
+    fineness = float(grid["oversampling"] if grid else 1)
+    return len(make_grid(kernel, None, files).grid) * fineness**built.dimensions
 
 
-def make_kernel(description: dict[str, Any], files: dict[str, str]) -> tuple[Kernel, np.ndarray]:
-    """The kernel of a point, and the (D, 2) ranges that its grid covers."""
-    return _kernel(_located(description, files))
+@lru_cache(maxsize=2)
+def _grid(kernel: Kernel, limits: str, description: str) -> Grid:
+    ranges, given = np.array(json.loads(limits)), json.loads(description)
+    if "cells" in given:
+        owners = [each for each in kernel.factors or [kernel] for _ in each.coordinates]
+        axes = zip(*map(_divided, owners, ranges, given["cells"]), strict=True)
+        points, cells = (lattice_points(list(part)) for part in axes)
+    else:
+        if "step" in given:
+            steps = np.broadcast_to(given["step"], len(ranges))
+            points = lattice_points(list(map(_stepped, ranges, steps, periods_of(kernel))))
+        else:
+            listed = given.get("points") or _narrowed(kernel, ranges).grid(given["oversampling"])
+            points = kernel.points("grid", listed)
+        cells = _cells(kernel, points, ranges)
+    return Grid(kernel, kernel.positions(points), kernel.positions(cells), ranges)
 
 
-def make_axis(description: dict[str, Any], lattice: list[int], files: dict[str, str]) -> Grid:
-    """That kernel with its grid, which has `lattice` cells along each coordinate."""
-    return _axis(_located(description, files), tuple(lattice))
+def _narrowed(kernel: Kernel, ranges: np.ndarray) -> Kernel:
+    if kernel.factors:
+        parts = np.split(ranges, np.cumsum([each.dimensions for each in kernel.factors])[:-1])
+        return Product(*map(_narrowed, kernel.factors, parts))
+    if np.array_equal(ranges, kernel.ranges):
+        return kernel
+    kernel = kernel.at(kernel.samples)
+    kernel.limits = tuple(ranges.squeeze())
+    return kernel
 
 
-def kernel_grid(description: dict[str, Any], oversampling: int, files: dict[str, str]) -> Grid:
-    """That kernel with its own grid, which contains any whose `oversampling` divides this one."""
-    return _own_axis(_located(description, files), oversampling)
+def _stepped(ends: np.ndarray, step: float, period: float) -> np.ndarray:
+    """The multiples of a step within a range, without one that repeats the first a period on."""
+    first, last = np.ceil(ends[0] / step - 1e-9), np.floor(ends[1] / step + 1e-9)
+    last -= bool(period) and (last - first) * step > (1 - 1e-9) * period
+    if last < first:
+        raise ValueError(f"step: no multiple of {step:g} lies from {ends[0]:g} to {ends[1]:g}")
+    return step * np.arange(first, last + 1)
 
 
-def kernel_lattice(
-    description: dict[str, Any], oversampling: int, files: dict[str, str]
-) -> list[int]:
-    """About the points of that grid along each coordinate."""
-    kernel, ranges = make_kernel(description, files)
-    return [int(size) for size in kernel.lattice_sizes(ranges, kernel.shape, oversampling)]
-
-
-def _located(description: dict[str, Any], files: dict[str, str]) -> str:
-    """The description as text, with the paths of the user's files. Their hashes key the cache."""
-    entry = dict(description)
-    if "factors" in entry:
-        return json.dumps(entry | {"factors": [_located(f, files) for f in entry["factors"]]})
-    for key in ("function", "samples"):
-        if isinstance(entry.get(key), str):
-            entry[key] = located(entry[key], files)
-    entry["files"] = {name: located(entry["options"][name], files) for name in entry["files"]}
-    return json.dumps(entry | {"hashes": description})
-
-
-@cache
-def _kernel(description: str) -> tuple[Kernel, np.ndarray]:
-    entry = json.loads(description)
-    family = load(entry["class"])
-    if "factors" in entry:
-        factors, parts = zip(*map(_kernel, entry["factors"]), strict=True)
-        return family(*factors), np.vstack(parts)
-    samples = entry.get("samples")
-    if isinstance(samples, int):
-        samples = entry["spacing"] * np.arange(samples)
-    elif isinstance(samples, str):
-        samples = _read(samples)
-    options = entry["options"] | {name: _read(file) for name, file in entry["files"].items()}
-    if entry["function"]:
-        options = {
-            "function": partial(call, load(entry["function"]), "as the kernel", **options),
-            "limits": entry["range"],
-        }
-    kernel: Kernel = family(**options) if samples is None else family(samples, **options)
-    ranges = intervals("range", entry["range"] or kernel.ranges, kernel.dimensions)
-    # A real wave has atoms at any frequency, though its amplitude cannot be fitted near zero.
-    low, high = np.broadcast_to(kernel.domain, ranges.shape).T
-    beyond = np.maximum(low - ranges[:, 0], ranges[:, 1] - high) / kernel.resolution
-    if beyond.max() > 0.01 and not kernel.real_part:
-        k = beyond.argmax()
-        raise ValueError(
-            f"range: the {kernel.coordinates[k]} must be from {low[k]:g} to {high[k]:g}"
-        )
-    return kernel, ranges
-
-
-def _read(reference: str) -> np.ndarray:
-    path, _, variable = reference.rpartition(":")
-    return as_numbers(read_array(Path(path), variable), path)
-
-
-@cache
-def _axis(description: str, lattice: tuple[int, ...]) -> Grid:
-    kernel, ranges = _kernel(description)
-    owners = [each for each in kernel.factors or [kernel] for _ in each.coordinates]
-    return _crossed(kernel, ranges, list(map(_divided, owners, ranges, lattice)))
-
-
-@cache
-def _own_axis(description: str, oversampling: int) -> Grid:
-    kernel, ranges = _kernel(description)
-    factors = kernel.factors or [kernel]
-    parts = np.split(ranges, np.cumsum([each.dimensions for each in factors])[:-1])
-    each = zip(factors, parts, strict=True)
-    axes = [axis for factor, part in each for axis in _own_points(factor, part, oversampling)]
-    cells = [
-        np.gradient(a) if len(a) > 1 else np.ptp(r) + 0 * a
-        for a, r in zip(axes, ranges, strict=True)
-    ]
-    return _crossed(kernel, ranges, list(zip(axes, cells, strict=True)))
-
-
-def _own_points(kernel: Kernel, ranges: np.ndarray, oversampling: int) -> list[np.ndarray]:
-    """Along each coordinate. With several, the middles of the cells are subdivided."""
-    if kernel.dimensions == 1:
-        kernel = copy(kernel)
-        kernel.limits = tuple(ranges[0])
-        return [kernel.grid(oversampling)]
-    middles = kernel.lattice(ranges, kernel.shape, 1)
-    offsets = (np.arange(oversampling) - oversampling // 2) / oversampling
-    steps = np.ptp(ranges, axis=1) / list(map(len, middles))
-    return [np.add.outer(a, step * offsets).ravel() for a, step in zip(middles, steps, strict=True)]
-
-
-def _crossed(kernel: Kernel, ranges: np.ndarray, axes: list[tuple[np.ndarray, np.ndarray]]) -> Grid:
-    """The grid with these points and widths of cells along each coordinate."""
-    lattice = [len(points) for points, _ in axes]
-    grid, cells = (kernel.positions(lattice_points(list(part))) for part in zip(*axes, strict=True))
-    middle = np.ravel_multi_index([size // 2 for size in lattice], lattice)
-    energy = np.sum(np.abs(kernel.atoms(grid[[middle]])) ** 2) / (2 if kernel.real_part else 1)
-    if not energy > 0:
-        raise ValueError("the atom in the middle of the range is zero at every sample")
-    return Grid(kernel, grid, cells, ranges, float(energy**-0.5))
+def _cells(kernel: Kernel, points: np.ndarray, ranges: np.ndarray) -> np.ndarray:
+    """The gaps around the (D, K) points of a lattice, or else the kernel's own cells."""
+    axes = [np.unique(each, return_inverse=True) for each in points]
+    if np.prod([float(len(values)) for values, _ in axes]) != points.shape[1]:
+        return cells_at(kernel, points.T).T
+    return np.array(
+        [
+            (np.gradient(values) if len(values) > 1 else np.diff(ends))[index]
+            for (values, index), ends in zip(axes, ranges, strict=True)
+        ]
+    )
 
 
 def _divided(kernel: Kernel, ends: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,115 +1,58 @@
-"""One point of a sweep, with every default filled in, and the trials that a job covers."""
+"""What the points of both kinds of study have in common."""
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from basis_mismatch.fingerprint import digest
 
+Description = dict[str, Any]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Point:
-    """What is simulated at one point. The names are those of `studies.config.model.Setting`.
+    """What is simulated at one point of a sweep. Most names are those of `studies.config.model`.
 
-    `sensing` is a law, `none`, or like `dictionary` and `derivative` a `hash:variable`. `samples`
-    counts the columns of Ψ, and `lattice` the cells along each coordinate. `real_part` marks real
-    data with complex amplitudes. Errors are divided by `divisor`. `options` are the swept ones
-    of the estimators.
+    Attributes:
+        samples: M, the columns of Ψ.
+        sensing: A law, `none`, or the `hash:variable` of a user's matrix.
+        real_part: Whether the data are real and the amplitudes complex.
+        kernel: What `studies.trials.kernel` builds it from.
+        grid: The `step`, `oversampling` or `points` of the grid, unless it is the default.
+        truth: What `studies.trials.mismatch` makes the true atoms from, if they differ.
+        options: The swept options; in an estimator's own copy, all that it is called with.
     """
 
     measurements: int
     samples: int
-    atoms: int
-    lattice: list[int]
-    sparsity: float
-    support: str | list[int]
-    separation: int
-    candidates: int
-    amplitudes: str
-    amplitude_variance: float
-    noise_variance: float
-    divisor: int
+    sensing: str
     field: str
     real_part: bool
-    sensing: str
-    dictionary: str | None
-    derivative: str | None
-    kernel: dict[str, Any] | None
-    delay_offset: float
-    model: str
-    variance: float
-    shape: float
-    off_grid: bool
-    vectors: int | None
+    kernel: Any
+    amplitudes: str
+    noise_variance: float
     seed: int
     options: dict[str, Any]
+    grid: Description | None = None
+    truth: Description | None = None
+    snapshots: int = 1
+    vectors: int | None = None
 
     @property
-    def dimensions(self) -> int:
-        """D, the coordinates of a position."""
-        return len(self.lattice)
+    def key(self) -> str:
+        """The name under which an estimator's answers at this point are stored."""
+        return digest(json.dumps(vars(self), sort_keys=True))
 
-    @property
-    def signal_energy(self) -> float:
-        """σθ² = E‖θ‖²."""
-        return self.amplitude_variance * self.sparsity
+    def arrays(self) -> list[str]:
+        """The `hash:variable` of each of the user's arrays that the data depend on."""
+        kernels = self.kernel.get("factors", [self.kernel]) if self.kernel else []
+        named = [self.sensing, *(each.get("samples") for each in kernels)]
+        named += [each["options"][name] for each in kernels for name in each["files"]]
+        return [each for each in named if isinstance(each, str) and ":" in each]
 
-    def sensing_draw(self) -> dict[str, Any] | None:
-        """All that Ψ depends on, or None if it is not random."""
-        if self.sensing == "none" or ":" in self.sensing:
-            return None
-        field = "real" if self.sensing == "subsample" else self.field
-        sizes = {"measurements": self.measurements, "samples": self.samples}
-        return {"seed": self.seed, "law": self.sensing, "field": field, **sizes}
+    def draws(self) -> dict[str, Description | None]:
+        """What the rules `dictionary` and `mismatch` draw for each realisation, if anything.
 
-    def matrices(self) -> list[str]:
-        """The user's matrices that the point needs."""
-        return [m for m in (self.sensing, self.dictionary, self.derivative) if m and ":" in m]
-
-    def mismatch_draw(self) -> dict[str, Any] | None:
-        """All that the errors depend on once scaled to unit variance, or None without any."""
-        common = {"seed": self.seed, "model": self.model, "atoms": self.atoms}
-        if self.model == "grid":
-            return {**common, "shape": self.shape, "dimensions": self.dimensions}
-        if self.model == "unstructured":
-            return {**common, "measurements": self.measurements, "field": self.field}
-        return None
-
-
-def read_points(path: Path) -> list[Point | None]:
-    """The points that the plan stored, with None for one that is skipped."""
-    return [entry and Point(**entry) for entry in json.loads(path.read_bytes())]
-
-
-def member(draw: dict[str, Any] | str, realisation: int = 0) -> str:
-    """The name under which a draw, or a user's matrix, is stored."""
-    return f"{digest(json.dumps(draw, sort_keys=True))}-{realisation}"
-
-
-@dataclass(frozen=True)
-class Block:
-    """`count` trials from trial `size`·`index` on, dealt in turn to `width` realisations."""
-
-    index: int
-    count: int
-    size: int
-    width: int
-
-    @property
-    def trials(self) -> np.ndarray:
-        """The numbers of the trials."""
-        return self.size * self.index + np.arange(self.count)
-
-    @property
-    def owners(self) -> np.ndarray:
-        """The realisation of each trial."""
-        return self.width * self.index + np.arange(self.count) % self.width
-
-    @property
-    def realisations(self) -> range:
-        """The numbers of the realisations in use."""
-        first = self.width * self.index
-        return range(first, first + min(self.count, self.width))
+        A description holds all that the draw depends on. It is `own` if that is the user's code.
+        """
+        raise NotImplementedError

@@ -41,8 +41,8 @@ whereabouts = SharedText()
 class Progress:
     """Prints how much of `total` is done, at most every `SECONDS`."""
 
-    def __init__(self, total: int) -> None:
-        self._total, self._done = total, 0
+    def __init__(self) -> None:
+        self.total = self._done = 0
         self._start = self._last = time.monotonic()
 
     def advance(self, count: int = 1) -> None:
@@ -50,6 +50,6 @@ class Progress:
         self._done += count
         if (now := time.monotonic()) - self._last >= SECONDS:
             self._last, spent = now, now - self._start
-            left = spent * (self._total / self._done - 1)
-            done = f"{self._done:,} of {self._total:,} trials"
+            left = spent * (self.total / self._done - 1)
+            done = f"{self._done:,} of {self.total:,} trials"
             print(f"{done} in {spent:.0f} s, about {left:.0f} s to go", flush=True)

@@ -1,29 +1,20 @@
-"""The rule `dictionary`: each distinct sensing matrix of a block, and the user's matrices."""
+"""The rule `dictionary`: each distinct sensing matrix of a block, and the user's arrays."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-
-from basis_mismatch.files.arrays import read_matrix
-from basis_mismatch.simulation.sensing import sensing_matrix
-from basis_mismatch.simulation.streams import stream
-from basis_mismatch.studies.trials.point import member
-from basis_mismatch.studies.trials.store import write_arrays
+from basis_mismatch.studies.trials.batch import member
+from basis_mismatch.studies.trials.kernel import read_reference
+from basis_mismatch.studies.trials.loading import load, located
+from basis_mismatch.studies.trials.store import writing
 from basis_mismatch.workflow.spec import Spec
 
 
 def dictionary(spec: Spec, out: Path) -> None:
-    """Draw Ψ for every realisation of a block."""
-    write_arrays(out, _arrays(spec))
-
-
-def _arrays(spec: Spec) -> Iterator[tuple[str, np.ndarray]]:
-    for reference in spec.settings["matrices"]:
-        source, _, variable = reference.partition(":")
-        yield member(reference), read_matrix(Path(spec.files[source]), variable or None)
-    for draw in spec.settings["draws"]:
-        arguments = {name: value for name, value in draw.items() if name != "seed"}
-        for realisation in range(*spec.settings["realisations"]):
-            rng = stream(draw["seed"], "sensing", realisation)
-            yield member(draw, realisation), sensing_matrix(rng, **arguments)
+    """Make each of the spec's draws for every realisation of a block."""
+    sampler = load(spec.settings["sampler"])
+    with writing(out) as archive:
+        for reference in spec.settings["arrays"]:
+            archive[member(reference)] = read_reference(located(reference, spec.files))
+        for draw in spec.settings["draws"]:
+            for realisation in range(*spec.settings["realisations"]):
+                archive[member(draw, realisation)] = sampler.draw(draw, realisation, spec.files)

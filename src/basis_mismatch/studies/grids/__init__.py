@@ -1,0 +1,1 @@
+"""Studies whose truth is a sparse vector on a grid."""

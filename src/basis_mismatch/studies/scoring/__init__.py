@@ -1,0 +1,1 @@
+"""Comparing stored estimates with the truth, in a study of either kind."""
