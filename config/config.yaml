@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=schema.json
 #
-# The default studies. docs/studies.md and docs/scenes.md explain every key.
+# The default studies. docs/study-reference.md explains every key.
 # Paper 1: Bernhardt, Boyer, Marcos and Larzabal (2016). Paper 2: Boyer, Larzabal and Fleury (2016).
 
 claims: true
@@ -280,13 +280,13 @@ studies:
     sources: {positions: [-20, 10]}
     snapshots: 50
     mismatch: {model: coupling, options: {strength: 0.2}}
-    sweep: {snr_db: [0, 10, 20, 30, 40, 50]}
+    sweep: {snr_db: [0, 10, 20, 30, 40]}
     estimators:
-      - {name: refined-pursuit, trials: 20}
-      - {name: refined-pursuit, label: plain fit, options: {mismatch: none, noise: white}}
+      - {name: refined-pursuit, trials: 15}
+      - {name: refined-pursuit, label: Plain fit, options: {mismatch: none, noise: white}}
       - root-music
     bounds: [mismatched-error, joint-crb]
-    trials: 100
+    trials: 40
     seed: 1
     figure:
       title: Sensors that pick up their neighbours
@@ -308,9 +308,9 @@ studies:
       show: nmse
       x_label: Offset from the bin (bins)
       caption: >-
-        On the bin, every method reaches the noise. Off it, one atom misses up to 60% of the tone, and
-        a grid four times as fine only moves the problem. Basis pursuit rebuilds the signal by
-        using every bin. The refined pursuit stays at the bound.
+        On the bin, one atom rebuilds the tone. Off it, that atom misses up to 60% of the energy,
+        and a grid four times as fine has the same fault between its own points. Basis pursuit
+        needs many bins. The refined pursuit stays at the bound.
 
   channel:
     kernel:

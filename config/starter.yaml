@@ -14,6 +14,7 @@ studies:
 
     # grid: the atoms' positions are off, by this variance in cells squared.
     # unstructured: every entry is off, and no kernel is needed.
+    # Others are sensors, coupling, near-field, kernel, and my_file.py:function.
     mismatch: {model: grid, variance: 1e-6}
 
     # Any setting can be swept, such as mismatch.variance or sparsity. Several make a grid.

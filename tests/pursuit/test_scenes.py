@@ -18,10 +18,10 @@ together = pytest.mark.xdist_group("scenes")
 
 
 @cache
-def outcome(name):
-    """Over half of a scene's records: how many were missed, invented and warned of, and each z."""
+def outcome(name, share=2):
+    """Over 1/share of a scene's records: how many were missed, invented and warned of; each z."""
     draw = scenes.SCENES[name]
-    records = [draw(np.random.default_rng([11, index])) for index in range(draw.records // 2)]
+    records = [draw(np.random.default_rng([11, index])) for index in range(draw.records // share)]
     fits = list(map(scenes.fitted, records))
     missed, invented, z = zip(*map(scenes.compared, records, fits), strict=True)
     # Exact data too can leave a position or a size open.
@@ -38,8 +38,9 @@ def bars_are_honest(z, slack):
 @slow
 @together
 @pytest.mark.parametrize("name", scenes.SCENES)
-def test_a_scene(name):
-    draw, (records, missed, invented, warned, z) = scenes.SCENES[name], outcome(name)
+def test_a_scene(name, effort):
+    draw = scenes.SCENES[name]
+    records, missed, invented, warned, z = outcome(name, effort.size(3, 2))
     assert missed <= binom.isf(CHANCE, missed + len(z), draw.missed)
     assert invented <= poisson.isf(CHANCE, draw.spurious * records)
     assert not draw.exact or warned <= binom.isf(CHANCE, records, 0.05)
@@ -49,9 +50,9 @@ def test_a_scene(name):
 @slow
 @together
 @pytest.mark.parametrize("exact", [True, False])
-def test_intervals_over_all_scenes_are_neither_narrow_nor_wide(exact, record_property):
+def test_intervals_over_all_scenes_are_neither_narrow_nor_wide(exact, effort, record_property):
     names = [name for name, draw in scenes.SCENES.items() if draw.bars and draw.exact == exact]
-    z = np.concatenate([outcome(name)[-1] for name in names])
+    z = np.concatenate([outcome(name, effort.size(3, 2))[-1] for name in names])
     record_property("figure", str((len(z), np.mean(np.abs(z) < 1.96), np.sqrt(np.mean(z**2)))))
     assert bars_are_honest(z, 1.05)
     assert not bars_are_honest(z / 1.25, 1.05) and not bars_are_honest(z * 1.25, 1.05)

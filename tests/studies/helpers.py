@@ -28,9 +28,26 @@ def small(**changes):
     return {"studies": {"s": {k: v for k, v in (SMALL | changes).items() if v is not None}}}
 
 
-def run(config, figures=False):
+SCENE = {
+    "kernel": {"name": "tone", "samples": 20},
+    "sources": {"positions": [0.1, 0.49]},
+    "snr_db": 30,
+    "estimators": ["esprit"],
+    "trials": 4,
+}
+
+
+def scene(**changes):
+    return {"studies": {"s": {k: v for k, v in (SCENE | changes).items() if v is not None}}}
+
+
+def write(text):
+    Path("mine.py").write_text(f"import numpy as np\nimport basis_mismatch as bm\n{text}\n")
+
+
+def run(config, figures=False, afresh=False):
     """Run in the working folder, and return the first study's summary and trials."""
-    plan = make_plan(config)
+    plan = make_plan(config, afresh=afresh)
     WORK.mkdir(parents=True, exist_ok=True)
     for known, text in plan.points.items():
         (WORK / known).write_text(text)

@@ -199,5 +199,5 @@ def test_the_schema_rejects_faults(changes):
 
 def test_every_bound_has_a_formula_and_every_key_and_name_is_documented():
     assert all(callable(getattr(formulas, name.replace("-", "_"))) for name in BOUNDS)
-    page = (ROOT / "docs/studies.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/study-reference.md").read_text(encoding="utf-8")
     assert not [name for name in (*BOUNDS, *Study.model_fields) if f"`{name}`" not in page]

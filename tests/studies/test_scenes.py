@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from studies.helpers import ROOT, rows, run, small
+from studies.helpers import ROOT, rows, run, scene, small, write
 
 from basis_mismatch.studies.scoring.summary import Column, Summary
 from basis_mismatch.studies.trials import progress
@@ -14,22 +14,7 @@ from basis_mismatch.tables import read_metadata
 from basis_mismatch.workflow import planning
 from basis_mismatch.workflow.planning import make_plan
 
-SCENE = {
-    "kernel": {"name": "tone", "samples": 20},
-    "sources": {"positions": [0.1, 0.49]},
-    "snr_db": 30,
-    "estimators": ["esprit"],
-    "trials": 4,
-}
 OWN = ["mine.py:f"]
-
-
-def scene(**changes):
-    return {"studies": {"s": {k: v for k, v in (SCENE | changes).items() if v is not None}}}
-
-
-def write(text):
-    Path("mine.py").write_text(f"import numpy as np\nimport basis_mismatch as bm\n{text}\n")
 
 
 @pytest.mark.parametrize(
@@ -94,37 +79,6 @@ def test_coefficients_on_a_grid_score_as_the_built_in_solver_does():
     errors = summary["rmse"].to_numpy().reshape(2, 2, 2)
     np.testing.assert_array_equal(errors[:, 0], errors[:, 1])
     assert errors[1, 0, 1] < errors[0, 0, 1] / 2 < errors[0, 0, 0] / 4
-
-
-def test_a_tone_on_a_bin_is_on_the_grid_and_one_between_bins_is_not():
-    names = ["omp", "cosamp", {"name": "omp", "oversampling": 3}]
-    on, off = (
-        run(scene(estimators=names, snr_db=80, sources={"positions": [position]}))[0]["nmse"]
-        for position in (0.1, 0.125)
-    )
-    assert (on < 1e-7).all()
-    # The nearest bin holds 1/(N·sin(π/2N))² of a tone that is half a bin off.
-    assert off[:2].tolist() == pytest.approx([1 - (20 * np.sin(np.pi / 40)) ** -2] * 2, rel=1e-3)
-
-
-@pytest.mark.parametrize(
-    "kernel",
-    [
-        *({"name": name, "samples": 16} for name in ("tone", "delay", "line-array", "decay")),
-        {"name": "tone", "samples": 16, "range": [0.03, 0.31]},
-        {"name": "product", "factors": [{"name": "tone", "samples": 6}] * 2},
-    ],
-)
-def test_a_finer_grid_contains_the_coarser_ones(kernel):
-    write(
-        "def f(y, grid):\n    np.save(f'{len(grid):04}.npy', grid.reshape(len(grid), -1))\n"
-        "    return bm.Components([])"
-    )
-    sweep = {"options.oversampling": [1, 2, 4]}
-    run(scene(kernel=kernel, sources={"count": 1}, estimators=OWN, sweep=sweep, trials=1))
-    first, second, third = map(np.load, sorted(Path().glob("*.npy")))
-    for coarse, fine in (first, second), (second, third):
-        assert np.abs(coarse[:, None] - fine).max(2).min(1).max() < 1e-12
 
 
 def test_many_guesses_do_no_better_than_one():

@@ -51,8 +51,8 @@ def test_slurm_gives_the_local_tables_and_retries_with_more_memory(tmp_path):
     )
     assert code == 0, log
     assert_same(cluster.results(), local.results_from_nothing())
-    # There are eight jobs, and one is repeated.
-    assert len(re.findall("has been submitted with SLURM jobid", log)) == 9
+    # There are nine jobs, and one is repeated.
+    assert len(re.findall("has been submitted with SLURM jobid", log)) == 10
     (refused,) = re.findall(r"granted FAILED (\d+)M", log)
     assert f"granted COMPLETED {2 * int(refused)}M" in log
 
@@ -72,7 +72,7 @@ def test_a_scene_with_the_users_estimator_equals_the_local_run(tmp_path):
         *arguments, prefix=[ROOT / ".ci/with-slurm", "sh", "-c", THEN_LIST_JOBS, "sh"]
     )
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("granted COMPLETED") == 5
+    assert done.stdout.count("granted COMPLETED") == 6
     assert_same(cluster.results(), local.results())
     tables = [project.folder / "results/s/summary.parquet" for project in (local, cluster)]
     assert read_metadata(tables[0]) == read_metadata(tables[1])
@@ -81,7 +81,7 @@ def test_a_scene_with_the_users_estimator_equals_the_local_run(tmp_path):
     # What the nodes read is known on the login node.
     assert cluster.jobs() == {}
     (cluster.folder / "taper.txt").write_text("1 " * 8)
-    assert cluster.jobs() == {"solve": 1, "aggregate": 1, "figures": 1}
+    assert cluster.jobs() == {"solve": 1, "score": 1, "aggregate": 1, "figures": 1}
 
 
 def test_a_refused_or_failed_job_keeps_the_results_and_says_why(tmp_path):
@@ -104,7 +104,7 @@ def test_a_refused_or_failed_job_keeps_the_results_and_says_why(tmp_path):
     configure("old")
     project.run()
     before = results()
-    assert len(before) == 13
+    assert len(before) == 14
 
     configure("new")
     said = submit("--set-resources", "aggregate:mem_mb=900000000")

@@ -15,12 +15,16 @@ from checkout import BYTECODE, ROOT
 
 pytestmark = pytest.mark.slow
 ROUNDING = 0.005
+# Without `--full`, the trials of the slowest studies whose checks follow their standard errors.
+SMALL = {"line-spectrum": 20, "sensor-errors": 20, "directions": 40, "channel": 25, "coupling": 8}
 
 
 @pytest.fixture(scope="module")
-def results(tmp_path_factory):
+def results(tmp_path_factory, pytestconfig):
     folder = tmp_path_factory.mktemp("default")
     command = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "--cores", "2"]
+    if not pytestconfig.getoption("full"):
+        command += ["--config", f"studies={ {name: {'trials': n} for name, n in SMALL.items()} }"]
     subprocess.run(command, cwd=folder, env=os.environ | BYTECODE, check=True)
     return folder / "results"
 
@@ -128,6 +132,7 @@ def test_the_scenes_meet_their_bounds(results):
         ("directions", "root-music", "stochastic-crb", "rmse", {"snr_db": [10, 30]}),
         ("sensor-errors", "refined-pursuit", "joint-crb", "rmse", {"snr_db": [10, 30]}),
         ("sensor-errors", "uncalibrated", "mismatched-error", "rmse", {"snr_db": [10, 30]}),
+        ("coupling", "Plain fit", "mismatched-error", "rmse", {"snr_db": [10, 30]}),
         ("channel", "refined-pursuit", "joint-crb", "nmse", {"measurements": [64, 128]}),
     ):
         ours, theory = (series(results, study, each, **where) for each in (name, bound))
@@ -135,8 +140,24 @@ def test_the_scenes_meet_their_bounds(results):
         assert (abs(ours[column] - theory[column].to_numpy()) < 4 * ours[f"{column}_stderr"]).all()
 
 
+def test_the_refined_pursuit_passes_below_the_floor_of_coupling(results):
+    where = {"snr_db": [20, 30, 40]}
+    ours, floor = (
+        series(results, "coupling", n, **where) for n in ("refined-pursuit", "mismatched-error")
+    )
+    assert (ours["rmse"] < floor["rmse"].to_numpy() / 5).all()
+
+
+def test_one_atom_misses_what_the_dirichlet_kernel_says(results):
+    omp = series(results, "dft-offset", "omp")
+    offsets = omp["sources.positions.0"]
+    missed = 1 - (np.sinc(offsets) / np.sinc(offsets / 64)) ** 2
+    assert (abs(omp["nmse"] - missed - 1e-4 / 64) < 4 * omp["nmse_stderr"] + 1e-12).all()
+    assert (series(results, "dft-offset", "refined-pursuit")["nmse"] < 1e-5).all()
+
+
 def test_every_trial_is_solved_and_the_claims_are_there(results):
     tables = [pd.read_parquet(path) for path in results.glob("*/summary.parquet")]
-    assert len(tables) == 16
+    assert len(tables) == 18
     assert not any(table["failures"].any() for table in tables)
     assert pd.read_parquet(results / "claims.parquet")["verdict"].notna().all()

@@ -13,6 +13,7 @@ from basis_mismatch.tables import read_metadata
 pytestmark = pytest.mark.slow
 ESTIMATORS = ["omp", "bice-omp", "mine.py:f"]
 TABLE = {"aggregate": 1, "figures": 1}
+SCORED = {"score": 1, **TABLE}
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +61,7 @@ def test_style_labels_and_plotting_code_rerun_the_figure(project):
 
 def test_an_added_estimator_runs_alone(project):
     project.configure(estimators=["oracle", *ESTIMATORS])
-    assert project.run() == {"solve": 1, **TABLE}
+    assert project.run() == {"solve": 1, **SCORED}
     assert_as_from_nothing(project)
 
 
@@ -69,7 +70,14 @@ def test_more_trials_rerun_the_partial_block_and_the_new_ones(project):
     project.run(*TABLES)
     project.configure(trials=4010)
     new_block = {"dictionary": 1, "mismatch": 1}
-    assert project.run() == {**new_block, "solve": 2, "correct": 2, "bounds": 2, **TABLE}
+    assert project.run() == {
+        **new_block,
+        "solve": 2,
+        "correct": 2,
+        "bounds": 2,
+        "score": 2,
+        **TABLE,
+    }
     assert_as_from_nothing(project)
 
 
@@ -83,21 +91,21 @@ def test_a_solvers_source_reruns_it_and_what_follows(project):
         "GivenSupport(problem, [problem.H], indices",
         "GivenSupport(problem, [problem.H], indices[:1]",
     )
-    assert project.run() == {"solve": 1, "correct": 1, **TABLE}
+    assert project.run() == {"solve": 1, "correct": 1, **SCORED}
     assert (project.results()[0][0]["value"] != before).tolist() == [True] * 4 + [False] * 8
     assert_as_from_nothing(project)
 
 
 def test_the_users_file_reruns_its_estimator(project):
     (project.folder / "mine.py").write_text("def f(H, y):\n    return 0.2 * H.T @ y\n")
-    assert project.run() == {"solve": 1, **TABLE}
+    assert project.run() == {"solve": 1, **SCORED}
     assert_as_from_nothing(project)
 
 
 def test_two_swapped_values_rerun_what_they_affect(project):
     project.configure(estimators=ESTIMATORS, measurements=32, atoms=24)
     blocks = {"dictionary": 1, "mismatch": 1, "solve": 2, "correct": 1, "bounds": 1}
-    assert project.run() == blocks | TABLE
+    assert project.run() == blocks | SCORED
     assert_as_from_nothing(project)
 
 
@@ -105,7 +113,7 @@ def test_a_config_changed_and_reverted_without_snakemakes_records(project):
     original = project.results()
     shutil.rmtree(project.folder / ".snakemake")
     project.configure(estimators=ESTIMATORS, sweep={"snr_db": [20, 70]})
-    assert project.run() == {"solve": 2, "correct": 1, "bounds": 1, **TABLE}
+    assert project.run() == {"solve": 2, "correct": 1, "bounds": 1, **SCORED}
     shutil.rmtree(project.folder / ".snakemake")
     project.configure(estimators=ESTIMATORS)
     assert project.run() == TABLE
@@ -158,8 +166,8 @@ def test_a_helper_or_data_in_a_subfolder_reruns_the_estimator_however_it_is_reac
     for name, text in ("early.py", "gain = 0.5"), ("late.py", "gain = 0.5"), ("w.txt", "0.5"):
         before = project.results()[1][0]
         (library / name).write_text(text)
-        assert project.jobs() == {"solve": 1, **TABLE}
-        assert project.run(*TABLES) == {"solve": 1, "aggregate": 1}
+        assert project.jobs() == {"solve": 1, **SCORED}
+        assert project.run(*TABLES) == {"solve": 1, "score": 1, "aggregate": 1}
         assert project.results()[1][0] != before
     incremental = read_metadata(project.folder / "results/s/summary.parquet")
     assert_same(project.results(figure=False), project.results_from_nothing(figure=False))
@@ -183,12 +191,12 @@ def test_damaged_files_are_made_again(project):
     with matrices.open("r+b") as file:
         file.seek(1000)
         file.write(b"flipped")
-    assert project.run() == {"dictionary": 1, "solve": 2, "correct": 1, "bounds": 1, **TABLE}
+    assert project.run() == {"dictionary": 1, "solve": 2, "correct": 1, "bounds": 1, **SCORED}
     assert_same(project.results(), original)
 
 
 def test_a_forced_rule_reruns_what_follows_it(project):
-    assert project.jobs("--forcerun", "correct") == {"correct": 1, **TABLE}
+    assert project.jobs("--forcerun", "correct") == {"correct": 1, **SCORED}
 
 
 def test_stale_results_from_the_future_are_replaced_and_no_other_time_is_changed(project):
@@ -202,3 +210,21 @@ def test_stale_results_from_the_future_are_replaced_and_no_other_time_is_changed
     assert {path: path.stat().st_mtime for path in times} == times
     assert project.run("results/s/figure.png", "--cores", "1") == {"figures": 1}
     assert table.stat().st_mtime == 1
+
+
+def test_a_new_measure_and_a_new_sweep_value_solve_nothing_twice(project):
+    def calls(*arguments):
+        (project.folder / "calls").write_text("")
+        project.run(*arguments, *TABLES)
+        return len((project.folder / "calls").read_text())
+
+    (project.folder / "mine.py").write_text(
+        "def f(H, y):\n    open('calls', 'a').write('.')\n    return H[0]"
+    )
+    (project.folder / "more.py").write_text("def size(estimate): return len(estimate.positions)")
+    assert calls() == 2 * 40
+    project.configure(estimators=ESTIMATORS, measures=["more.py:size"])
+    assert project.jobs() == SCORED
+    project.configure(estimators=ESTIMATORS, sweep={"snr_db": [20, 40, 60]})
+    assert calls() == 40
+    assert calls("--forcerun", "solve") == 3 * 40

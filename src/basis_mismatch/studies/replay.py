@@ -173,7 +173,11 @@ def _scripts(kernel: Description | None, hashes: dict[str, str], code: Any) -> d
         if each.get("function"):
             known, _, name = each["function"].rpartition(":")
             if hashes.get(known) not in by_hash:
-                fault = "as it was when the study ran" if given else "which is then run"
+                fault = (
+                    "with the name and code that it had in the study"
+                    if given
+                    else "which is then run"
+                )
                 raise ValueError(
                     f"the kernel is your function {name!r}; give as `code` its file, {fault}"
                 )

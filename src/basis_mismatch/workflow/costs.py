@@ -13,8 +13,8 @@ from basis_mismatch.studies.trials.block import Block
 from basis_mismatch.studies.trials.grid import grid_size
 from basis_mismatch.studies.trials.mismatch import is_own
 
-# An interpreter with the libraries loaded, and what numba adds while it compiles a solver.
-BASE_MB, _COMPILER = 200, 2e8
+# An interpreter with NumPy, and what SciPy and a compiling numba add.
+BASE_MB, _SCIPY, _COMPILER = 100, 1e8, 2.5e8
 _SECONDS_A_FLOP = 2e-9
 _SECONDS_A_CALL = 2e-3
 _SECONDS_A_SOURCE = 0.1
@@ -45,13 +45,14 @@ def job_cost(
         sizes = {repr(point.draws().get(rule)): _drawn(rule, point) for point in points}.values()
         total = sum(sizes) * len(block.realisations)
         copies = _COPIES if any(is_own(point.truth) for point in points) else 1
-        return Cost.of(4 * max(sizes), 2e-8 * total + _SECONDS_A_CALL * block.count, copies * total)
+        size = 4 * max(sizes) + _SCIPY * any(point.truth or outline.units for point in points)
+        return Cost.of(size, 2e-8 * total + _SECONDS_A_CALL * block.count, copies * total)
     solver = outline.series[number].solver if rule == "solve" and number is not None else None
     bounds = list(outline.bounds) if rule == "bounds" else []
     needs = [
         _scene_needs(p, solver, bounds, block, files)
         if isinstance(p, Scene)
-        else _grid_needs(p, solver, bool(bounds), block)
+        else _grid_needs(p, solver, rule, bool(outline.measures), block)
         for p in points
     ]
     numbers = range(len(outline.series)) if rule == "score" else [] if number is None else [number]
@@ -61,7 +62,10 @@ def job_cost(
     ]
     levels = min(len(points), max(map(levels_at_once, points)))
     held = 2 * levels * block.count * sum(map(max, stored))
-    memory = max(size for size, _ in needs) + held + _COMPILER * bool(solver)
+    memory = (
+        max(size for size, _ in needs) + held + _SCIPY * (rule != "score" or bool(outline.units))
+    )
+    memory += _COMPILER * (rule in ("solve", "correct") or (rule == "bounds" and not outline.units))
     disk = _COPIES * sum(stored[0]) if number is not None else 0
     return Cost.of(memory, sum(seconds for _, seconds in needs), disk * block.count)
 
@@ -69,7 +73,7 @@ def job_cost(
 def table_cost(outline: Outline, block: Block, trials: int) -> Cost:
     """Aggregation, which holds some points of one block, and every trial of one point."""
     rows = len(outline.points) * trials * (len(outline.series) + len(outline.bounds))
-    size = 1e8 + 3e3 * len(outline.columns) * min(len(outline.points), 32) * block.count / 100
+    size = 2 * _SCIPY + 30 * len(outline.columns) * min(len(outline.points), 32) * block.count
     return Cost.of(size + 100 * trials, 5e-6 * rows, 8 * _COPIES * rows * len(outline.columns))
 
 
@@ -104,15 +108,20 @@ def _estimates(point: Any, solver: Solver, files: dict[str, str]) -> float:
     return (point.vectors or 1) * (count * each + 10)
 
 
-def _grid_needs(p: Any, solver: Solver | None, bounds: bool, block: Block) -> tuple[float, float]:
+def _grid_needs(
+    p: Any, solver: Solver | None, rule: str, measures: bool, block: Block
+) -> tuple[float, float]:
     """Bytes and seconds at one point: NKL a vector or, for what is slow, N²K."""
     N, M, K, L = p.measurements, p.samples, p.atoms, _count(p)
     columns = p.vectors or math.ceil(block.count / block.width)
-    matrices = 3 * N * max(M, K) + (4 * M * K if p.kernel else 0)
+    matrices = 3 * N * max(M, K) * (rule != "score" or measures)
+    matrices += 3 * M * K * bool(p.kernel and rule in ("solve", "correct"))
     matrices += (3 * min(N, K) ** 2 + N * K) * bool(solver and solver.slow)
     matrices += min(K, 8 * N) ** 2 * bool(solver)
     vectors = columns * (4 * (N + K) + (5 * L * (L + 1) * p.dimensions if p.kernel else 0))
-    flops = N * K * (N if bounds or (solver and solver.slow) else L) * (_entry(p) / 8) ** 3
+    flops = (
+        N * K * (N if rule == "bounds" or (solver and solver.slow) else L) * (_entry(p) / 8) ** 3
+    )
     seconds = _SECONDS_A_FLOP * flops * block.count * (p.vectors or 1)
     seconds += (_SECONDS_A_CALL + _SECONDS_A_FLOP * N * K * M) * len(block.realisations)
     return _entry(p) * (matrices + vectors), seconds
@@ -135,6 +144,7 @@ def _scene_needs(
         )
         K = grid_size(s.kernel, s.grid or (None if told & {"H", "grid"} else fineness), files)
         values += (3 + 2 * ("dH" in told)) * max(M, N) * K + 3 * K * T if dense else 8 * K
+        values += 5 * N * M * (s.sensing != "none")
         values += 4 * N * N * bool(dense and solver.slow) + 4 * N * T * L * s.dimensions
         flops += 8 * values * L + (1600 * N * N * K if dense and solver.slow else 0)
     elif bounds:

@@ -46,7 +46,7 @@ def make_plan(
     for name, record in config.records.items():
         _add_record(plan, name, record, Sources(places, results))
     if config.claims:
-        plan.add("claims", "claims", {}, costs.Cost.of(3e8, 300), name="claims")
+        plan.add("claims", "claims", {}, costs.Cost.of(9e8, 300), name="claims")
     return plan
 
 
@@ -102,7 +102,7 @@ def _add_study(plan: Plan, name: str, study: Study, sources: Sources) -> None:
     after = chain(stages.drawn, *stages.estimated, *stages.scored.values())
     cost = costs.table_cost(outline, Block(0, min(size, study.trials), size, width), study.trials)
     table = plan.add("aggregate", subject, settings, cost, after=after, name=name)
-    plan.add("figures", subject, outline.drawing, costs.Cost.of(0, 60), after=[table], name=name)
+    plan.add("figures", subject, outline.drawing, costs.Cost.of(3e8, 60), after=[table], name=name)
 
 
 def _entry(name: str, kind: str, jobs: list[str], trials: int, points: list[Any]) -> dict[str, Any]:
@@ -128,7 +128,7 @@ def _add_record(plan: Plan, name: str, record: Record, sources: Sources) -> None
             "measure",
             subject,
             {"record": record.model_dump(mode="json"), "files": hashes},
-            costs.Cost.of(3e8 + 40 * size, 300 + size / 1e4),
+            costs.Cost.of(9e8 + 40 * size, 300 + size / 1e4),
             files=user_files(sources, sources.paths),
             name=name,
         )

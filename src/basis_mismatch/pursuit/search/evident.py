@@ -8,6 +8,7 @@ under the exact kernel, and no term may then take them.
 import numpy as np
 from numpy.typing import NDArray
 
+from basis_mismatch.pursuit.fit.assessment import OVERLAPPING
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import Evident, Problem
 from basis_mismatch.pursuit.fit.projection import solve
@@ -40,6 +41,7 @@ def evident_in(plain: Mixture) -> tuple[NDArray, Evident]:
     for k in np.argsort(-energies).tolist():
         near = (h for h in groups if plain.apart[h, k] < _GROUP and widths[k] * BROADER > widths[h])
         groups.setdefault(next(near, k), []).append(k)
+    groups = {_head(plain, members): members for members in groups.values()}
     signals = {head: _whitened(plain, members) for head, members in groups.items()}
     totals = {head: float(np.vdot(signal, signal)) for head, signal in signals.items()}
     found: list[int] = []
@@ -73,6 +75,14 @@ def common_sign(problem: Problem) -> int:
     atoms = problem.model.rows(heads, 0)[0]
     signs = np.sign(np.vecdot(atoms, evident.probes))
     return -1 if signs @ np.vecdot(evident.probes, evident.probes) ** -1 < 0 else 1
+
+
+def _head(fit: Mixture, members: list[int]) -> int:
+    """The largest of a group, unless others cancel it; then the one that is most like their sum."""
+    if fit.inflation[members[0]] < OVERLAPPING:
+        return members[0]
+    total, each = _whitened(fit, members), (_whitened(fit, [k]) for k in members)
+    return members[int(np.argmax([np.vdot(own, total) / np.linalg.norm(own) for own in each]))]
 
 
 def _whitened(fit: Mixture, members: list[int]) -> NDArray:

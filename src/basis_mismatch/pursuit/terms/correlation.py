@@ -90,7 +90,7 @@ class Correlation(Term, Filter):
 
     def propose(self, fit: Mixture, quick: bool) -> Iterator[Noise]:
         residuals, samples, present = Residuals.of(fit), fit.noise.samples, fit.noise.like(self)
-        if not present and self.evidence(residuals) < -PARAMETER:
+        if not present and self.evidence(residuals) < 0:
             return
         model, geometry, rows = fit.problem.model, _geometry(samples), residuals.completed[0]
         rows = present[0]._powered(samples, 0.5)(rows) if present else rows

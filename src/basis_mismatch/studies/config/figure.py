@@ -25,13 +25,19 @@ class Figure(Section):
         "lines", description="lines against x, or a heat-map of each series over x and y."
     )
     title: str | bool | None = Field(
-        None, description="Default: the study's name. false leaves out the whole heading."
+        None, description="Text, or false for no heading at all. Default: the study's name."
     )
-    caption: str | None = Field(None, description="Shown in the report and the gallery.")
-    x: str | None = Field(None, description="A swept key, or a ratio: measurements/sparsity.")
+    caption: str | None = Field(
+        None, description="For the report and the gallery. Default: the series."
+    )
+    x: str | None = Field(
+        None,
+        description="A swept key. In a grid study, also a ratio of two of measurements, atoms and "
+        "sparsity. Default: snr_db, or else the key with the most values.",
+    )
     y: str | None = Field(None, description="For a heat map: another swept key, or a ratio.")
     x_scale: Annotated[Literal["linear", "log"], WORD] | None = Field(
-        None, description="Default: log if the values span more than a decade and a half."
+        None, description="linear or log. Default: log if the values span a factor of over 30."
     )
     y_scale: Annotated[Literal["linear", "log"], WORD] | None = Field(
         None, description="For a heat map: as x_scale."
@@ -50,12 +56,12 @@ class Figure(Section):
         description="A panel for each. Default: rmse for a scene; otherwise the mean, and with "
         "BiCE the median.",
     )
-    labels: dict[str, str] = Field({}, description="Legend text, by series.")
+    labels: dict[str, str] = Field({}, description="Legend text by series, such as {omp: Greedy}.")
     baseline: Annotated[str, WORD] | None = Field(
-        None, description="A bound to subtract from each estimator's mean."
+        None, description="Grid study: a bound to subtract from the estimators' errors."
     )
     decibels: bool | None = Field(None, description="Show errors in dB. Default: only nmse.")
     width: Annotated[Literal["column", "page"] | float, BeforeValidator(_width)] | None = Field(
-        None, description="The printed width, with 8 pt type: column, page, or a number of mm."
+        None, description="For print: column (88.9 mm), page (181.9 mm), or 60 to 600 mm."
     )
     math: bool = Field(False, description="Set $...$ in the title and labels as mathematics.")

@@ -68,14 +68,14 @@ class KernelChoice(Section):
     name: str = Field(description="A kernel's name, product, or file.py:name.")
     samples: Count | list[Number] | list[list[Number]] | ArrayFile | None = Field(
         None,
-        description="How many samples an atom has (default: atoms), or where they lie: a list of "
-        "numbers or of coordinates, or FILE[:VARIABLE].",
+        description="How many samples an atom has, or where they lie: a list of numbers or of "
+        "coordinates, or FILE[:VARIABLE]. Default: in a grid study, K.",
     )
     step: Positive | None = Field(None, description="The spacing of counted samples.")
     unit: str | None = Field(None, description="That of a position, for a scene's figure.")
     range: Ends | list[Ends] | None = Field(
         None,
-        description="The positions that the grid covers, as [low, high] or one such pair for each "
+        description="The positions that grids and searches cover, as [low, high] for each "
         "coordinate. Default: the kernel's own range.",
     )
     options: Options = Field({}, description="Further arguments of the kernel, such as width.")
@@ -100,7 +100,7 @@ class Mismatch(Section):
         2.0, description="Grid errors: 1 or laplace, 2 or gaussian, uniform, or any other s."
     )
     off_grid: bool = Field(
-        False, description="The data come from the perturbed dictionary, not the nominal one."
+        False, description="Grid study: the data come from the perturbed dictionary."
     )
     gain_std: Variance = Field(0.0, description="Sensors: of each sample's relative gain.")
     phase_std: Variance = Field(0.0, description="Sensors: of its phase, in radians.")
@@ -117,10 +117,12 @@ class SourceChoice(Section):
         None, description="Adds a source this far beyond the last of `positions`."
     )
     count: Annotated[int, Field(ge=0, le=MOST_SOURCES), NUMBER] | None = Field(
-        None, description="How many to draw at random in each trial. May be 0."
+        None, description="How many to draw at random in each trial, from 0 to 500."
     )
     range: Ends | list[Ends] | None = Field(
-        None, description="Where they are drawn, as [low, high] for each coordinate."
+        None,
+        description="Where they are drawn, as [low, high] for each coordinate. Default: the "
+        "kernel's range.",
     )
     separation: Variance | list[Variance] = Field(
         0.0, description="Their least distance, which holds in at least one coordinate."
@@ -177,7 +179,7 @@ class Estimator(Section):
     grid: GridChoice | None = Field(
         None, description="In a scene: its own, in place of the study's."
     )
-    trials: Trials | None = Field(None, description="Run it on only this many of the trials.")
+    trials: Trials | None = Field(None, description="Run it on only the first so many trials.")
     files: Annotated[list[str], LIST] = Field(
         [], description="For your own: files or folders that a child process of it reads."
     )
@@ -186,68 +188,76 @@ class Estimator(Section):
 class Setting(Section):
     """What is simulated. Any of these can be swept."""
 
-    measurements: Count | None = Field(None, description="N, the length of y.")
+    measurements: Count | None = Field(
+        None, description="N, the length of y. Default: from a matrix, if one is given."
+    )
     atoms: Count | list[Count] | None = Field(
-        None, description="K, the columns of the dictionary, or the cells along each coordinate."
+        None, description="Grid study: K, the columns of H, or the cells along each coordinate."
     )
     sparsity: Count | None = Field(
-        None, description="L, the non-zero amplitudes; their mean number if Bernoulli."
+        None, description="Grid study: L, the non-zero amplitudes; their mean if Bernoulli."
     )
     probability: Annotated[float, Field(gt=0, lt=1), NUMBER] | None = Field(
         None, description="Bernoulli support: P, in place of sparsity."
     )
     support: Annotated[Literal["random", "bernoulli"], WORD] | list[Index] = Field(
-        "random", description="random, bernoulli, or a fixed list of atoms counted from 0."
+        "random", description="Grid study: random, bernoulli, or a list of atoms counted from 0."
     )
     separation: Count = Field(1, description="Random support: the least gap, in grid cells.")
     amplitudes: Annotated[Literal["gaussian", "sign"], WORD] | None = Field(
         None,
-        description="sign is ±1, or a uniform phase if complex. Default: gaussian, but sign in a "
-        "scene without snapshots.",
+        description="gaussian, or sign: ±1, or a uniform phase if complex. Default: gaussian, but "
+        "sign in a scene without snapshots.",
     )
-    signal_energy: Positive | None = Field(None, description="σθ² = E‖θ‖². Default: 1.")
+    signal_energy: Positive | None = Field(None, description="Grid study: σθ² = E‖θ‖². Default: 1.")
     amplitude_variance: Positive | None = Field(
         None, description="v = σθ²/L, in place of signal_energy."
     )
     snr_db: Decibels | None = Field(
-        None, description="The SNR in dB, as the convention defines it."
+        None, description="The SNR in dB. This or noise_variance is required."
     )
     noise_variance: Positive | None = Field(None, description="σ², in place of snr_db.")
     convention: Annotated[Literal["basis-mismatch", "bernoulli-oracle"], WORD] = Field(
         "basis-mismatch",
-        description="basis-mismatch: SNR = σθ²/(Nσ²). bernoulli-oracle: SNR = v/σ², errors over N.",
+        description="Grid study: with basis-mismatch, SNR = σθ²/(Nσ²). With bernoulli-oracle, "
+        "SNR = v/σ², and errors are divided by N.",
     )
     field: Annotated[Literal["real", "complex"], WORD] | None = Field(
-        None, description="Default: real, unless the kernel or a matrix is complex."
+        None,
+        description="real or complex. Default: real, unless the kernel or a matrix is complex.",
     )
     sensing: str | None = Field(
-        None, description="gaussian (default), sign, subsample, none, or FILE[:VARIABLE]."
+        None,
+        description="gaussian, sign, subsample (N random samples), none, or FILE[:VARIABLE]. "
+        "Default: gaussian, but none in a scene.",
     )
     dictionary: str | None = Field(
         None,
-        description="H from FILE[:VARIABLE] (NPY, NPZ or MAT), in place of sensing and kernel.",
+        description="Grid study: H from FILE[:VARIABLE], in place of sensing and kernel.",
     )
     derivative: str | None = Field(None, description="H′ from FILE[:VARIABLE], with dictionary.")
     kernel: Annotated[KernelChoice, _or_name("name")] | None = Field(
         None,
-        description="A name, or {name, samples, range, options, factors}. Default: the identity.",
+        description="A name, or a section. A scene needs one. Default: the identity.",
     )
     grid: GridChoice | None = Field(
         None,
-        description="Default: in a scene the kernel's own, and otherwise the middles of `atoms` "
-        "equal cells.",
+        description="The positions of the atoms. Default: in a scene the kernel's own, and "
+        "otherwise the middles of equal cells.",
     )
-    delay_offset: Number = Field(0.0, description="Moves the true grid by this part of a cell.")
+    delay_offset: Number = Field(
+        0.0, description="Grid study: moves the grid by this part of a cell."
+    )
     mismatch: Annotated[Mismatch, _or_name("model")] = Field(
         Mismatch.model_construct(), description="A model's name, or a section."
     )
     vectors: Count | None = Field(
-        None, description="Make each trial one dictionary with this many vectors."
+        None, description="Grid study: a trial is one dictionary with so many vectors."
     )
     sources: Annotated[SourceChoice, _or_name("generator")] | None = Field(
         None, description="Makes this a study of a scene, whose truth belongs to no grid."
     )
-    snapshots: Count | None = Field(None, description="In a scene: T vectors of the same sources.")
+    snapshots: Count | None = Field(None, description="In a scene: T vectors. Default: 1.")
     noise: NoiseChoice = Field(
         NoiseChoice.model_construct(), description="In a scene: colour, heavy tails, quantisation."
     )
@@ -265,7 +275,7 @@ class Study(Setting):
         False, description="Leave out points of the sweep that cannot be run, such as L > N."
     )
     estimators: Annotated[list[Annotated[Estimator, _or_name("name")]], LIST] = Field(
-        [], description="Names, or {name, label, options, trials, files}."
+        [], description="Each a name, or a section."
     )
     bounds: Annotated[list[Annotated[str, BeforeValidator(_name_or_file)]], LIST] = Field(
         [], description="Bounds and formulas to set beside the estimators."
@@ -275,7 +285,7 @@ class Study(Setting):
     )
     trials: Trials = Field(2000, description="Trials at each point of the sweep.")
     realisations: Annotated[int, Field(ge=2, le=2000), NUMBER] = Field(
-        REALISATIONS, description="Dictionaries drawn for each block of 2,000 trials."
+        REALISATIONS, description="Grid study: the dictionaries in each block of 2,000 trials."
     )
     figure: Figure = Field(Figure.model_construct(), description="How the study is drawn.")
 

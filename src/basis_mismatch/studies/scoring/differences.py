@@ -21,7 +21,8 @@ def paired_difference(
 
     Args:
         folder: Such as "results/my-study".
-        first, second: Estimators or bounds.
+        first: An estimator or a bound.
+        second: Another.
         measure: A column of `trials.parquet`; by default the first, `value` or `rmse`.
 
     Returns:

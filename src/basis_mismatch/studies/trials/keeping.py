@@ -1,4 +1,4 @@
-"""Writing `estimates.npz`, which holds all that a replay of a trial needs. See docs/results.md."""
+"""Writing `estimates.npz`, which holds all that a replay of a trial needs."""
 
 import json
 from pathlib import Path

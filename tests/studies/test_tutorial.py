@@ -1,4 +1,4 @@
-"""The examples of docs/scenes.md, run small, show what the page says of them."""
+"""The examples of docs/studies.md, run small, show what the page says of them."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from studies.helpers import ROOT, rows, run
 
 from basis_mismatch.tables import read_metadata
 
-BLOCKS = blocks(ROOT / "docs/scenes.md")
+BLOCKS = blocks(ROOT / "docs/studies.md")
 TEXTS = [block.code for block in BLOCKS if block.language == "yaml"]
 STUDIES = {name: s for text in TEXTS for name, s in yaml.safe_load(text)["studies"].items()}
 
@@ -20,13 +20,17 @@ def example(name, trials, figures=False, **changes):
     return run({"studies": {name: study}}, figures)[0]
 
 
+def save(name):
+    Path(name).write_text(next(b.code for b in BLOCKS if b.code.startswith(f"# {name}")))
+
+
 def assert_on(summary, name, bound, column="rmse"):
     ours, theory = rows(summary, name), rows(summary, bound)
     assert (abs(ours[column] - theory[column]) < 3.5 * ours[f"{column}_stderr"]).all()
 
 
-def test_there_are_six_of_at_most_25_lines():
-    assert [len(text.splitlines()) <= 25 for text in TEXTS] == [True] * 6
+def test_each_has_at_most_25_lines():
+    assert [len(text.splitlines()) <= 25 for text in TEXTS] == [True] * 9
 
 
 @pytest.mark.slow
@@ -85,9 +89,22 @@ def test_a_phase_transition():
 
 
 def test_an_own_estimator_against_its_option():
-    Path("zoom.py").write_text(next(b.code for b in BLOCKS if b.language == "python"))
+    save("zoom.py")
     summary = example("zoom", 30, sweep={"options.steps": [0, 5]})
     own, ours = rows(summary, "zoom.py:estimate"), rows(summary, "refined-pursuit")
     assert own["rmse"][0] > 10 * own["rmse"][1]
     assert own["rmse"][1] == pytest.approx(ours["rmse"][1], rel=0.05)
     assert_on(summary, "refined-pursuit", "ziv-zakai")
+
+
+@pytest.mark.slow
+def test_a_mismatch_of_the_users():
+    save("truth.py")
+    summary = example("leaky", 5, sweep={"snr_db": [40]})
+    assert_on(summary, "plain", "mismatched-error")
+    assert rows(summary, "refined-pursuit")["rmse"][0] < rows(summary, "plain")["rmse"][0]
+
+
+def test_a_truth_on_a_grid():
+    summary = example("my-study", 4, sweep={"snr_db": [80]})
+    assert rows(summary, "bice-oracle")["value"][0] < rows(summary, "oracle")["value"][0] / 10
