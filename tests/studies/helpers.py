@@ -45,9 +45,9 @@ def write(text):
     Path("mine.py").write_text(f"import numpy as np\nimport basis_mismatch as bm\n{text}\n")
 
 
-def run(config, figures=False, afresh=False):
+def run(config, figures=False):
     """Run in the working folder, and return the first study's summary and trials."""
-    plan = make_plan(config, afresh=afresh)
+    plan = make_plan(config)
     WORK.mkdir(parents=True, exist_ok=True)
     for known, text in plan.points.items():
         (WORK / known).write_text(text)

@@ -282,7 +282,9 @@ def test_a_released_table_can_be_drawn():
 
 def test_the_manuals_study_gives_a_pdf_of_one_columns_width_and_its_table():
     page = (ROOT / "docs/study-reference.md").read_text(encoding="utf-8")
-    config = yaml.safe_load(re.search(r"```yaml(.*?)```", page, re.DOTALL)[1])
+    config = yaml.safe_load(
+        re.search(r"```yaml(.*?)```", page.partition("## Figures")[2], re.DOTALL)[1]
+    )
     config["studies"]["for-the-paper"]["trials"] = 4
     run(config, figures=True)
     folder = Path("results/for-the-paper")

@@ -76,17 +76,14 @@ def test_a_new_sweep_value_leaves_the_results_of_a_run_from_nothing():
     pd.testing.assert_frame_equal(incremental, run(wider)[1], check_exact=True)
 
 
-def test_damaged_estimates_and_a_forced_run_are_solved_again():
+def test_damaged_estimates_are_solved_again():
     write(COUNTED)
-    first, second, third = (scene(estimators=["mine.py:f"], trials=n) for n in (2, 3, 4))
+    first, second = (scene(estimators=["mine.py:f"], trials=n) for n in (2, 3))
     run(first)
     (job,) = (job for job in make_plan(first).jobs.values() if job.rule == "solve")
     stored = (WORK / job.hash).read_bytes()
     (WORK / job.hash).write_bytes(stored.replace(b"amplitudes", b"amplitudez"))
     assert calls_for(second)[0] == 3
-    Path("calls").write_text("")
-    run(third, afresh=True)
-    assert len(Path("calls").read_text()) == 4
 
 
 def test_reused_estimates_keep_the_files_behind_them():

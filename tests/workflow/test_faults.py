@@ -3,6 +3,7 @@
 import fcntl
 import os
 import random
+import re
 import shutil
 import signal
 
@@ -60,7 +61,10 @@ def test_a_full_disk(unbroken, tmp_path, kilobytes):
     assert_same(project.results(), unbroken)
     said = (tmp_path / "said").read_text()
     errors = [line for line in said.splitlines() if line.startswith("error:")]
-    assert errors and all("No space left on device" in line for line in errors), said
+    # The plan refuses what plainly has no room.
+    assert errors and all(
+        re.search("No space left on device|disk has room for", e) for e in errors
+    ), said
     assert "Traceback" not in said
 
 

@@ -1,6 +1,6 @@
 import pytest
 import yaml
-from workflow.project import ROOT, STUDY, Project
+from workflow.project import ROOT, SCENE, STUDY, Project
 
 from basis_mismatch.workflow import memory
 from basis_mismatch.workflow.memory import usable_memory
@@ -28,16 +28,16 @@ def test_a_control_group_limits_the_memory(tmp_path, groups, limits, expected):
 
 
 def test_the_plan_refuses_what_the_control_group_would_kill(monkeypatch):
-    monkeypatch.setattr(memory, "_cgroup_limits", lambda root: [500 * 10**6])
-    with pytest.raises(ValueError, match="the limit is 500 MB"):
+    monkeypatch.setattr(memory, "_cgroup_limits", lambda root: [300 * 10**6])
+    with pytest.raises(ValueError, match="the limit is 300 MB"):
         make_plan({"studies": {"s": STUDY}})
 
 
 @pytest.mark.slow
 def test_neither_the_login_node_nor_a_small_node_refuses_a_clusters_plan(tmp_path):
     project = Project(tmp_path)
-    huge = STUDY | {"measurements": 10**6, "atoms": 10**6, "kernel": None, "mismatch": None}
-    studies = {"s": STUDY, "huge": huge | {"estimators": "omp"}}
+    huge = SCENE | {"estimators": [{"name": "omp", "grid": {"step": 1e-9}}]}
+    studies = {"s": STUDY, "huge": huge}
     (tmp_path / "study.yaml").write_text(yaml.safe_dump({"studies": studies}))
     assert "would need about" in project.attempt("--dry-run")[1]
     code, log = project.attempt("--dry-run", "--profile", ROOT / "profiles/slurm")

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from workflow.project import STUDY, Project, assert_same
 
-CHAIN = ("dictionary", "mismatch", "solve", "correct", "bounds", "aggregate", "figures")
+CHAIN = ("dictionary", "mismatch", "solve", "correct", "bounds", "score", "aggregate", "figures")
 
 
 def test_a_study_runs_alone_and_a_second_run_does_nothing(tmp_path):

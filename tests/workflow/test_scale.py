@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -25,7 +26,7 @@ def peaks(config, *rules):
     helpers.run(config)
     jobs, found = {job.rule: job for job in make_plan(config).jobs.values()}, []
     for job in map(jobs.get, rules):
-        Path("spec").write_text(job.text().replace(f'"family": "{job.family}"', '"family": ""'))
+        Path("spec").write_text(replace(job, family="").text())
         paths = [f"{name}={path}" for name, path in helpers.paths(job).items()]
         command = [sys.executable, "-m", "basis_mismatch.workflow.execute", "spec", *paths]
         used = int(subprocess.check_output([sys.executable, "-c", PEAK, *command])) / 1000

@@ -18,8 +18,8 @@ BASE_MB, _SCIPY, _COMPILER = 100, 1e8, 2.5e8
 _SECONDS_A_FLOP = 2e-9
 _SECONDS_A_CALL = 2e-3
 _SECONDS_A_SOURCE = 0.1
-# A result is in the work folder, and twice in the study's while it is replaced.
-_COPIES = 3
+# A result is in the work folder, and in the study's.
+_COPIES = 2
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def _drawn(rule: str, point: Any) -> float:
 def _estimates(point: Any, solver: Solver, files: dict[str, str]) -> float:
     """The bytes of one trial's estimates. A solver that is not told L may use many atoms."""
     count = _count(point)
-    if "H" in solver.told and "sparsity" not in solver.told:
+    if "H" in solver.told and not {"sparsity", "support"} & set(solver.told):
         is_scene = isinstance(point, Scene)
         atoms = grid_size(point.kernel, point.grid, files) if is_scene else point.atoms
         count = min(atoms, point.measurements * (1.5 if "mismatch_variance" in solver.told else 1))

@@ -11,6 +11,10 @@ def check_space(needed: float, results: Path) -> None:
         free += sum(path.lstat().st_size for path in results.rglob("*"))
     if needed > free:
         raise ValueError(
-            f"its estimates and tables would bring the results to about {needed / 1e6:,.0f} MB, "
-            f"and the disk has room for {free / 1e6:,.0f} MB; lower `trials`, or run it elsewhere"
+            f"its estimates and tables would bring the results to about {_megabytes(needed)}, "
+            f"and the disk has room for {_megabytes(free)}; lower `trials`, or run it elsewhere"
         )
+
+
+def _megabytes(size: float) -> str:
+    return f"{size / 1e6:,.{0 if size > 1e7 else 2}f} MB"

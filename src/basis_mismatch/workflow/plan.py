@@ -25,7 +25,6 @@ class Plan:
 
     Attributes:
         memory_limit: The most MB that a job may need, if there is a limit.
-        afresh: Whether jobs solve all their points, whatever earlier jobs have stored.
         jobs: Every job by its hash, each after those that it reads from.
         results: The jobs that make results, by their rule and the study's or record's name.
         points: The points of each sweep as JSON, by its hash.
@@ -33,7 +32,6 @@ class Plan:
     """
 
     memory_limit: int | None
-    afresh: bool = False
     jobs: dict[str, Spec] = field(default_factory=dict)
     results: dict[tuple[str, str], Spec] = field(default_factory=dict)
     points: dict[str, str] = field(default_factory=dict)
@@ -76,7 +74,7 @@ class Plan:
         content = json.dumps([settings, earlier], default=str)
         prefix = digest(json.dumps(family), code, _versions(rule)) if family else ""
         spec = Spec(
-            family="" if self.afresh else prefix,
+            family=prefix,
             hash=prefix + digest(rule, name, content, code, _versions(rule)),
             rule=rule,
             name=name,

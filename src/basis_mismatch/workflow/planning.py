@@ -30,14 +30,13 @@ def make_plan(
     folders: Iterable[Path] = (),
     results: Path = Path("results"),
     local: bool = True,
-    afresh: bool = False,
 ) -> Plan:
     """Plan a config, whose files lie in one of `folders` or in the working folder.
 
     Jobs that are not `local` run on other machines, so this one's memory does not limit them.
     """
     config = load_config(raw)
-    plan = Plan(config.memory_limit_mb or (usable_memory() if local else None), afresh)
+    plan = Plan(config.memory_limit_mb or (usable_memory() if local else None))
     places, results = [folder.absolute() for folder in (*folders, Path())], results.absolute()
     for name, study in config.studies.items():
         with about(f"study {name!r}"), chdir(Path.cwd()):  # A user's kernel may leave the folder.

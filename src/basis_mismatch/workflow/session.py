@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
@@ -74,9 +75,7 @@ class Session:
             read_config(path)  # Snakemake lets a key that is given twice pass.
         config = with_types(self._config, self._workflow.config_settings.config_args)
         folders = [path.parent for path in files]
-        asked = self._workflow.dag_settings
-        afresh = bool(asked and (asked.forcerun or asked.forcetargets or asked.forceall))
-        return make_plan(config, folders, self._results, self._runs_jobs_here(), afresh)
+        return make_plan(config, folders, self._results, self._runs_jobs_here())
 
     def start(self) -> None:
         """Prepare the scheduler, which exists only once jobs are about to run."""
@@ -190,8 +189,10 @@ class Session:
         remote = given.nodes is not None and (given.cores is None or dry)
         return self._workflow.is_main_process and not remote
 
-    def _write_plan(self) -> None:
-        texts = self.plan.points | {known: job.text() for known, job in self.plan.jobs.items()}
+    def _write_plan(self, afresh: bool = False) -> None:
+        """With `afresh`, no job takes over the estimates of an earlier one."""
+        jobs = [replace(job, family="") if afresh else job for job in self.plan.jobs.values()]
+        texts = self.plan.points | {job.hash: job.text() for job in jobs}
         for known, text in texts.items():
             path = Path(self._prefixed(PLAN.format(known)))
             if not path.exists() or path.read_bytes() != text.encode():
@@ -218,12 +219,15 @@ class Session:
 
     @cached_property
     def _outdated(self) -> set[str]:
-        asked = self._workflow.dag_settings
+        asked = self._workflow.dag_settings  # It is not yet known when the plan is made.
+        forced = bool(asked.forcerun or asked.forcetargets or asked.forceall)
+        if forced and not self._workflow.output_settings.dryrun:
+            self._write_plan(afresh=True)
         return outdated_files(
             self.plan,
             lambda job: self._outputs(job.rule, hash=job.hash),
             self._published,
-            forced=bool(asked.forcerun or asked.forcetargets),
+            forced,
         )
 
     @cached_property
