@@ -227,6 +227,22 @@ def test_the_released_study_keeps_its_draws():
     pd.testing.assert_frame_equal(trials[same][list(released)], released, rtol=1e-5, atol=0)
 
 
+def test_the_released_scene_keeps_its_draws_and_its_columns():
+    path = ROOT / "tests/released/format-1/scene-trials.parquet"
+    settings = read_metadata(path)["settings"] | {"trials": 6, "estimators": ["root-music"]}
+    summary, trials = run({"studies": {settings.pop("name"): settings}})
+    released = pd.read_parquet(path).query("trial < 6 and series in @trials.series")
+    pd.testing.assert_frame_equal(
+        trials[list(released)], released.reset_index(drop=True), rtol=1e-6, atol=0
+    )
+    assert set(pd.read_parquet(path.with_stem("scene-summary"))) < set(summary)
+
+
+def test_a_bound_has_no_value_without_sources():
+    config = scene(sources={}, sweep={"sources.count": [0, 1]}, bounds=["joint-crb"])
+    assert list(rows(run(config, figures=True)[0], "joint-crb")["rmse"].isna()) == [True, False]
+
+
 def test_a_point_is_skipped_for_the_study_or_for_one_estimator():
     sources, sweep = {"separation": 0.08}, {"sources.count": [2, 11, 13]}
     config = scene(sources=sources, sweep=sweep, estimators=["esprit", "omp"], skip_impossible=True)

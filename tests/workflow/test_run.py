@@ -17,6 +17,7 @@ def test_a_study_runs_alone_and_a_second_run_does_nothing(tmp_path):
     assert project.run(fresh=True) == dict.fromkeys(CHAIN, 1)
     assert {path.name for path in (project.folder / "results").glob("[!.]*/[!.]*")} == {
         *("summary.parquet", "summary.csv", "trials.parquet", "timings.parquet"),
+        "estimates.npz",
         *("figure.png", "figure.pdf", "summary.tex"),
     }
     assert project.run() == {}

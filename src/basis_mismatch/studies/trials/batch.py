@@ -220,7 +220,7 @@ class Batch(ABC):
             case "kernel" | "sensing":
                 return getattr(self, name)
             case "y":
-                return self.as_given(self.y(level)[:, record])
+                return self.as_given(_data(self, level)[:, record])
             case "positions" | "amplitudes":
                 real = np.isfinite(self.truth.positions[record, :, 0])
                 shaped = self.as_positions if name == "positions" else self.as_given
@@ -234,3 +234,8 @@ class Batch(ABC):
         function = load(located(own["function"], self.work.files))
         seed = [self.point.seed, int(self.trials[record // self.vectors]), 1]
         return call_with(function, f"on {self.where(level, record)}", seed, (), named)
+
+
+@lru_cache(maxsize=1)
+def _data(batch: Batch, level: int) -> np.ndarray:
+    return batch.y(level)

@@ -46,10 +46,10 @@ class Grid:
             raise ValueError("the atom in the middle of the range is zero at every sample")
         return float((energy / (1 + self.kernel.real_part)) ** -0.5)
 
-    @cached_property
+    @property
     def atoms(self) -> np.ndarray:
-        """Those at its points, (M, K)."""
-        return np.ascontiguousarray(self.kernel.atoms(self.grid))
+        """Those at its points, (M, K). They are kept for one grid at a time."""
+        return _atoms(self)
 
     @cached_property
     def peaks(self) -> Peaks:
@@ -78,7 +78,12 @@ def grid_size(kernel: Description, grid: Description | None, files: dict[str, st
     return len(make_grid(kernel, None, files).grid) * fineness**built.dimensions
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=1)
+def _atoms(axis: Grid) -> np.ndarray:
+    return np.ascontiguousarray(axis.kernel.atoms(axis.grid))
+
+
+@lru_cache(maxsize=128)
 def _grid(kernel: Kernel, limits: str, description: str) -> Grid:
     ranges, given = np.array(json.loads(limits)), json.loads(description)
     if "cells" in given:

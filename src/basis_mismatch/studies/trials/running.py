@@ -64,29 +64,29 @@ class Earlier(ExitStack):
             takes all of them at once rounds by their number.
 
     Attributes:
-        used: Those that estimates were taken from.
+        files: The hashes of the user's files behind those that estimates were taken from.
     """
 
     def __init__(self, paths: Iterable[Path], whole: bool) -> None:
         super().__init__()
         self._whole, self._archives = whole, []
-        self.used: dict[Path, Archive] = {}
+        self.files: dict[str, str] = {}
         for path in paths:
             with suppress(*DAMAGE):
-                self._archives.append(
-                    (path.stat().st_mtime, path, self.enter_context(Archive(path)))
-                )
+                archive = self.enter_context(Archive(path))
+                self._archives.append((path.stat().st_mtime, archive))
         self._archives.sort(key=lambda each: -each[0])
 
     def known(self, key: str, total: int) -> Timed | None:
         """As many as are stored of the first `total` estimates at a point."""
         best = None
-        for _, path, archive in self._archives:
+        for _, archive in self._archives:
             with suppress(KeyError, *DAMAGE):
                 count = len(archive[f"{key}.seconds"])
                 if count == total or not (self._whole or (best and count <= len(best[0]))):
                     estimates, seconds = read_estimates(archive, key)
-                    best, self.used[path] = (estimates[:total], seconds[:total]), archive
+                    best = estimates[:total], seconds[:total]
+                    self.files |= archive.files_behind
                     if count >= total:
                         break
         return best

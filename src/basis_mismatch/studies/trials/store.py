@@ -42,6 +42,11 @@ class Archive(zipfile.ZipFile):
         member = f"{name}.json"
         return json.loads(self.read(member)) if member in self.NameToInfo else None
 
+    @property
+    def files_behind(self) -> dict[str, str]:
+        """The hashes of the user's files that were read to make it, by name."""
+        return self.noted(_FILES) or {}
+
     def _new(self, name: str) -> IO[bytes]:
         return self.open(zipfile.ZipInfo(name), "w", force_zip64=True)
 
@@ -54,7 +59,7 @@ def writing(path: Path) -> Iterator[Archive]:
 
 
 def add_files_behind(path: Path, hashes: dict[str, str]) -> None:
-    """Record in an archive the hashes of the user's files that were read to make it, by name."""
+    """Record them in an archive."""
     with Archive(path, "a") as archive:
         archive.note(_FILES, hashes)
 
@@ -64,7 +69,7 @@ def files_behind(paths: Iterable[Path]) -> dict[str, str]:
     hashes: dict[str, str] = {}
     for path in paths:
         with Archive(path) as archive:
-            hashes |= archive.noted(_FILES) or {}
+            hashes |= archive.files_behind
     return hashes
 
 

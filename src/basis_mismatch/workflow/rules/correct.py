@@ -8,7 +8,7 @@ import numpy as np
 from basis_mismatch.studies.trials.batch import MOST_LEVELS, Batch
 from basis_mismatch.studies.trials.correcting import corrected
 from basis_mismatch.studies.trials.running import read_estimates, store_estimates
-from basis_mismatch.studies.trials.store import Archive, files_behind, writing
+from basis_mismatch.studies.trials.store import Archive, writing
 from basis_mismatch.workflow.spec import Spec
 from basis_mismatch.workflow.work import work_of
 
@@ -36,4 +36,4 @@ def correct(
             return estimates, seconds.sum() + more
 
         store_estimates(work, estimate, archive)
-    return files_behind([solve])
+        return solved.files_behind

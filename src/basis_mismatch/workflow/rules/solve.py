@@ -6,7 +6,7 @@ from pathlib import Path
 
 from basis_mismatch.studies.trials import solving
 from basis_mismatch.studies.trials.running import Earlier, store_estimates
-from basis_mismatch.studies.trials.store import files_behind, writing
+from basis_mismatch.studies.trials.store import writing
 from basis_mismatch.workflow.spec import Spec
 from basis_mismatch.workflow.work import work_of
 
@@ -28,4 +28,4 @@ def solve(
         writing(out) as archive,
     ):
         store_estimates(work, partial(solving.estimated, how=spec.settings), archive, earlier.known)
-        return files_behind(earlier.used)
+        return earlier.files
