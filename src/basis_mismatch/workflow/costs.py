@@ -62,9 +62,8 @@ def job_cost(
     ]
     levels = min(len(points), max(map(levels_at_once, points)))
     held = 2 * levels * block.count * sum(map(max, stored))
-    memory = (
-        max(size for size, _ in needs) + held + _SCIPY * (rule != "score" or bool(outline.units))
-    )
+    memory = max(size for size, _ in needs) + held
+    memory += _SCIPY * (rule != "score" or bool(outline.units))
     memory += _COMPILER * (rule in ("solve", "correct") or (rule == "bounds" and not outline.units))
     disk = _COPIES * sum(stored[0]) if number is not None else 0
     return Cost.of(memory, sum(seconds for _, seconds in needs), disk * block.count)
@@ -98,9 +97,9 @@ def _drawn(rule: str, point: Any) -> float:
 
 
 def _estimates(point: Any, solver: Solver, files: dict[str, str]) -> float:
-    """The bytes of one trial's estimates. A solver that is not told L may use many atoms."""
+    """The bytes of one trial's estimates. One of ours that is not told L may use many atoms."""
     count = _count(point)
-    if "H" in solver.told and not {"sparsity", "support"} & set(solver.told):
+    if "H" in solver.told and not (solver.is_users or {"sparsity", "support"} & set(solver.told)):
         is_scene = isinstance(point, Scene)
         atoms = grid_size(point.kernel, point.grid, files) if is_scene else point.atoms
         count = min(atoms, point.measurements * (1.5 if "mismatch_variance" in solver.told else 1))
@@ -119,9 +118,8 @@ def _grid_needs(
     matrices += (3 * min(N, K) ** 2 + N * K) * bool(solver and solver.slow)
     matrices += min(K, 8 * N) ** 2 * bool(solver)
     vectors = columns * (4 * (N + K) + (5 * L * (L + 1) * p.dimensions if p.kernel else 0))
-    flops = (
-        N * K * (N if rule == "bounds" or (solver and solver.slow) else L) * (_entry(p) / 8) ** 3
-    )
+    is_slow = rule == "bounds" or (solver and solver.slow)
+    flops = N * K * (N if is_slow else L) * (_entry(p) / 8) ** 3
     seconds = _SECONDS_A_FLOP * flops * block.count * (p.vectors or 1)
     seconds += (_SECONDS_A_CALL + _SECONDS_A_FLOP * N * K * M) * len(block.realisations)
     return _entry(p) * (matrices + vectors), seconds
@@ -138,10 +136,8 @@ def _scene_needs(
         window = s.options.get("window") or default_window(N, T, s.count if s.tell_count else None)
         values, flops = values + solver.subspace * window**2, flops + 100 * window**3
     elif solver:
-        dense, fineness = (
-            told & {"H", "given_grid"},
-            {"oversampling": s.options.get("oversampling", 4)},
-        )
+        dense = told & {"H", "given_grid"}
+        fineness = {"oversampling": s.options.get("oversampling", 4)}
         K = grid_size(s.kernel, s.grid or (None if told & {"H", "grid"} else fineness), files)
         values += (3 + 2 * ("dH" in told)) * max(M, N) * K + 3 * K * T if dense else 8 * K
         values += 5 * N * M * (s.sensing != "none")

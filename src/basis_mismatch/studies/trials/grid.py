@@ -13,6 +13,8 @@ from basis_mismatch.solvers.off_grid.peaks import Peaks
 from basis_mismatch.studies.trials.kernel import cells_at, make_kernel, periods_of
 from basis_mismatch.studies.trials.point import Description
 
+_MOST_BUILT = 10**7
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -68,14 +70,16 @@ def make_grid(kernel: Description, grid: Description | None, files: dict[str, st
 
 
 def grid_size(kernel: Description, grid: Description | None, files: dict[str, str]) -> float:
-    """About the K of that grid, which is not built."""
+    """About the K of that grid. At most a coarse one is built for it."""
     built, ranges = make_kernel(kernel, files)
     if grid and "points" in grid:
         return len(grid["points"])
     if grid and "step" in grid:
         return float(np.prod(np.ceil(np.ptp(ranges, axis=1) / grid["step"])))
     fineness = float(grid["oversampling"] if grid else 1)
-    return len(make_grid(kernel, None, files).grid) * fineness**built.dimensions
+    size = float(np.prod(built.lattice_sizes(ranges, built.shape, 1)))
+    size = size if size > _MOST_BUILT else len(make_grid(kernel, None, files).grid)
+    return size * fineness**built.dimensions
 
 
 @lru_cache(maxsize=1)
