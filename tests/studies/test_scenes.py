@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from studies.helpers import ROOT, rows, run, scene, small, write
 
-from basis_mismatch.studies.scoring.summary import Column, Summary
+from basis_mismatch.studies.scoring.summary import Measure, Summary
 from basis_mismatch.studies.trials import progress
 from basis_mismatch.tables import read_metadata
 from basis_mismatch.workflow import planning
@@ -168,7 +168,7 @@ def test_blocks_and_other_points_leave_a_trial_as_it_was(monkeypatch):
 def test_standard_errors_are_those_of_the_trials_that_have_a_value():
     values = np.random.default_rng(0).random((1, 9))
     values[0, 3] = np.nan
-    summary = Summary([Column.named("rmse", True, True), Column.named("nmse")], 1, 9, BytesIO())
+    summary = Summary([Measure.named("rmse", True, True), Measure.named("nmse")], 1, 9, BytesIO())
     for trials in np.split(np.arange(9), [4]):
         summary.add(0, trials, trials, {"rmse": values[:, trials], "nmse": values[:, trials]})
     found, kept = summary.columns(), pd.Series(values[0]).dropna()

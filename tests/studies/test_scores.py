@@ -11,7 +11,7 @@ from studies.helpers import ROOT, rows, run, scene, small, write
 
 import basis_mismatch as bm
 from basis_mismatch.studies.scoring.matching import Gaps
-from basis_mismatch.studies.trials.batch import Truth
+from basis_mismatch.studies.trials.batch import TrueComponents
 
 places = st.lists(st.floats(0, 4), max_size=4)
 
@@ -27,7 +27,7 @@ def test_ospa_is_the_least_over_all_assignments(truth, found):
     expected = np.sqrt((min(costs) + len(more) - len(fewer)) / max(len(more), 1))
     true, estimates = (np.reshape(each, (1, len(each), 1)) for each in (truth, found))
     chosen = np.ones((1, len(found)), bool)
-    gaps = Gaps(Truth(true, true, 1 + 0 * true), estimates, chosen, np.zeros(1))
+    gaps = Gaps(TrueComponents(true, true, 1 + 0 * true), estimates, chosen, np.zeros(1))
     assert gaps.ospa() == pytest.approx([expected], abs=1e-7)
 
 

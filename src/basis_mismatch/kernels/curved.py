@@ -1,6 +1,6 @@
 """What kernels share whose cells differ from place to place."""
 
-from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,22 +9,18 @@ from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.geometry import ARC_PER_CELL, spread_points
 from basis_mismatch.kernels.grids import Arc
 
-
-class Uneven(Kernel):
-    """Its grid has even steps, but along a coordinate on which they would jump over some atoms."""
-
-    @cached_property
-    def _arcs(self) -> list[Arc]:
-        return [Arc(self.speeds, self.ranges, axis) for axis in range(self.dimensions)]
-
-    def _grid_axes(self, oversampling: int) -> list[NDArray]:
-        each = zip(
-            self._arcs, np.ravel(self.resolution), super()._grid_axes(oversampling), strict=True
-        )
-        return [arc.points(oversampling) if arc.outruns(step) else even for arc, step, even in each]
+_ARCS: WeakKeyDictionary[Kernel, list[Arc]] = WeakKeyDictionary()
 
 
-class Curved(Uneven):
+def following(kernel: Kernel, even: list[NDArray], oversampling: int) -> list[NDArray]:
+    """A grid's `even` axes, but steps that follow the cells where those would jump over atoms."""
+    if kernel not in _ARCS:
+        _ARCS[kernel] = [Arc(kernel.speeds, kernel.ranges, k) for k in range(kernel.dimensions)]
+    each = zip(_ARCS[kernel], np.ravel(kernel.resolution), even, strict=True)
+    return [arc.points(oversampling) if arc.outruns(step) else axis for arc, step, axis in each]
+
+
+class Curved(Kernel):
     """A cell is the move that turns an atom as far as one bin turns a tone."""
 
     def _measure(self) -> None:
@@ -32,6 +28,9 @@ class Curved(Uneven):
         count = int(np.clip(2**20 // len(self.samples), 16, 256))
         cells = np.quantile(self._cells_at(spread_points(self.ranges, count)), 0.03, axis=1)
         self.resolution = cells if self.dimensions > 1 else float(cells[0])
+
+    def _grid_axes(self, oversampling: int) -> list[NDArray]:
+        return following(self, super()._grid_axes(oversampling), oversampling)
 
     def _cells_at(self, parameters: NDArray) -> NDArray:
         least = 2 * ARC_PER_CELL / np.ptp(self.ranges, axis=1)[:, None]

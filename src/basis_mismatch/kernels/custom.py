@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel
-from basis_mismatch.kernels.curved import Uneven
+from basis_mismatch.kernels.curved import following
 from basis_mismatch.kernels.geometry import ARC_PER_CELL, metric, spread_points
 from basis_mismatch.kernels.sampling import intervals, positive
 
@@ -17,7 +17,7 @@ _STENCILS = np.array([[1, -8, 0, 8, -1], [-1, 16, -30, 16, -1]]) / 12
 _STEP = 2e-3
 
 
-class Custom(Uneven):
+class Custom(Kernel):
     """Atoms from a Python function, differentiated numerically: φ(p) = function(samples, p).
 
     Args:
@@ -75,7 +75,8 @@ class Custom(Uneven):
 
     def _grid_axes(self, oversampling: int) -> list[NDArray]:
         """A given `resolution` is the step, whatever the atoms do."""
-        return (Uneven if self._given_resolution is None else Kernel)._grid_axes(self, oversampling)
+        even = super()._grid_axes(oversampling)
+        return following(self, even, oversampling) if self._given_resolution is None else even
 
     def _atom(self, point: NDArray) -> NDArray:
         position = point.copy() if self.dimensions > 1 else point[0]

@@ -35,6 +35,8 @@ MOVES: list[Move] = [moves.release, moves.spread, moves.relearn, moves.add, move
 MOVES += [moves.hop, moves.absorb, moves.drop]
 # If this share of the components stand strong and alone, more such are likely to follow.
 _CROWD = 0.75
+# Expected variances cost a little of the score. A fit that loses more than this has gone astray.
+_IMPOSED = 100
 # A regular clock has a step and a start.
 _CLOCK = 2 * PARAMETER
 
@@ -171,19 +173,23 @@ def polished(best: Mixture) -> Mixture:
     for blank in blanks(setup) * (1 + setup.known_errors.any()):
         if (noise := blank.imposed(best)) is not best.noise:
             other = refine(best.under(noise))
-            best = other if _is_no_worse(other, best) else best
+            is_near = other.score < best.score + _IMPOSED or setup.known_errors.any()
+            best = other if is_near and _is_no_worse(other, best) else best
     # A large fit is costly, so fewer digits do there too.
     rough = setup.region.grid_std is not None or best.cost > COSTLY
     steps = int(np.clip(BUDGET / 3 / (1 + best.cost), 3, 60))
     final = non_negative(refine(best, ROUGH if rough else 1e-12, steps))
     best = final if _is_no_worse(final, best) else best
     for term in best.noise.kinds:
-        best = term.finished(best)
+        best = other if _is_no_worse(other := term.finished(best), best) else best
     return best
 
 
 def _is_no_worse(other: Mixture, mixture: Mixture) -> bool:
-    return other.valid and other.forbidden.sum() <= mixture.forbidden.sum()
+    """Whether it has no more components that are forbidden, and no more evident ones lost."""
+    if not other.valid:
+        return False
+    return other.forbidden.sum() <= mixture.forbidden.sum() and other.lost <= mixture.lost
 
 
 def _climbed(start: Mixture) -> Mixture:

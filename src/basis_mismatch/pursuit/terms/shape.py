@@ -49,6 +49,8 @@ def _apart(copies: NDArray, kernel: Pulse, shape: float) -> NDArray:
     pulse, slope = _profile(kernel, shape, _LAGS[None])[:, 0]
     own = np.array([pulse, _LAGS * slope] if kernel.shape_name else [pulse])
     weighted = own.conj() * np.gradient(_LAGS)
+    if kernel.height_power == -1:  # The amplitude is the area, so no copy may have any.
+        weighted[0] = np.gradient(_LAGS)
     return copies - copies @ np.linalg.solve(weighted @ own.T, weighted).T @ own
 
 

@@ -26,17 +26,17 @@ from basis_mismatch.studies.config.sources import Sources
 from basis_mismatch.studies.config.sweep import expand
 from basis_mismatch.studies.scenes.columns import MOST_LISTED, error_names
 from basis_mismatch.studies.scenes.scene import Scene
-from basis_mismatch.studies.scoring.summary import Column
+from basis_mismatch.studies.scoring.summary import Measure
 from basis_mismatch.studies.trials.point import Description
 
 _RESERVED = ("series", "kind", "trial", "trials", "realisation", "failures", "skipped", "seconds")
 _GRID_COLUMNS = [
-    Column("value", "value", "stderr", "median"),
-    Column("position_error", "position_error", "position_stderr", "position_median"),
-    Column("support_found", "support_rate"),
-    Column("failed"),
-    Column("gross_failure", "gross_failure_rate"),
-    Column("bound_ratio", "bound_ratio"),
+    Measure("value", "value", "stderr", "median"),
+    Measure("position_error", "position_error", "position_stderr", "position_median"),
+    Measure("support_found", "support_rate"),
+    Measure("failed"),
+    Measure("gross_failure", "gross_failure_rate"),
+    Measure("bound_ratio", "bound_ratio"),
 ]
 _RATES = ("count_rate", "detection_rate", "false_alarms", "resolution_rate", "coverage")
 
@@ -67,7 +67,7 @@ class Outline:
     units: dict[str, str] = field(default_factory=dict)
     bounds: dict[str, Description | None] = field(default_factory=dict)
     measures: dict[str, Description] = field(default_factory=dict)
-    columns: list[Column] = field(default_factory=list)
+    columns: list[Measure] = field(default_factory=list)
 
 
 def outline_of(name: str, study: Study, sources: Sources) -> Outline:
@@ -90,7 +90,7 @@ def outline_of(name: str, study: Study, sources: Sources) -> Outline:
         raise ValueError("estimators: the study has neither estimators nor bounds")
     outline.columns = _scene_columns(outline, study, points, sources) if scene else [*_GRID_COLUMNS]
     if all(point.kernel for point in points):
-        outline.columns.append(Column.named("ospa", median=True))
+        outline.columns.append(Measure.named("ospa", median=True))
     _add_measures(outline, study, points[0], sources)
     _check_swept_options(outline, points[0])
     with about("figure"):
@@ -125,19 +125,19 @@ def _bounds(
 
 def _scene_columns(
     outline: Outline, study: Study, scenes: list[Scene], sources: Sources
-) -> list[Column]:
+) -> list[Measure]:
     if study.realisations != REALISATIONS:
         raise ValueError("realisations: does not go with sources, where each trial is drawn anew")
     kernel = checked_kernel(scenes[0].kernel, sources)[0]
     if any(scene.units != scenes[0].units for scene in scenes):
         raise ValueError("sweep: the kernels must have the same coordinates and units")
     outline.units = scenes[0].units
-    columns = [Column.named(name, median=True, root=True) for name in outline.units]
-    columns += [Column.named("nmse", median=True), *map(Column.named, _RATES), Column("failed")]
-    columns.append(Column.named("bound_ratio"))
+    columns = [Measure.named(name, median=True, root=True) for name in outline.units]
+    columns += [Measure.named("nmse", median=True), *map(Measure.named, _RATES), Measure("failed")]
+    columns.append(Measure.named("bound_ratio"))
     for source in range(min(max(scene.count or 0 for scene in scenes), MOST_LISTED)):
-        columns += [Column.named(name, root=True) for name in error_names(kernel, "rmse", source)]
-        columns += map(Column.named, error_names(kernel, "bias", source))
+        columns += [Measure.named(name, root=True) for name in error_names(kernel, "rmse", source)]
+        columns += map(Measure.named, error_names(kernel, "bias", source))
     return columns
 
 
@@ -145,7 +145,7 @@ def _add_measures(outline: Outline, study: Study, point: Any, sources: Sources) 
     for text in study.measures:
         with about(f"measures: {text}"):
             own = users_function(text, catalogue.MEASURE_OFFERED, sources, swept=point.options)
-            column = Column.named(own["function"].rpartition(":")[2], median=True)
+            column = Measure.named(own["function"].rpartition(":")[2], median=True)
             taken = {*_RESERVED, *outline.sweep}.union(*(each[:4] for each in outline.columns))
             if clashes := taken.intersection(column[:4]):
                 raise ValueError(f"the tables already use the name {min(map(str, clashes))!r}")

@@ -11,7 +11,7 @@ from basis_mismatch.simulation.mismatch import grid_errors, unstructured_errors
 from basis_mismatch.simulation.sensing import sensing_matrix
 from basis_mismatch.simulation.streams import gaussian, stream
 from basis_mismatch.studies.grids.point import GridPoint
-from basis_mismatch.studies.trials.batch import Batch, Truth
+from basis_mismatch.studies.trials.batch import Batch, TrueComponents
 from basis_mismatch.studies.trials.estimates import at
 from basis_mismatch.studies.trials.grid import Grid, make_grid
 from basis_mismatch.studies.trials.kernel import periods_of
@@ -93,10 +93,12 @@ class Realisation(Batch):
         return dense[:-1]
 
     @cached_property
-    def truth(self) -> Truth:
+    def truth(self) -> TrueComponents:
         support = self.support.T
         cells = at(self.axis.cells if self.axis else np.ones(self.point.atoms), support)
-        return Truth(at(self._positions(True), support), self.amplitudes.T[..., None], cells)
+        return TrueComponents(
+            at(self._positions(True), support), self.amplitudes.T[..., None], cells
+        )
 
     @cached_property
     def clean(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from basis_mismatch.simulation import noise, sources
 from basis_mismatch.simulation.sensing import sensing_matrix
 from basis_mismatch.simulation.streams import gaussian, stream, unit_variance
 from basis_mismatch.studies.scenes.scene import Scene
-from basis_mismatch.studies.trials.batch import Batch, Truth
+from basis_mismatch.studies.trials.batch import Batch, TrueComponents
 from basis_mismatch.studies.trials.estimates import field
 from basis_mismatch.studies.trials.grid import Grid, make_grid
 from basis_mismatch.studies.trials.kernel import cells_at, make_kernel, periods_of
@@ -96,9 +96,9 @@ class Trial(Batch):
         return np.sqrt(self.covariance.diagonal().real)[:, None] * own
 
     @cached_property
-    def truth(self) -> Truth:
+    def truth(self) -> TrueComponents:
         cells = cells_at(self.kernel, self.positions) if len(self.positions) else self.positions
-        return Truth(self.positions[None], self.amplitudes[None], cells[None])
+        return TrueComponents(self.positions[None], self.amplitudes[None], cells[None])
 
     def signal(self, atoms: np.ndarray, amplitudes: np.ndarray) -> np.ndarray:
         """The sum (M, T) of some atoms."""

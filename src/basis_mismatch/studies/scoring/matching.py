@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from basis_mismatch.studies.trials.batch import Truth
+from basis_mismatch.studies.trials.batch import TrueComponents
 from basis_mismatch.studies.trials.estimates import compacted
 
 
@@ -21,7 +21,7 @@ class Gaps:
     """
 
     def __init__(
-        self, truth: Truth, positions: np.ndarray, chosen: np.ndarray, periods: np.ndarray
+        self, truth: TrueComponents, positions: np.ndarray, chosen: np.ndarray, periods: np.ndarray
     ) -> None:
         count, size, dimensions = positions.shape
         places = compacted(np.tile(np.arange(size), (count, 1)), chosen, -1)

@@ -9,7 +9,7 @@ import numpy as np
 _AT_ONCE = 2**18
 
 
-class Column(NamedTuple):
+class Measure(NamedTuple):
     """A measure of one trial, and the names of its statistics in the summary.
 
     For a `root`, the mean is the root of the mean square.
@@ -22,7 +22,7 @@ class Column(NamedTuple):
     root: bool = False
 
     @classmethod
-    def named(cls, name: str, median: bool = False, root: bool = False) -> "Column":
+    def named(cls, name: str, median: bool = False, root: bool = False) -> "Measure":
         """With the usual names."""
         return cls(name, name, f"{name}_stderr", f"{name}_median" if median else None, root)
 
@@ -50,7 +50,9 @@ def mean_and_error(values: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, 
 class Summary:
     """Medians need every trial of a point at once, so the scores go by point into `scratch`."""
 
-    def __init__(self, columns: list[Column], points: int, trials: int, scratch: IO[bytes]) -> None:
+    def __init__(
+        self, columns: list[Measure], points: int, trials: int, scratch: IO[bytes]
+    ) -> None:
         self._columns = [column for column in columns if column.mean]
         self._points, self._trials, self._scratch = points, trials, scratch
         self._groups = np.zeros(trials, np.int32)

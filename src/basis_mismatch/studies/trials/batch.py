@@ -40,7 +40,7 @@ def levels_at_once(point: Point) -> int:
     return 1 if point.snapshots * (point.vectors or 1) > _LARGE else MOST_LEVELS
 
 
-class Truth(NamedTuple):
+class TrueComponents(NamedTuple):
     """The components of a batch's C records, padded with NaN positions and zero amplitudes.
 
     `positions` and the widths of their `cells` are (C, L, D), and `amplitudes` (C, L, T).
@@ -130,7 +130,7 @@ class Batch(ABC):
 
     @property
     @abstractmethod
-    def truth(self) -> Truth: ...
+    def truth(self) -> TrueComponents: ...
 
     @abstractmethod
     def y(self, level: int) -> np.ndarray:

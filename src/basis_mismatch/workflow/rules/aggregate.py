@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from basis_mismatch.atomic import atomic
-from basis_mismatch.studies.scoring.summary import Column, Summary
+from basis_mismatch.studies.scoring.summary import Measure, Summary
 from basis_mismatch.studies.trials.block import Block
 from basis_mismatch.studies.trials.keeping import keep_estimates
 from basis_mismatch.studies.trials.store import Archive, files_behind
@@ -70,7 +70,7 @@ def _gathered(
     """Write the trials of one series, and return its summary with its run times."""
     count = max(len(points), 1)
     skipped = np.isin(np.arange(count), series["skipped"])
-    totals = Summary([Column(*c) for c in settings["columns"]], count, series["trials"], scratch)
+    totals = Summary([Measure(*c) for c in settings["columns"]], count, series["trials"], scratch)
     failures, seconds = np.zeros(count, np.int64), np.empty((count, len(series["jobs"])))
     for block, rows, scores in _blocks(settings, series, files, count):
         seconds[rows, block.index] = np.median(scores.pop("seconds"), axis=1)
