@@ -12,6 +12,7 @@ PARTS = (
     "fields",
     "refined",
     "subspace",
+    "atomic_norm",
     "frames",
     "threaded",
     "matrix_free",

@@ -1,4 +1,4 @@
-"""What root-MUSIC, ESPRIT, NOMP and sparse Bayesian learning all promise."""
+"""What all the baselines that return positions promise."""
 
 from importlib import import_module
 
@@ -11,7 +11,8 @@ import basis_mismatch as bm
 from basis_mismatch.kernels import Delay, LineArray, Product, Sinc, Sinusoid, Tone
 
 SUBSPACE = [bm.root_music, bm.esprit]
-ALL = [*SUBSPACE, bm.nomp, bm.sparse_bayesian]
+GRIDDED = [bm.ogsbi, bm.l1_svd, bm.continuous_bp]
+ALL = [*SUBSPACE, *GRIDDED, bm.nomp, bm.sparse_bayesian, bm.atomic_norm, bm.coarray_music]
 SHUFFLED = np.random.default_rng(0).permutation(24)
 TONE = Tone(np.arange(16))
 SCENES = {
@@ -64,9 +65,21 @@ def test_nomp_is_exact_and_learning_finds_the_nearest_grid_points(scene, shape, 
 
 @pytest.mark.parametrize("estimate", ALL)
 def test_nothing_is_found_in_zeros_or_when_nothing_is_asked_for(estimate):
-    y = normal(np.random.default_rng(0), (16, 3), field="complex")
+    T = 1 if estimate is bm.continuous_bp else 3
+    y = normal(np.random.default_rng(0), (16, T), field="complex")
     for found in estimate(0 * y, TONE, 2), estimate(y, TONE, 0):
-        assert (found.positions.shape, found.amplitudes.shape) == ((0,), (0, 3))
+        assert (found.positions.shape, found.amplitudes.shape) == ((0,), (0, T))
+
+
+@pytest.mark.parametrize("estimate", [*GRIDDED, bm.atomic_norm])
+@pytest.mark.parametrize("scene", ["array", "tone", "delay"])
+@pytest.mark.parametrize("scale", [1e-150, 1e150])
+def test_the_competitors_leave_the_grid_in_any_unit(estimate, scene, scale):
+    kernel, positions = SCENES[scene]
+    y, a = record(kernel, positions, (2,), np.random.default_rng(0))
+    found = estimate(scale * y, kernel, 2)
+    assert_allclose(found.positions, positions, atol=kernel.resolution / 16, rtol=0)
+    assert_allclose(np.abs(found.amplitudes) / scale, np.abs(a), rtol=0.02)
 
 
 @pytest.mark.parametrize("estimate", ALL)
@@ -97,6 +110,12 @@ def test_bad_input_is_named(estimate, y, sparsity, message):
         ("root_music esprit", Tone([0, 1.1, 2.03, 2.95]), False, "evenly spaced"),
         ("root_music esprit", Tone(range(8), damping=0.1), False, "without damping"),
         ("nomp", Tone(range(8), free_damping=True), False, "has a free damping"),
+        ("atomic_norm coarray_music", Sinc(np.arange(8)), False, "the kernel is Sinc"),
+        ("atomic_norm coarray_music", Tone(np.sqrt(range(9))), False, "on a lattice"),
+        ("atomic_norm", Tone(range(2000)), False, "up to 1024 samples"),
+        ("coarray_music", TONE, True, "no sensing matrix"),
+        ("ogsbi l1_svd continuous_bp", Sinusoid(range(8)), False, "tone in place of sinusoid"),
+        ("ogsbi l1_svd continuous_bp", OTHERS["product"][0], False, "one number"),
         ("sparse_bayesian", Tone(range(6000)), False, "above its limit"),
     ],
 )

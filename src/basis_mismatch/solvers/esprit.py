@@ -6,7 +6,12 @@ from numpy.typing import ArrayLike
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.solvers.components import Components
 from basis_mismatch.solvers.off_grid.record import Observed
-from basis_mismatch.solvers.off_grid.subspace import check_shifts, components_of, signal_subspace
+from basis_mismatch.solvers.off_grid.subspace import (
+    check_shifts,
+    components_of,
+    signal_subspace,
+    whole_subspace,
+)
 
 
 def check(kernel: Kernel, sensing: bool, snapshots: int) -> None:
@@ -33,13 +38,16 @@ def esprit(
         y: One record, (N,) or (N, T) for T snapshots.
         kernel: A `LineArray`, `Tone`, `Sinusoid` or `Delay` on evenly spaced samples, in any order.
         sparsity: The number of components L. By default MDL chooses it (Wax and Kailath, 1985).
-        window: As for `root_music`. It is the Hankel matrix's height.
+        window: As for `root_music`, but the default has no limit. It is the Hankel matrix's height.
         forward_backward: As for `root_music`.
         total_least_squares: Solve for Ψ as the paper does, or else by ordinary least squares.
     """
     record = Observed(y, kernel, sparsity)
     check(kernel, False, record.snapshots)
-    signal = signal_subspace(record, window, forward_backward)
+    if window is None:
+        signal = whole_subspace(record, forward_backward)
+    else:
+        signal = signal_subspace(record, window, forward_backward)
     order, first, second = signal.shape[1], signal[:-1], signal[1:]
     if total_least_squares:
         both = np.hstack([first, second])

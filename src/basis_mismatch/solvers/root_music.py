@@ -1,7 +1,7 @@
 """Root-MUSIC."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.solvers.components import Components
@@ -39,18 +39,23 @@ def root_music(
     record = Observed(y, kernel, sparsity)
     check(kernel, False, record.snapshots)
     signal = signal_subspace(record, window, forward_backward)
+    return components_of(record, nearest_roots(signal, kernel.real_part))
+
+
+def nearest_roots(signal: NDArray, is_real: bool) -> NDArray:
+    """A root for each component, from the orthonormal columns of its signal subspace."""
     m, order = signal.shape
     noise = np.eye(m) - signal @ signal.conj().T
     roots = np.roots([noise.trace(lag) for lag in range(m - 1, -m, -1)]).astype(complex)
     outside = np.abs(roots) > 1
     roots[outside] = 1 / roots[outside].conj()
-    if kernel.real_part:
+    if is_real:
         roots = roots[roots.imag > 0]
     roots = roots[np.argsort(-np.abs(roots))]
     # Without noise a pair is a double root, which rounding splits in any direction. Its mean holds.
     chosen: list[complex] = []
-    while len(chosen) < order // record.parts and len(roots) > 1:
+    while len(chosen) < order // (1 + is_real) and len(roots) > 1:
         twin = 1 + np.abs(roots[1:] - roots[0]).argmin()
         chosen.append((roots[0] + roots[twin]) / 2)
         roots = np.delete(roots, [0, twin])
-    return components_of(record, np.array(chosen))
+    return np.array(chosen)

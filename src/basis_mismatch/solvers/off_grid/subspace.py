@@ -1,6 +1,7 @@
 """The signal subspace of evenly spaced samples, which root-MUSIC and ESPRIT start from."""
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
@@ -11,23 +12,36 @@ from basis_mismatch.kernels.tone import Tone
 from basis_mismatch.solvers.components import Components
 from basis_mismatch.solvers.off_grid.record import Observed, check_setting, whole
 
-# The work grows as the cube of the window, so a default one for smoothing ends here.
+# Finding all eigenvalues, or all roots, takes work as the cube of the window. So a default window
+# for that ends here, if it smooths, and at four times this if the snapshots suffice.
 _LONGEST_WINDOW = 256
 _BLOCK_ENTRIES = 2**20
 
 
-def check_shifts(method: str, kernel: Kernel, sensing: bool, snapshots: int) -> None:
-    """Refuse a setting in which a shift by one sample does more than turn each atom's phase."""
+def check_waves(method: str, kernel: Kernel, snapshots: int) -> None:
+    """Refuse a kernel in which a shift of the samples does more than turn each atom's phase."""
     check_setting(kernel, snapshots)
     if not isinstance(kernel, LineArray | Tone | Delay):
         raise ValueError(
             f"{method} needs a line array, tones, sinusoids or delays, but the kernel is "
             f"{type(kernel).__name__}"
         )
-    if sensing:
-        raise ValueError(f"{method} needs the kernel's own samples, and takes no sensing matrix")
     if kernel.is_damped:
         raise ValueError(f"{method} needs steady tones, without damping or an onset")
+
+
+def lattice_indices(method: str, kernel: Kernel) -> NDArray:
+    """The place of each sample on its lattice, which may have gaps."""
+    if not kernel.on_lattice:
+        raise ValueError(f"{method} needs samples that lie on a lattice, with or without gaps")
+    return np.rint((kernel.samples - kernel.samples.min()) / kernel.step).astype(int)
+
+
+def check_shifts(method: str, kernel: Kernel, sensing: bool, snapshots: int) -> None:
+    """Refuse all but waves on evenly spaced samples."""
+    check_waves(method, kernel, snapshots)
+    if sensing:
+        raise ValueError(f"{method} needs the kernel's own samples, and takes no sensing matrix")
     gaps = np.diff(np.sort(kernel.samples))
     if not kernel.on_lattice or np.ptp(gaps) > kernel.step / 2:
         raise ValueError(
@@ -86,6 +100,30 @@ def description_lengths(values: NDArray, vectors: int, forward_backward: bool) -
     return vectors * misfit + free * np.log(vectors) / 2
 
 
+def whole_subspace(record: Observed, forward_backward: bool) -> NDArray:
+    """The same for the best window, however long. A shorter one counts the components."""
+    N, T = record.size, record.snapshots
+    order = given = None if record.sparsity is None else record.sparsity * record.parts
+    if not order or best_window(N, T, order) <= default_window(N, T, order):
+        signal = signal_subspace(record, None, forward_backward)
+        if not (order := signal.shape[1]) or len(signal) >= best_window(N, T, given):
+            return signal
+    window, data = best_window(N, T, order), record.root[np.argsort(record.kernel.samples)]
+    if not data.any():
+        return np.empty((window, 0))
+    if forward_backward:
+        data = np.hstack([data, data[::-1].conj()])
+
+    def times(v: NDArray) -> NDArray:
+        """The covariance of the windows times v, by two correlations with the record."""
+        weights = scipy.signal.fftconvolve(data.conj(), v[::-1, None], "valid", axes=0)
+        return scipy.signal.fftconvolve(data, weights[::-1], "valid", axes=0).sum(1)
+
+    covariance = scipy.sparse.linalg.LinearOperator((window, window), times, dtype=data.dtype)
+    start = np.random.default_rng(0).normal(size=window)
+    return np.linalg.qr(scipy.sparse.linalg.eigsh(covariance, order, v0=start)[1])[0]
+
+
 def components_of(record: Observed, roots: NDArray) -> Components:
     """The components whose atoms turn by the phase of these roots from one sample to the next."""
     kernel = record.kernel
@@ -97,14 +135,18 @@ def components_of(record: Observed, roots: NDArray) -> Components:
     return record.components(record.inside(positions[None]))
 
 
-def default_window(N: int, T: int, order: int | None) -> int:
+def best_window(N: int, T: int, order: int | None) -> int:
     """All N samples if the snapshots suffice, or else what leaves two vectors for each sample."""
     if order is not None and max(order, 2) <= T:
         return N
     # From 2N snapshots on this is N. For one snapshot it is N/3, where ESPRIT's error is least.
-    window = T * (N + 1) // (T + 2)
-    if window >= N:
-        return N
+    return min(T * (N + 1) // (T + 2), N)
+
+
+def default_window(N: int, T: int, order: int | None) -> int:
+    """The best window, within the limit of the work."""
+    if (window := best_window(N, T, order)) == N:
+        return min(N, max(4 * _LONGEST_WINDOW, 2 * (order or 1)))
     # Many components need a longer one, up to that which has room for the most.
     roomiest = T * N // (T + 1) + 1
     return max(min(window, _LONGEST_WINDOW), min(2 * (order or 1), roomiest))

@@ -24,6 +24,7 @@ class Solver:
         checked: Whether its module has a `check`, which says if it applies to a scene.
         subspace: If the rank of a covariance limits the sources that it can find, about how many
             matrices of that size it holds.
+        beyond_sensors: Whether it can find more sources than there are measurements.
     """
 
     function: str
@@ -35,6 +36,7 @@ class Solver:
     joint: str | None = None
     checked: bool = False
     subspace: int = 0
+    beyond_sensors: bool = False
 
     @property
     def is_users(self) -> bool:
@@ -102,7 +104,10 @@ _ON_GRID = ("a dictionary", "one snapshot")
 
 def _baseline(name: str, label: str, *told: str, **more: Any) -> Solver:
     path, told = f"solvers.{name}:{name}", ("kernel", "sparsity", *told)
-    return _solver(path, label, *told, needs=(), call="named", checked=True, **more)
+    return _solver(path, label, *told, call="named", checked=True, **{"needs": ()} | more)
+
+
+_COUNT, _GRIDDED = ("the count",), ("sensing", "grid=given_grid")
 
 
 SCENE_SOLVERS = {
@@ -117,7 +122,12 @@ SCENE_SOLVERS = {
     "root-music": _baseline("root_music", "Root-MUSIC", subspace=10),
     "esprit": _baseline("esprit", "ESPRIT", subspace=6),
     "nomp": _baseline("nomp", "NOMP", "sensing", "noise_variance=stopping_variance"),
-    "sparse-bayesian": _baseline("sparse_bayesian", "SBL", "sensing", "grid=given_grid", slow=True),
+    "sparse-bayesian": _baseline("sparse_bayesian", "SBL", *_GRIDDED, slow=True),
+    "ogsbi": _baseline("ogsbi", "OGSBI", *_GRIDDED, needs=_COUNT, slow=True),
+    "l1-svd": _baseline("l1_svd", "ℓ₁-SVD", *_GRIDDED, "noise_variance", needs=_COUNT, slow=True),
+    "continuous-bp": _baseline("continuous_bp", "CBP", *_GRIDDED, "noise_variance", slow=True),
+    "atomic-norm": _baseline("atomic_norm", "Atomic norm", "sensing", "noise_variance", slow=True),
+    "coarray-music": _baseline("coarray_music", "Coarray MUSIC", needs=_COUNT, beyond_sensors=True),
     "omp": _solver(
         "solvers.omp:omp",
         "OMP",

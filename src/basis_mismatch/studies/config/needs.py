@@ -75,7 +75,11 @@ def lacks_room(
             most = int(min(N, grid_size(point.kernel, point.grid, sources.paths)))
     if corrected and (parts := 1 + point.dimensions) * L > N:
         return f"{key}: BiCE needs {parts}L ≤ N, but L = {L:g} and N = {N}"
-    if options.get("uncorrelated") or (solver.is_users and key == "sources"):
+    if (
+        options.get("uncorrelated")
+        or solver.beyond_sensors
+        or (solver.is_users and key == "sources")
+    ):
         return None  # These may find more sources than there are sensors.
     if point.kernel and "H" not in solver.told and not solver.is_users:
         kernel = make_kernel(point.kernel, sources.paths)[0]
