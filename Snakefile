@@ -18,6 +18,10 @@ onstart:
     session.start()
 
 
+onsuccess:
+    session.finish()
+
+
 wildcard_constraints:
     hash="[0-9a-f]+",
 
@@ -30,12 +34,15 @@ rule all:
 include: "workflow/rules/publish.smk"
 include: "workflow/rules/dictionary.smk"
 include: "workflow/rules/mismatch.smk"
+include: "workflow/rules/train.smk"
 include: "workflow/rules/solve.smk"
 include: "workflow/rules/correct.smk"
 include: "workflow/rules/bounds.smk"
 include: "workflow/rules/score.smk"
 include: "workflow/rules/aggregate.smk"
 include: "workflow/rules/figures.smk"
+include: "workflow/rules/comparison.smk"
+include: "workflow/rules/ranking.smk"
 include: "workflow/rules/claims.smk"
 include: "workflow/rules/measure.smk"
 include: "workflow/rules/gallery.smk"

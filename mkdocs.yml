@@ -11,7 +11,7 @@ extra_css: [site/style.css]
 nav:
   - Overview: index.md
   - Measurements: [walkthrough.md, measurements.md, report.md]
-  - Studies: [studies.md, study-reference.md, estimators.md, workflow.md, cluster.md]
+  - Studies: [studies.md, study-reference.md, estimators.md, benchmark.md, ranking.md, papers.md, workflow.md, cluster.md]
   - Library: [recover.md, accuracy.md, mismatch.md, kernels.md, solvers.md, unstructured.md, bounds.md, performance.md]
   - The papers: [model.md, gallery.md, claims.md, departures.md]
   - API reference:

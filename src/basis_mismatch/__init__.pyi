@@ -28,6 +28,7 @@ from .solvers.ogsbi import ogsbi as ogsbi
 from .solvers.omp import omp as omp
 from .solvers.root_music import root_music as root_music
 from .solvers.sparse_bayesian import sparse_bayesian as sparse_bayesian
+from .solvers.sparse_tls import sparse_tls as sparse_tls
 from .studies.replay import StoredTrial as StoredTrial
 from .studies.replay import load_trial as load_trial
 from .studies.scoring.differences import paired_difference as paired_difference

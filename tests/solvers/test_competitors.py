@@ -12,6 +12,7 @@ from basis_mismatch.solvers.continuous_bp import arcs, on_cones
 from basis_mismatch.solvers.l1_svd import row_sparse
 from basis_mismatch.solvers.off_grid.gridded import Gridded
 from basis_mismatch.solvers.off_grid.record import Observed
+from basis_mismatch.solvers.sparse_tls import unstructured_tls
 
 
 def gaussian(rng, *shape):
@@ -104,3 +105,16 @@ def test_esprit_uses_its_best_window_on_long_records(T, sparsity, both_ways):
     found = bm.esprit(y, kernel, sparsity, forward_backward=both_ways)
     dense = bm.esprit(y, kernel, 2, window=N if T > 1 else 367, forward_backward=both_ways)
     assert_allclose(found.positions, dense.positions, atol=1e-9)
+
+
+def test_sparse_total_least_squares_ends_at_a_minimum_of_its_cost():
+    rng = np.random.default_rng(0)
+    H = rng.normal(size=(20, 40)) / np.sqrt(20)
+    y = (H + 0.02 * rng.normal(size=H.shape))[:, :3] @ [1, -2, 1.5] + 0.02 * rng.normal(size=20)
+
+    def cost(x):  # With the best E for this x
+        return np.sum((y - H @ x) ** 2) / (2 + 2 * x @ x) + 0.01 * np.abs(x).sum()
+
+    x = unstructured_tls(H, y, 4e-4, 4e-4, 0.01).coefficients
+    assert cost(x) < cost(bm.lasso(H, y, 0.01).coefficients)
+    assert all(cost(x + step) > cost(x) for step in 0.003 * np.r_[np.eye(40), -np.eye(40)])

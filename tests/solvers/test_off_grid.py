@@ -11,7 +11,7 @@ import basis_mismatch as bm
 from basis_mismatch.kernels import Delay, LineArray, Product, Sinc, Sinusoid, Tone
 
 SUBSPACE = [bm.root_music, bm.esprit]
-GRIDDED = [bm.ogsbi, bm.l1_svd, bm.continuous_bp]
+GRIDDED = [bm.ogsbi, bm.l1_svd, bm.continuous_bp, bm.sparse_tls]
 ALL = [*SUBSPACE, *GRIDDED, bm.nomp, bm.sparse_bayesian, bm.atomic_norm, bm.coarray_music]
 SHUFFLED = np.random.default_rng(0).permutation(24)
 TONE = Tone(np.arange(16))
@@ -65,7 +65,7 @@ def test_nomp_is_exact_and_learning_finds_the_nearest_grid_points(scene, shape, 
 
 @pytest.mark.parametrize("estimate", ALL)
 def test_nothing_is_found_in_zeros_or_when_nothing_is_asked_for(estimate):
-    T = 1 if estimate is bm.continuous_bp else 3
+    T = 1 if estimate in (bm.continuous_bp, bm.sparse_tls) else 3
     y = normal(np.random.default_rng(0), (16, T), field="complex")
     for found in estimate(0 * y, TONE, 2), estimate(y, TONE, 0):
         assert (found.positions.shape, found.amplitudes.shape) == ((0,), (0, T))
@@ -92,7 +92,7 @@ def test_the_competitors_leave_the_grid_in_any_unit(estimate, scene, scale):
         (np.full(16, np.nan), 1, "y must be finite"),
         (np.ones(16), -1, "sparsity must be at least 0"),
         (np.ones(16), 1.5, "sparsity must be a whole number"),
-        (np.ones(16), 65, "sparsity is 65, but"),
+        (np.ones(16), 129, "sparsity is 129, but"),
     ],
 )
 def test_bad_input_is_named(estimate, y, sparsity, message):

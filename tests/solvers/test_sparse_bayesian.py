@@ -58,3 +58,15 @@ def test_noise_seldom_gives_a_source(snapshots):
     records = normal(np.random.default_rng(0), (40, 10, snapshots), field="complex")
     alarms = sum(len(bm.sparse_bayesian(y, ARRAY).positions) > 0 for y in records)
     assert binomtest(alarms, 40, 0.01, "greater").pvalue > 1e-2
+
+
+@pytest.mark.parametrize("snr_db", [20, 40, 70])
+def test_tones_between_grid_points_are_counted_once(snr_db):
+    rng, kernel, counts = np.random.default_rng(0), bm.kernels.Tone(np.arange(32)), []
+    for _ in range(8):
+        y = kernel.atoms(np.array([-0.3, 0, 0.2]) + rng.uniform(0, 0.1, 3)) @ np.exp(
+            6j * rng.random(3)
+        )
+        noise = rng.normal(size=(32, 2)) @ [1, 1j] * 10 ** (-snr_db / 20) / np.sqrt(2)
+        counts.append(len(bm.sparse_bayesian(y + noise, kernel).positions))
+    assert counts == [3] * 8

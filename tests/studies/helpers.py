@@ -37,6 +37,16 @@ SCENE = {
 }
 
 
+IN_OCTAVE = """% The atoms that match best.
+function [positions, unused, amplitudes] = strongest(y, H, ...
+                                                      grid, sparsity)
+  [unused, order] = sort(sum(abs(H' * y) .^ 2, 2), 'descend');
+  positions = grid(order(1:sparsity))';
+  amplitudes = H(:, order(1:sparsity)) \\ y;
+end
+"""
+
+
 def scene(**changes):
     return {"studies": {"s": {k: v for k, v in (SCENE | changes).items() if v is not None}}}
 
@@ -66,12 +76,19 @@ def paths(job):
     if job.rule == "figures":
         pictures = {kind: folder / f"figure.{kind}" for kind in ("png", "pdf")}
         return {"summary": folder / "summary.parquet", "tex": folder / "summary.tex", **pictures}
+    if job.rule in ("comparison", "ranking"):
+        names = job.settings["names"]
+        (WORK / "inputs").write_text("\n".join(f"results/{n}/summary.parquet" for n in names))
+        kinds = ("md", "html") if job.rule == "ranking" else ("png", "pdf")
+        return {"summaries": WORK / "inputs", **{k: Path(f"results/{job.name}.{k}") for k in kinds}}
     if job.rule == "measure":
         return {"folder": Path("results/records", job.name)}
     if job.rule == "claims":
         return {kind: Path(f"results/claims.{kind}") for kind in ("parquet", "md", "html")}
     points = {"points": WORK / job.settings["points"]} if "points" in job.settings else {}
     earlier = {rule: WORK / known[0] for rule, known in job.after.items()}
+    if "train" in earlier:
+        earlier["train"] = _list(job, "train")
     if job.rule == "score":
         earlier = {rule: path for rule, path in earlier.items() if rule not in ("solve", "correct")}
         earlier["estimates"] = _list(job, "solve", "correct")

@@ -4,6 +4,7 @@ import shutil
 
 import pandas as pd
 import pytest
+from studies.helpers import IN_OCTAVE
 from workflow.project import ROOT, SCENE, STUDY, Project, assert_same, write_record
 
 from basis_mismatch.tables import read_metadata
@@ -23,6 +24,12 @@ def f(H, y):
         pathlib.Path("tried").touch()
         raise MemoryError
     return 0.1 * H.T @ y
+"""
+LEARNT = """
+import basis_mismatch as bm
+
+def learn(positions): return {"mean": positions.mean(0)}
+def prior(y, trained): return bm.Components(trained["mean"])
 """
 BEAM = """
 import numpy as np
@@ -82,6 +89,21 @@ def test_a_scene_with_the_users_estimator_equals_the_local_run(tmp_path):
     assert cluster.jobs() == {}
     (cluster.folder / "taper.txt").write_text("1 " * 8)
     assert cluster.jobs() == {"solve": 1, "score": 1, "aggregate": 1, "figures": 1}
+
+
+@pytest.mark.skipif(not shutil.which("octave-cli"), reason="needs Octave")
+def test_octave_and_a_trained_method_score_as_they_do_locally(tmp_path):
+    trained = {"name": "mine.py:prior", "train": {"function": "mine.py:learn", "trials": 5}}
+    scene = SCENE | {"trials": 6, "estimators": ["strongest.m", trained], "bounds": []}
+    local, cluster = (Project(tmp_path / name) for name in "ab")
+    for project in (local, cluster):
+        project.write_config(studies={"s": scene})
+        (project.folder / "strongest.m").write_text(IN_OCTAVE)
+        (project.folder / "mine.py").write_text(LEARNT)
+    expected = local.results_from_nothing()
+    done = cluster.cli("run", "study.yaml", "--slurm", *SOON, prefix=[ROOT / ".ci/with-slurm"])
+    assert done.returncode == 0, done.stderr
+    assert_same(cluster.results(), expected)
 
 
 def test_a_refused_or_failed_job_keeps_the_results_and_says_why(tmp_path):

@@ -108,3 +108,21 @@ def test_records_rerun_one_by_one_and_the_report_holds_everything(tmp_path):
     assert code == 1
     assert "error: record 'c': " in log
     assert table.read_bytes() == before
+
+
+@pytest.mark.slow
+def test_one_page_shows_every_result_and_a_study_may_be_called_figures(tmp_path):
+    project, figures = Project(tmp_path), {"both": {"studies": ["figures"], "caption": "<i>"}}
+    project.write_config(studies={"figures": STUDY}, figures=figures, ranking=True)
+    (tmp_path / "results").mkdir()
+    (tmp_path / "results/index.html").write_text("mine")
+    code, log = project.attempt()
+    assert code == 0, log
+    assert "Results: results/index.html" in log
+    assert (tmp_path / "results/index.kept-1.html").read_text() == "mine"
+    page = (tmp_path / "results/index.html").read_text()
+    links = set(re.findall(r'(?:href|src)="([^#"]+)"', page))
+    assert {"figures/figure.png", "figures/both.pdf", "figures/summary.csv", "ranking.html"} < links
+    assert all((tmp_path / "results" / link).is_file() for link in links)
+    assert "&lt;i&gt;" in page
+    assert project.jobs() == {}

@@ -120,3 +120,49 @@ rule publish_claims:
         "Publishing the claims"
     shell:
         PUBLISH
+
+
+rule publish_comparison:
+    """A figure of the top-level section `figures`."""
+    input:
+        spec=session.spec_of("comparison"),
+        made=session.to_publish("comparison"),
+    output:
+        png=update("results/figures/{name}.png"),
+        pdf=update("results/figures/{name}.pdf"),
+        stamp=update("results/figures/.{name}.comparison.stamp"),
+    log:
+        "results/.work/publish/comparison-{name}.log",
+    wildcard_constraints:
+        name=session.any_name("comparison"),
+    priority: 1
+    localrule: True
+    params:
+        publish=session.command("publish"),
+    message:
+        "Publishing figure '{wildcards.name}'"
+    shell:
+        PUBLISH
+
+
+rule publish_ranking:
+    """The ranks of the estimators."""
+    input:
+        spec=session.spec_of("ranking"),
+        made=session.to_publish("ranking"),
+    output:
+        md=update("results/{name}.md"),
+        html=update("results/{name}.html"),
+        stamp=update("results/.{name}.stamp"),
+    log:
+        "results/.work/publish/ranking-{name}.log",
+    wildcard_constraints:
+        name=session.any_name("ranking"),
+    priority: 1
+    localrule: True
+    params:
+        publish=session.command("publish"),
+    message:
+        "Publishing the ranking"
+    shell:
+        PUBLISH

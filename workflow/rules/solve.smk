@@ -5,6 +5,7 @@ rule solve:
         points=session.points,  # from the plan: the settings and options at each point of the sweep
         dictionary=session.made_by("dictionary"),
         mismatch=session.made_by("mismatch"),
+        train=session.made_by("train"),
     output:
         estimates="results/.work/solve/{hash}.npz",
     log:
@@ -19,6 +20,7 @@ rule solve:
     message:
         "Solving {params.subject}"
     shell:
-        "{params.execute:q} {input.spec:q} points={input.points:q}"
-        " dictionary={input.dictionary:q} mismatch={input.mismatch:q}"
+        "printf '%s\\n' {input.train:q} |"
+        " {params.execute:q} {input.spec:q} points={input.points:q}"
+        " dictionary={input.dictionary:q} mismatch={input.mismatch:q} train=/dev/stdin"
         " out={output.estimates:q} > {log:q} 2>&1"

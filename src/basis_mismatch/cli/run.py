@@ -44,7 +44,7 @@ def run(
         print(note, file=sys.stderr)
     for fault in outcome.faults:
         print(f"error: {fault}", file=sys.stderr)
-    for path in outcome.results:
+    for path in [outcome.index] if outcome.index and sys.stdout.isatty() else outcome.results:
         if path.suffix in _SHOWN:
             print(path)
     if not outcome.success:

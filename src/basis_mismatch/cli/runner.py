@@ -28,6 +28,7 @@ class Outcome:
     notes: list[str]
     faults: list[str]
     results: list[Path]
+    index: Path | None
 
 
 def run_snakemake(arguments: list[str]) -> Outcome:
@@ -44,12 +45,14 @@ def run_snakemake(arguments: list[str]) -> Outcome:
         logger.removeFilter(events)
     if success and not events.started:  # such as --report or --delete-all-output
         print(held.getvalue(), end="", file=sys.stderr)
-    notes, results = [], []
+    notes, results, index = [], [], None
     if events.session and events.started and not args.dryrun:
         notes = [] if shown else events.session.notes
         with chdir(folder):
             results = [Path(folder, path) for path in events.session.finished()]
-    return Outcome(success, notes, [] if success else events.faults(folder), results)
+            with suppress(OSError):  # A job has reported a full disk.
+                index = Path(folder, events.session.index()) if results else None
+    return Outcome(success, notes, [] if success else events.faults(folder), results, index)
 
 
 def _parsed(arguments: list[str]) -> tuple[Any, Any]:

@@ -1,12 +1,13 @@
 """Newtonised orthogonal matching pursuit."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import gammainccinv
 
 from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.solvers.components import Components
+from basis_mismatch.solvers.off_grid.newton import Refinement, energy
 from basis_mismatch.solvers.off_grid.record import (
     ROUNDING,
     Observed,
@@ -77,59 +78,11 @@ def nomp(
     elif record.sparsity > most:
         raise ValueError(f"sparsity is {sparsity}, but {record.size} measurements allow {most}")
 
-    points, residual = np.empty((kernel.dimensions, 0)), record.root
-    shares: list[NDArray] = []
+    fit = Refinement(record)
     for _ in range(most if record.sparsity is None else record.sparsity):
-        if _energy(residual) <= ROUNDING * _energy(record.root):
+        if energy(fit.residual) <= ROUNDING * energy(record.root):
             break
-        if record.sparsity is None and cells(residual).max() < threshold:
+        if record.sparsity is None and cells(fit.residual).max() < threshold:
             break
-        points = np.hstack([points, scan.points[:, [scan(residual).argmax()]]])
-        shares.append(np.zeros_like(residual))
-        for k in [-1, *list(range(len(shares))) * cycles]:
-            own = residual + shares[k]
-            points[:, [k]], shares[k] = _refined(record, points[:, [k]], own)
-            residual = own - shares[k]
-        H = record.columns(points)[0]
-        amplitudes = np.linalg.lstsq(H, record.root)[0]
-        groups = np.arange(H.shape[1]).reshape(-1, record.parts)
-        shares, residual = [H[:, g] @ amplitudes[g] for g in groups], record.root - H @ amplitudes
-    return record.components(points)
-
-
-def _refined(record: Observed, point: NDArray, data: NDArray) -> tuple[NDArray, NDArray]:
-    """A (D, 1) point after a Newton step on G, and its atom's fit to the data.
-
-    As in the paper, a step is taken only where G is concave, and only if it raises G. With several
-    coordinates the atom's second derivative is left out, which makes it a Gauss-Newton step.
-    """
-    D = len(point)
-    columns = record.columns(point, 2 if D == 1 else 1)
-    atom, slopes = columns[0], columns[1 : D + 1]
-    inverse = np.linalg.pinv(atom.conj().T @ atom, hermitian=True)
-    amplitudes = inverse @ (atom.conj().T @ data)
-    fit, moves = atom @ amplitudes, slopes @ amplitudes
-    misfit = data - fit
-    # The amplitudes follow the position, so the step does not depend on the atoms' origin of phase.
-    coupling = atom.conj().T @ moves - slopes.conj().mT @ misfit
-    curvature = _products(moves, moves) - _products(coupling, inverse @ coupling)
-    if D == 1:
-        curvature -= np.vdot(misfit, columns[2] @ amplitudes).real
-    cells = np.reshape(record.kernel.resolution, (-1, 1))
-    values, axes = np.linalg.eigh(cells * curvature * cells.T)
-    if values[0] <= 0:
-        return point, fit
-    step = (axes / values) @ axes.T @ (cells * _products(moves, misfit[None]))
-    moved = record.inside(point + cells * step)
-    atom = record.columns(moved)[0]
-    better = atom @ np.linalg.lstsq(atom, data)[0]
-    return (moved, better) if _energy(data - better) < _energy(misfit) else (point, fit)
-
-
-def _products(first: NDArray, second: NDArray) -> NDArray:
-    """The real inner product of each matrix of one stack with each of another."""
-    return (first.reshape(len(first), -1).conj() @ second.reshape(len(second), -1).T).real
-
-
-def _energy(values: NDArray) -> float:
-    return float(np.vdot(values, values).real)
+        fit.add(scan.points[:, [scan(fit.residual).argmax()]], cycles)
+    return record.components(fit.points)

@@ -7,12 +7,14 @@ from scipy.special import betaincinv
 from basis_mismatch import checks
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.solvers.components import Components
+from basis_mismatch.solvers.off_grid.newton import Refinement, energy
 from basis_mismatch.solvers.off_grid.peaks import Peaks
 from basis_mismatch.solvers.off_grid.record import Observed, check_setting, probability, whole
 
 _MOST_ENTRIES = 2**25
 # The least noise variance, as a share of the data's power, with which Σ can still be inverted.
 _LEAST_NOISE = 1e-10
+_CYCLES = 5
 
 
 def check(kernel: Kernel, sensing: bool, snapshots: int) -> None:
@@ -27,7 +29,7 @@ def sparse_bayesian(
     kernel: Kernel,
     sparsity: int | None = None,
     sensing: ArrayLike | None = None,
-    oversampling: int = 4,
+    oversampling: int = 8,
     *,
     grid: ArrayLike | None = None,
     false_alarm: float = 0.01,
@@ -94,6 +96,13 @@ def sparse_bayesian(
         noise = left[count] / free[count]
         if np.abs(powers - previous).sum() <= tolerance * previous.sum():
             break
+    if given is None and not kernel.shape_name:
+        # What a source between grid points leaves would pass the test, so it is fitted there.
+        fit, left = Refinement(record), np.ones(count + 1)
+        for k in range(count):
+            fit.add(points[:, [peaks[k]]], _CYCLES)
+            left[k + 1] = max(energy(fit.residual) / energy(record.root), _LEAST_NOISE)
+        count = int((np.log(left) - np.r_[0, np.log(critical[:count]).cumsum()]).argmin())
     return record.components(points[:, peaks[: given or count]])
 
 

@@ -47,6 +47,14 @@ def job_cost(
         copies = _COPIES if any(is_own(point.truth) for point in points) else 1
         size = 4 * max(sizes) + _SCIPY * any(point.truth or outline.units for point in points)
         return Cost.of(size, 2e-8 * total + _SECONDS_A_CALL * block.count, copies * total)
+    if rule == "train" and number is not None:
+        sensed = "sensing" in (outline.series[number].training or {})["takes"]
+        values = max(
+            p.measurements * (p.snapshots + sensed * p.samples) * (p.vectors or 1) for p in points
+        )
+        return Cost.of(
+            _SCIPY + _COMPILER + 100 * values * block.count, _SECONDS_A_SOURCE * block.count
+        )
     solver = outline.series[number].solver if rule == "solve" and number is not None else None
     bounds = list(outline.bounds) if rule == "bounds" else []
     needs = [
@@ -137,7 +145,7 @@ def _scene_needs(
         values, flops = values + solver.subspace * window**2, flops + 100 * window**3
     elif solver:
         dense = told & {"H", "given_grid"}
-        fineness = {"oversampling": s.options.get("oversampling", 4)}
+        fineness = {"oversampling": s.options.get("oversampling", 8 if "given_grid" in told else 4)}
         K = grid_size(s.kernel, s.grid or (None if told & {"H", "grid"} else fineness), files)
         values += (3 + 2 * ("dH" in told)) * max(M, N) * K + 3 * K * T if dense else 8 * K
         values += 5 * N * M * (s.sensing != "none")

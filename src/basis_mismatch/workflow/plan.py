@@ -16,7 +16,11 @@ from basis_mismatch.workflow.spec import Spec, UserFile
 MOST_JOBS = 100_000
 
 _NUMERICS = ("numpy", "scipy", "numba")
-_LIBRARIES = {"figures": ("matplotlib",), "aggregate": ("pandas", "pyarrow")}
+_LIBRARIES = {
+    "figures": ("matplotlib",),
+    "comparison": ("matplotlib",),
+    "aggregate": ("pandas", "pyarrow"),
+}
 
 
 @dataclass

@@ -10,8 +10,9 @@ from typing import Any
 
 from basis_mismatch.measurements.settings import OUTPUTS, Record
 from basis_mismatch.studies.config.catalogue import REFERENCE_BOUNDS
+from basis_mismatch.studies.config.comparison import comparison_settings
 from basis_mismatch.studies.config.model import Study
-from basis_mismatch.studies.config.outline import outline_of
+from basis_mismatch.studies.config.outline import Outline, outline_of
 from basis_mismatch.studies.config.reading import about, load_config
 from basis_mismatch.studies.config.sources import Sources
 from basis_mismatch.studies.trials.block import Block
@@ -38,10 +39,20 @@ def make_plan(
     config = load_config(raw)
     plan = Plan(config.memory_limit_mb or (usable_memory() if local else None))
     places, results = [folder.absolute() for folder in (*folders, Path())], results.absolute()
+    outlines = {}
     for name, study in config.studies.items():
         with about(f"study {name!r}"), chdir(Path.cwd()):  # A user's kernel may leave the folder.
-            _add_study(plan, name, study, Sources(places, results))
+            outlines[name] = _add_study(plan, name, study, Sources(places, results))
             check_space(plan.disk, results)
+    for name, figure in config.figures.items():
+        with about(subject := f"figure {name!r}"):
+            settings = comparison_settings(name, figure, config.studies, outlines)
+            _add_summary(plan, "comparison", subject, name, settings, figure.studies)
+    if config.ranking:
+        ranked = {name: outline.drawing for name, outline in outlines.items() if outline.series}
+        if not ranked:
+            raise ValueError("ranking: no study has an estimator")
+        _add_summary(plan, "ranking", "ranking", "ranking", {"studies": [*ranked.values()]}, ranked)
     for name, record in config.records.items():
         _add_record(plan, name, record, Sources(places, results))
     if config.claims:
@@ -49,7 +60,16 @@ def make_plan(
     return plan
 
 
-def _add_study(plan: Plan, name: str, study: Study, sources: Sources) -> None:
+def _add_summary(
+    plan: Plan, rule: str, subject: str, name: str, settings: dict[str, Any], studies: Iterable[str]
+) -> None:
+    """A job that reads the published tables of some studies."""
+    tables = {study: plan.results["aggregate", study] for study in studies}
+    settings = settings | {"names": list(tables)}
+    plan.add(rule, subject, settings, costs.Cost.of(5e8, 120), after=tables.values(), name=name)
+
+
+def _add_study(plan: Plan, name: str, study: Study, sources: Sources) -> Outline:
     outline = outline_of(name, study, sources)
     if outline.units:
         size = width = SCENE_BLOCK_TRIALS
@@ -102,6 +122,7 @@ def _add_study(plan: Plan, name: str, study: Study, sources: Sources) -> None:
     cost = costs.table_cost(outline, Block(0, min(size, study.trials), size, width), study.trials)
     table = plan.add("aggregate", subject, settings, cost, after=after, name=name)
     plan.add("figures", subject, outline.drawing, costs.Cost.of(3e8, 60), after=[table], name=name)
+    return outline
 
 
 def _entry(name: str, kind: str, jobs: list[str], trials: int, points: list[Any]) -> dict[str, Any]:

@@ -11,20 +11,19 @@ from basis_mismatch.workflow.supervisor import fail
 
 
 def publish(job: str, made: Sequence[Path], results: Sequence[Path], stamp: Path) -> None:
-    """Replace each of `results` by the file of its name that the job with this hash has `made`.
+    """Replace each of `results` by the file, in the same order, that the job with this hash `made`.
 
     Any that we did not write, or that has changed since, is set aside.
     """
-    by_name = {path.name: path for path in made}
-    new, theirs = [by_name[path.name] for path in results], foreign(results, stamp)
+    theirs = foreign(results, stamp)
     old_lines = _lines(path for path in results if path.exists() and path not in theirs)
-    new_lines = _lines(new)
+    new_lines = "".join(map(_line, made, results))
     # After a kill between two renames, the old files and the new are then both known to be ours.
     with atomic(stamp) as (interim,):
         interim.write_text(f"unfinished\n{old_lines}{new_lines}")
     with atomic(*results, stamp) as (*temporaries, new_stamp):
         new_stamp.write_text(f"{job}\n{new_lines}")
-        for path, temporary in zip(new, temporaries, strict=True):
+        for path, temporary in zip(made, temporaries, strict=True):
             shutil.move(path, temporary)
         for path, temporary in zip(results, temporaries, strict=True):
             if path in theirs:
@@ -62,7 +61,11 @@ def _read(stamp: Path) -> str:
 
 
 def _lines(files: Iterable[Path]) -> str:
-    return "".join(f"{checksum(path)}  {path.name}\n" for path in files)
+    return "".join(_line(path, path) for path in files)
+
+
+def _line(content: Path, result: Path) -> str:
+    return f"{checksum(content)}  {result.name}\n"
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from basis_mismatch.atomic import atomic, set_aside
 from basis_mismatch.workflow import internals
 from basis_mismatch.workflow.failures import Failures
+from basis_mismatch.workflow.index import write_index
 from basis_mismatch.workflow.leftovers import leftovers
 from basis_mismatch.workflow.lock import lock
 from basis_mismatch.workflow.outdated import is_published, outdated_files
@@ -81,6 +82,14 @@ class Session:
         """Prepare the scheduler, which exists only once jobs are about to run."""
         internals.lift_default_rate_limit(self._workflow)
 
+    def index(self) -> Path:
+        """Write the page that shows all results."""
+        return write_index(self.plan, self._published, self._results)
+
+    def finish(self) -> None:
+        """End a run with the path of that page."""
+        logger.info(f"Results: {self.index()}")
+
     def names(self, rule: str) -> list[str]:
         """The studies or records that `rule` makes results for."""
         return [name for made_by, name in self.plan.results if made_by == rule]
@@ -138,6 +147,12 @@ class Session:
     def published(self, output: Any) -> InputFunction:
         """An output of a rule `publish_…`, for the study that a job belongs to."""
         return lambda wildcards: output.apply_wildcards({"name": self.job(wildcards).name})
+
+    def published_before(self, output: Any) -> InputFunction:
+        """The same, for each study that a job draws on."""
+        return lambda wildcards: [
+            output.apply_wildcards({"name": name}) for name in self.job(wildcards).settings["names"]
+        ]
 
     def to_publish(self, rule: str) -> InputFunction:
         """The outputs of the job of `rule` for the study or record with the wildcard `name`."""

@@ -3,17 +3,22 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, replace
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 from basis_mismatch.studies.config.kernels import modules
+from basis_mismatch.studies.config.model import MOST_TRIALS
 from basis_mismatch.studies.config.outline import Outline
 from basis_mismatch.studies.config.series import Series
 from basis_mismatch.studies.config.sources import Sources
 from basis_mismatch.studies.trials.block import Block
+from basis_mismatch.studies.trials.training import untuned
 from basis_mismatch.workflow import costs
 from basis_mismatch.workflow.plan import Plan
 from basis_mismatch.workflow.spec import Spec, UserFile
+
+# A job that solves has all their files open.
+_MOST_TRAININGS = 500
 
 
 class Stages:
@@ -39,19 +44,15 @@ class Stages:
             plan.add_points([point and vars(point) for point in points])
             for points in (outline.points, *outline.possible)
         )
-        self._cost = cache(self._estimate)
+        self._cost, self._draws = cache(self._estimate), _draws(self._points)
+        self._trained = cache(self._add_training)
         self.drawn: list[Spec] = []
         self.estimated: list[list[Spec]] = [[] for _ in outline.series]
         self.scored: dict[str, list[Spec]] = {"score": [], "bounds": []}
 
     def add_block(self, block: Block) -> None:
         """Add one block's jobs."""
-        outline, span = self._outline, [block.realisations.start, block.realisations.stop]
-        draws = [
-            self._add(rule, settings | {"realisations": span}, block, [])
-            for rule, settings in self._draws.items()
-            if any(settings.values())
-        ]
+        outline, draws = self._outline, self._add_draws(self._draws, block)
         self.drawn += draws
         estimates = []
         for number, one in enumerate(outline.series):
@@ -72,24 +73,36 @@ class Stages:
             loaded = [formulas, *(own["function"] for _, own in bounds if own)]
             self.scored["bounds"].append(self._add("bounds", settings, block, draws, loaded))
 
-    @cached_property
-    def _draws(self) -> dict[str, dict[str, Any]]:
-        """For each rule, the distinct ones of all points."""
-        found: dict[str, dict[str, Any]] = {"dictionary": {}, "mismatch": {}}
-        for point in self._points:
-            for rule, draw in point.draws().items():
-                found[rule] |= {json.dumps(draw): draw} if draw else {}
-        arrays = {"dictionary": sorted({each for p in self._points for each in p.arrays()})}
-        return {
-            rule: {"draws": [draws[text] for text in sorted(draws)], "arrays": arrays.get(rule, [])}
-            for rule, draws in found.items()
-        }
+    def _add_draws(self, draws: dict[str, dict[str, Any]], block: Block) -> list[Spec]:
+        span = [block.realisations.start, block.realisations.stop]
+        return [
+            self._add(rule, settings | {"realisations": span}, block, [])
+            for rule, settings in draws.items()
+            if any(settings.values())
+        ]
+
+    def _add_training(self, number: int, width: int | None) -> list[Spec]:
+        """A job for each distinct point. Its trials are numbered beyond those of any study."""
+        if not (training := self._outline.series[number].training):
+            return []
+        count, jobs = training["trials"], []
+        block = Block(MOST_TRIALS, count, count, width or count)
+        points = {p.key: p for p in map(untuned, filter(None, self._outline.possible[number]))}
+        if len(points) > _MOST_TRAININGS:
+            raise ValueError(f"train: takes a sweep of up to {_MOST_TRAININGS} points")
+        for point in points.values():
+            settings = {"training": training, "points": self._plan.add_points([vars(point)])}
+            draws = self._add_draws(_draws([point]), block)
+            jobs.append(self._add("train", settings, block, draws, [training["function"]], number))
+        return jobs
 
     def _add_estimator(self, number: int, one: Series, block: Block, draws: list[Spec]) -> Spec:
         solver, points = one.solver, {"points": self._own_points[number]}
         how = {name: getattr(solver, name) for name in ("function", "joint", "told", "call")}
         loaded = [solver.function, solver.joint, one.files]
-        job = self._add("solve", how | {"files": one.files} | points, block, draws, loaded, number)
+        how |= {"files": one.files, "training": one.training}
+        trained = self._trained(number, block.width if block.width < block.size else None)
+        job = self._add("solve", how | points, block, draws + trained, loaded, number)
         return (
             self._add("correct", points, block, [*draws, job], (), number) if one.corrected else job
         )
@@ -125,6 +138,19 @@ class Stages:
 
     def _estimate(self, rule: str, block: Block, number: int | None) -> costs.Cost:
         return costs.job_cost(rule, self._outline, number, block, self._sources.paths)
+
+
+def _draws(points: list[Any]) -> dict[str, dict[str, Any]]:
+    """For each rule, the distinct ones of all points."""
+    found: dict[str, dict[str, Any]] = {"dictionary": {}, "mismatch": {}}
+    for point in points:
+        for rule, draw in point.draws().items():
+            found[rule] |= {json.dumps(draw): draw} if draw else {}
+    arrays = {"dictionary": sorted({each for point in points for each in point.arrays()})}
+    return {
+        rule: {"draws": [draws[text] for text in sorted(draws)], "arrays": arrays.get(rule, [])}
+        for rule, draws in found.items()
+    }
 
 
 def user_files(sources: Sources, hashes: Iterable[str]) -> dict[str, UserFile]:

@@ -30,3 +30,8 @@ def listed(inputs: Path) -> dict[str, Path]:
     return {
         Path(line).stem: Path(line).absolute() for line in inputs.read_text().splitlines() if line
     }
+
+
+def folders_of(inputs: Path) -> list[Path]:
+    """The folders of the files that are named in this one."""
+    return [Path(line).parent for line in inputs.read_text().splitlines()]

@@ -55,6 +55,14 @@ SOLVERS = {
     "cosamp": _solver("solvers.cosamp:cosamp", "CoSaMP", "H", "sparsity"),
     "bp": _solver("solvers.basis_pursuit:basis_pursuit", "BP", "H", "residual_norm", slow=True),
     "lasso": _solver("solvers.lasso:lasso", "LASSO", "H", "penalty", slow=True),
+    "sparse-tls": _solver(
+        "solvers.sparse_tls:unstructured_tls",
+        "Sparse TLS",
+        *("H", "mismatch_variance", "noise_variance"),
+        needs=("a dictionary", "unstructured mismatch", "off_grid: false"),
+        call="vector",
+        slow=True,
+    ),
     "oracle": _solver(
         "solvers.least_squares:least_squares",
         "Least squares, true support",
@@ -126,6 +134,7 @@ SCENE_SOLVERS = {
     "ogsbi": _baseline("ogsbi", "OGSBI", *_GRIDDED, needs=_COUNT, slow=True),
     "l1-svd": _baseline("l1_svd", "ℓ₁-SVD", *_GRIDDED, "noise_variance", needs=_COUNT, slow=True),
     "continuous-bp": _baseline("continuous_bp", "CBP", *_GRIDDED, "noise_variance", slow=True),
+    "sparse-tls": _baseline("sparse_tls", "Sparse TLS", *_GRIDDED, "noise_variance", slow=True),
     "atomic-norm": _baseline("atomic_norm", "Atomic norm", "sensing", "noise_variance", slow=True),
     "coarray-music": _baseline("coarray_music", "Coarray MUSIC", needs=_COUNT, beyond_sensors=True),
     "omp": _solver(
@@ -153,6 +162,7 @@ SCENE_OFFERED = (
 _OF_TRIAL = ("kernel", "sensing", "snapshots", "noise_variance", "positions", "amplitudes")
 BOUND_OFFERED = (*_OF_TRIAL, "powers", "gain_std", "phase_std", "sample_std")
 MEASURE_OFFERED = (*_OF_TRIAL, "estimate", "y")
+TRAINING_OFFERED = (*_OF_TRIAL, "y", "grid", "rng")
 GENERATOR_OFFERED = ("rng", "kernel", "snapshots", "count")
 
 

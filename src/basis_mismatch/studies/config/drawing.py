@@ -17,7 +17,7 @@ from basis_mismatch.studies.figures.statistics import (
     scene_statistics,
     shared_statistics,
 )
-from basis_mismatch.studies.figures.text import AXIS_LABELS, SCENE_LABELS, check_math
+from basis_mismatch.studies.figures.text import AXIS_LABELS, SCENE_LABELS, check_math, key_label
 from basis_mismatch.studies.grids.point import GridPoint
 
 _SIZES = ("measurements", "atoms", "sparsity")
@@ -46,7 +46,7 @@ def figure_settings(
         names, {key: [one] for key, one in GRID_STATISTICS.items()} | shared_statistics(measures)
     )
     for one in show:
-        if one.unit and not all(point.kernel for point in points):
+        if "cells" in one.unit and not all(point.kernel for point in points):
             raise ValueError(f"show: {word(one.column)} needs a kernel")
     if "gross-failure-rate" in names and not set(REFERENCE_BOUNDS) & set(study.bounds):
         raise ValueError(
@@ -65,7 +65,7 @@ def figure_settings(
         "show": _adjusted(show, figure, main),
         "caption": figure.caption or _caption(subject, lines, sweep),
         "subtitle": _subtitle(study, points),
-        "axis_labels": {key: AXIS_LABELS.get(key, key) for key in sweep},
+        "axis_labels": {key: AXIS_LABELS.get(key) or key_label(key) for key in sweep},
     }
     return with_fonts(settings, sweep)
 
@@ -94,7 +94,7 @@ def scene_figure_settings(
     choices = scene_statistics(position_units, sources) | shared_statistics(list(measures))
     show = _chosen(figure.show or ["rmse"], choices)
     lines = _lines(figure, series, bounds)
-    labels = {key: key.rpartition(".")[2].replace("_", " ").capitalize() for key in sweep}
+    labels = {key: key_label(key, next(iter(position_units.values()))) for key in sweep}
     labels |= AXIS_LABELS | SCENE_LABELS | (axis_labels or {})
     subject = " and ".join(one.name for one in show)
     settings = _settings(name, figure, sweep, lines, {}) | {
@@ -123,10 +123,20 @@ def _settings(
         for key, text in texts.items():
             with about(key):
                 check_math(text or "")
-    x, y = _axes(figure, sweep, sizes)
+    curves = [key for given in figure.curves for key in _keys("curves", given, sweep, {})]
+    if curves and (figure.kind in ("heat-map", "trial") or figure.baseline):
+        raise ValueError("curves: are for lines and distributions, without a baseline")
+    if figure.kind in ("distribution", "trial"):
+        x, y = list[str](), list[str]()
+        if figure.x or figure.baseline:
+            raise ValueError(f"kind: a {figure.kind} takes no x and no baseline")
+    else:
+        x, y = _axes(figure, {key: sweep[key] for key in sweep if key not in curves}, sizes)
     width = WIDTHS[figure.width] if isinstance(figure.width, str) else figure.width
     return {
         **figure.model_dump(include={"kind", "x_scale", "y_scale", "x_label", "baseline", "math"}),
+        "curves": curves,
+        "trial": figure.trial,
         "title": title,
         "heading": figure.title is not False,
         "x": x,
@@ -154,6 +164,10 @@ def _adjusted(show: list[Statistic], figure: Figure, main: str) -> list[dict[str
         raise ValueError(f"{prefix}_range: must run from low to high, not {list(limits)}")
     result = []
     for one in show:
+        if figure.kind == "distribution" and not one.error:
+            raise ValueError(
+                f"show: {one.name.lower()} is no error of a trial, and has no distribution"
+            )
         changes: dict[str, Any] = {"label": label, "limits": limits} if one.axis == main else {}
         if one.is_error and figure.decibels is not None:
             changes["decibels"] = figure.decibels
@@ -170,9 +184,17 @@ def _adjusted(show: list[Statistic], figure: Figure, main: str) -> list[dict[str
 def _lines(figure: Figure, series: list[Series], bounds: dict[str, str]) -> list[dict[str, Any]]:
     lines = [_estimator_line(one) for one in series]
     lines += [{"name": name, "label": label, "kind": "bound"} for name, label in bounds.items()]
-    for label in figure.labels:
-        if label not in (names := [line["name"] for line in lines]):
-            raise ValueError(f"labels: {unknown('series', label, names)}")
+    names = [line["name"] for line in lines]
+    for section in "labels", "styles":
+        for name in getattr(figure, section).keys() - set(names):
+            raise ValueError(f"{section}: {unknown('series', name, names)}")
+    for name, style in figure.styles.items():
+        from matplotlib.colors import is_color_like  # It is slow to load, and few plans need it.
+
+        if style.colour and not is_color_like(style.colour):
+            raise ValueError(f"styles: {name}: {style.colour!r} is not a colour")
+        own = {"color": style.colour, "marker": style.marker, "linestyle": style.dashes}
+        lines[names.index(name)]["style"] = {key: value for key, value in own.items() if value}
     return [line | {"label": figure.labels.get(line["name"], line["label"])} for line in lines]
 
 

@@ -65,3 +65,8 @@ class Section(BaseModel):
             raise ValueError("a key is given twice, in two spellings")
         # A key with nothing after it, as when its lines are commented out, keeps its default.
         return {n: v for n, v in spelled.items() if v is not None or n not in cls.model_fields}
+
+
+def names_code(text: str) -> bool:
+    """Whether it names a function of the user's, in Python or Octave."""
+    return ".py" in text or text.strip().endswith(".m")

@@ -4,12 +4,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from basis_mismatch.studies.config.fields import LIST, WORD, Number, Section, word
+from basis_mismatch.studies.config.fields import LIST, WORD, Index, Number, Section, word
 from basis_mismatch.studies.figures.statistics import GRID_STATISTICS, SCENE_STATISTICS
 
 # In mm: a column and the text of a two-column IEEE journal.
 WIDTHS = {"column": 88.9, "page": 181.9}
-_NAMES = [*GRID_STATISTICS, "rmse", *SCENE_STATISTICS, "median-rmse", "median-nmse", "ospa"]
+_NAMES = [
+    *GRID_STATISTICS,
+    "rmse",
+    *SCENE_STATISTICS,
+    "median-rmse",
+    "median-nmse",
+    "ospa",
+    "run-time",
+]
 
 
 def _width(value: Any) -> Any:
@@ -18,11 +26,29 @@ def _width(value: Any) -> Any:
     raise ValueError(f"must be column, page, or a number of mm from 60 to 600, not {value!r}")
 
 
+class Style(Section):
+    """How one series is drawn."""
+
+    colour: str | None = Field(None, description="A name such as crimson, or '#0072B2' in quotes.")
+    marker: Literal["o", "s", "^", "v", "<", ">", "D", "P", "X", "*", "+", "x", "none"] | None = (
+        Field(None, description="One of o, s, ^, v, <, >, D, P, X, *, + and x, or none.")
+    )
+    dashes: Annotated[Literal["solid", "dashed", "dotted", "dashdot", "none"], WORD] | None = Field(
+        None, description="solid, dashed, dotted, dashdot or none."
+    )
+
+
 class Figure(Section):
     """How a study is drawn. No change here reruns a solver."""
 
-    kind: Annotated[Literal["lines", "heat-map"], WORD] = Field(
-        "lines", description="lines against x, or a heat-map of each series over x and y."
+    kind: Annotated[Literal["lines", "heat-map", "distribution", "trial"], WORD] = Field(
+        "lines",
+        description="lines against x, a heat-map of each series over x and y, the distribution of "
+        "an error over the trials, or one trial over its spectrum.",
+    )
+    trial: Index = Field(0, description="For kind: trial, its number.")
+    curves: Annotated[list[str], LIST] = Field(
+        [], description="Swept keys whose values get a curve each, in place of a panel."
     )
     title: str | bool | None = Field(
         None, description="Text, or false for no heading at all. Default: the study's name."
@@ -57,6 +83,7 @@ class Figure(Section):
         "BiCE the median.",
     )
     labels: dict[str, str] = Field({}, description="Legend text by series, such as {omp: Greedy}.")
+    styles: dict[str, Style] = Field({}, description="By series, such as {omp: {colour: red}}.")
     baseline: Annotated[str, WORD] | None = Field(
         None, description="Grid study: a bound to subtract from the estimators' errors."
     )
@@ -65,3 +92,9 @@ class Figure(Section):
         None, description="For print: column (88.9 mm), page (181.9 mm), or 60 to 600 mm."
     )
     math: bool = Field(False, description="Set $...$ in the title and labels as mathematics.")
+
+
+class Comparison(Figure):
+    """A figure of one or more studies."""
+
+    studies: Annotated[list[str], LIST] = Field(min_length=1, description="Their names.")

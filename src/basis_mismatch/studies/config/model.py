@@ -16,9 +16,10 @@ from basis_mismatch.studies.config.fields import (
     Positive,
     Section,
     Variance,
+    names_code,
     word,
 )
-from basis_mismatch.studies.config.figure import Figure
+from basis_mismatch.studies.config.figure import Comparison, Figure
 
 MOST_TRIALS = 10**8
 MOST_POINTS = 10**4
@@ -47,7 +48,7 @@ def typed(value: Any) -> Any:
 
 
 def _name_or_file(value: Any) -> Any:
-    return value.strip() if isinstance(value, str) and ".py" in value else word(value)
+    return value.strip() if isinstance(value, str) and names_code(value) else word(value)
 
 
 Decibels = Annotated[float, Field(ge=-100, le=300), NUMBER]
@@ -169,10 +170,20 @@ class GridChoice(Section):
     )
 
 
+class Training(Section):
+    """How an estimator of your own is trained, at each point of the sweep."""
+
+    function: str = Field(description="file.py:function, which returns a dict of arrays.")
+    trials: Trials = Field(2000, description="How many it gets.")
+    options: Options = Field({}, description="Its further arguments.")
+
+
 class Estimator(Section):
     """One estimator of a study."""
 
-    name: str = Field(description="A built-in name or file.py:function, with or without bice-.")
+    name: str = Field(
+        description="A built-in name, file.py:function or function.m, with or without bice-."
+    )
     label: str | None = Field(None, description="Its name in the tables and the figure.")
     options: Options = Field({}, description="Further arguments of the solver.")
     oversampling: Count | None = Field(None, description="Short for grid: {oversampling: …}.")
@@ -182,6 +193,9 @@ class Estimator(Section):
     trials: Trials | None = Field(None, description="Run it on only the first so many trials.")
     files: Annotated[list[str], LIST] = Field(
         [], description="For your own: files or folders that a child process of it reads."
+    )
+    train: Annotated[Training, _or_name("function")] | None = Field(
+        None, description="For your own: what makes its argument `trained`."
     )
 
 
@@ -216,7 +230,9 @@ class Setting(Section):
     snr_db: Decibels | None = Field(
         None, description="The SNR in dB. This or noise_variance is required."
     )
-    noise_variance: Positive | None = Field(None, description="σ², in place of snr_db.")
+    noise_variance: Variance | None = Field(
+        None, description="σ², in place of snr_db. Zero is no noise."
+    )
     convention: Annotated[Literal["basis-mismatch", "bernoulli-oracle"], WORD] = Field(
         "basis-mismatch",
         description="Grid study: with basis-mismatch, SNR = σθ²/(Nσ²). With bernoulli-oracle, "
@@ -297,6 +313,13 @@ class Config(Section):
     records: dict[str, Record] = Field(
         {}, description="Measurement files by name; each gets results/records/NAME/."
     )
+    figures: dict[str, Comparison] = Field(
+        {}, description="Further figures by name; each is results/figures/NAME.png and .pdf."
+    )
+    estimators: Annotated[list[Annotated[Estimator, _or_name("name")]], LIST] = Field(
+        [], description="Added to those of every study."
+    )
+    ranking: bool = Field(False, description="Also rank each study's estimators, on one page.")
     claims: bool = Field(False, description="Also check the papers' claims against simulation.")
     memory_limit_mb: Count | None = Field(
         None,

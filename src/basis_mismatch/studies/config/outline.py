@@ -24,6 +24,7 @@ from basis_mismatch.studies.config.series import (
 )
 from basis_mismatch.studies.config.sources import Sources
 from basis_mismatch.studies.config.sweep import expand
+from basis_mismatch.studies.figures.text import key_label
 from basis_mismatch.studies.scenes.columns import MOST_LISTED, error_names
 from basis_mismatch.studies.scenes.scene import Scene
 from basis_mismatch.studies.scoring.summary import Measure
@@ -94,12 +95,28 @@ def outline_of(name: str, study: Study, sources: Sources) -> Outline:
     _add_measures(outline, study, points[0], sources)
     _check_swept_options(outline, points[0])
     with about("figure"):
-        if scene:
-            outline.drawing = _scene_drawing(outline, name, study, points)
-        else:
-            given = outline.sweep, points, series, list(outline.measures)
-            outline.drawing = figure_settings(name, study, *given)
+        outline.drawing = drawing_of(outline, name, study)
     return outline
+
+
+def drawing_of(outline: Outline, name: str, study: Study) -> dict[str, Any]:
+    """The settings of a study's figure."""
+    points, figure = [point for point in outline.points if point], study.figure
+    if figure.kind == "trial":
+        if not all(p.kernel and p.dimensions == 1 and not p.kernel.get("function") for p in points):
+            raise ValueError("kind: a trial is drawn for a built-in kernel with one coordinate")
+        if figure.trial >= study.trials:
+            raise ValueError(f"trial: must be below {study.trials:,}, the number of trials")
+    if outline.units:
+        settings = _scene_drawing(outline, name, study, points)
+    else:
+        given = outline.sweep, points, outline.series, list(outline.measures)
+        settings = figure_settings(name, study, *given)
+    return settings | {
+        "position_label": key_label("positions", outline.units.get("rmse", "")).replace(
+            "Positions", "Position"
+        )
+    }
 
 
 def _bounds(
@@ -110,6 +127,8 @@ def _bounds(
     for name in names:
         if names.count(name) > 1:
             raise ValueError(f"{name!r} appears twice")
+        if name in known and not all(point.noise_variance for point in points):
+            raise ValueError(f"{name} needs noise, but noise_variance is 0")
         if name in known:
             check_needs(name, known[name].needs, points)
         elif scene and ".py" in name:

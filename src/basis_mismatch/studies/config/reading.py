@@ -17,7 +17,16 @@ from basis_mismatch.studies.config.fields import key
 from basis_mismatch.studies.config.model import Config
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9_.\-]{0,99}"
-_RESERVED = ("records", "readme.md", "claims.parquet", "claims.md", "claims.html")
+_RESERVED = (
+    "records",
+    "readme.md",
+    "claims.parquet",
+    "claims.md",
+    "claims.html",
+    "index.html",
+    "ranking.md",
+    "ranking.html",
+)
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -32,8 +41,11 @@ def load_config(raw: Any) -> Config:
         raise ValueError(
             "the config has no studies and no records; `basis-mismatch init` writes one"
         )
-    for kind, names in (("study", config.studies), ("record", config.records)):
+    named = {"study": [*config.studies], "record": [*config.records], "figure": [*config.figures]}
+    for kind, names in named.items():
         taken = set(_RESERVED if kind == "study" else ())
+        if kind == "figure" and "figures" in map(str.lower, config.studies):
+            taken.add("figure")
         for name in names:
             if not re.fullmatch(NAME, name):
                 raise ValueError(
@@ -43,6 +55,8 @@ def load_config(raw: Any) -> Config:
             if name.lower() in taken:
                 raise ValueError(f"{kind} {name!r}: that name is already in use under results/")
             taken.add(name.lower())
+    for study in config.studies.values():
+        study.estimators = study.estimators + config.estimators
     return config
 
 

@@ -18,7 +18,7 @@ def schema() -> str:
     root = Config.model_json_schema()
     _allow_numbers_as_text(root)
     sections = root["$defs"]
-    for section in ("Mismatch", "KernelChoice", "Estimator", "SourceChoice"):
+    for section in ("Mismatch", "KernelChoice", "Estimator", "SourceChoice", "Training"):
         sections[section]["type"] = ["object", "string"]
     sections["KernelChoice"]["examples"] = [*named_kernels(), PRODUCT]
     sections["Estimator"]["examples"] = [
@@ -30,10 +30,14 @@ def schema() -> str:
     study["bounds"]["items"]["anyOf"] = [{"enum": [*BOUNDS | SCENE_BOUNDS]}, {"pattern": r"\.py:"}]
     study["sweep"]["additionalProperties"] = {"type": ["array", "number", "string", "boolean"]}
     lists = [study[name] for name in ("estimators", "bounds", "measures")]
-    for listed in (*lists, sections["Figure"]["properties"]["show"]):
+    lists += [root["properties"]["estimators"], sections["Comparison"]["properties"]["studies"]]
+    lists += [
+        sections[s]["properties"][k] for s in ("Figure", "Comparison") for k in ("show", "curves")
+    ]
+    for listed in lists:
         item = listed.pop("items")
         listed["anyOf"] = [{"type": listed.pop("type"), "items": item}, item]
-    for names in ("studies", "records"):
+    for names in ("studies", "records", "figures"):
         root["properties"][names]["propertyNames"] = {"pattern": f"^{NAME}$"}
     root["$schema"] = "https://json-schema.org/draft/2020-12/schema"
     return json.dumps(root, indent=1) + "\n"

@@ -12,10 +12,11 @@ from basis_mismatch.studies.config.catalogue import (
     SCENE_OFFERED,
     SCENE_SOLVERS,
     SOLVERS,
+    TRAINING_OFFERED,
     Solver,
 )
-from basis_mismatch.studies.config.fields import word
-from basis_mismatch.studies.config.functions import signature_of
+from basis_mismatch.studies.config.fields import names_code, word
+from basis_mismatch.studies.config.functions import signature_of, users_function
 from basis_mismatch.studies.config.grid import describe_grid
 from basis_mismatch.studies.config.model import Estimator, GridChoice, Study
 from basis_mismatch.studies.config.needs import check_applies, check_needs, lacks_room
@@ -47,7 +48,7 @@ class Series:
 
     `family` is shared by a solver and its BiCE form, and `label` is the solver's legend text.
     `swept` names the options that it takes from the sweep. `files` is the hash of those that the
-    config lists for it.
+    config lists for it. `training` says how to call the function that trains it.
     """
 
     name: str
@@ -60,6 +61,7 @@ class Series:
     swept: tuple[str, ...] = ()
     files: str | None = None
     grid: GridChoice | None = None
+    training: dict[str, Any] | None = None
 
 
 def resolve_estimators(study: Study, points: Sequence[Any], sources: Sources) -> list[Series]:
@@ -121,7 +123,7 @@ def own_points(one: Series, study: Study, points: Sequence[Any], sources: Source
         grid = own_grid(json.dumps(point.kernel)) or point.grid
         if fineness:
             grid = None if "given_grid" in told else {OVERSAMPLING: int(fineness)}
-        grid = grid if _ON_GRID.intersection(told) else None
+        grid = grid if _ON_GRID.intersection(told) or one.training else None
         if grid and "step" in grid and grid_size(point.kernel, grid, sources.paths) < 100:
             make_grid(point.kernel, grid, sources.paths)  # It refuses a grid without points.
         return replace(point, options=options, grid=grid)
@@ -141,10 +143,12 @@ def _corrected(
     """`bice-X` follows the study's own series X if there is one, with its options and trials."""
     target = entry.name.strip()[len(_BICE) :]
     matches = [one for one in plain if word(one.name) == word(target)]
-    if not matches and ".py" in target:
-        function = sources.function(target)
+    if not matches and names_code(target):
+        function = _reference(target, sources)
         matches = [one for one in plain if one.solver.function == function]
-    if len(matches) == 1 and not (entry.options or entry.oversampling or entry.files or entry.grid):
+    if len(matches) == 1 and not (
+        entry.options or entry.oversampling or entry.files or entry.grid or entry.train
+    ):
         base = replace(matches[0], trials=min(entry.trials or matches[0].trials, study.trials))
     else:
         base = _series(entry.model_copy(update={"label": None}), target, study, sources, scene)
@@ -157,7 +161,7 @@ def _corrected(
 
 def _series(entry: Estimator, name: str, study: Study, sources: Sources, scene: bool) -> Series:
     solvers, others = (SCENE_SOLVERS, SOLVERS) if scene else (SOLVERS, SCENE_SOLVERS)
-    if ".py" in name:
+    if names_code(name):
         with about(name):
             solver = _users_solver(name.strip(), sources, scene)
     elif word(name) in solvers:
@@ -175,7 +179,7 @@ def _series(entry: Estimator, name: str, study: Study, sources: Sources, scene: 
             raise ValueError("give either grid or oversampling, not both")
         if grid and grid.model_dump(exclude_none=True).keys() == {OVERSAMPLING}:
             fineness, grid = grid.oversampling, None
-        if grid and not _ON_GRID.intersection(solver.told.values()):
+        if grid and not (_ON_GRID.intersection(solver.told.values()) or entry.train):
             raise ValueError("grid: this estimator takes no step and no points")
         given = given | ({OVERSAMPLING: fineness} if fineness else {})
         options = _options(solver, given, sources, scene)
@@ -183,16 +187,34 @@ def _series(entry: Estimator, name: str, study: Study, sources: Sources, scene: 
             raise ValueError("files: are for an estimator of your own")
         with about("files"):
             files = sources.listed(entry.files) if entry.files else None
+        with about("train"):
+            training = _training(entry, solver, sources)
+    if training:
+        solver = replace(solver, told=solver.told | {"trained": "trained"})
     if fineness:
         name, label = f"{name}-{fineness}x", f"{label}, {fineness}×"
     name = entry.label or name
     trials = min(entry.trials or study.trials, study.trials)
-    return Series(name, name, entry.label or label, solver, options, False, trials, (), files, grid)
+    label = entry.label or label
+    return Series(name, name, label, solver, options, False, trials, (), files, grid, training)
+
+
+def _training(entry: Estimator, solver: Solver, sources: Sources) -> dict[str, Any] | None:
+    if not (train := entry.train):
+        return None
+    if "trained" not in signature_of(solver.function, sources).parameters:
+        raise ValueError("is for an estimator of your own that has the parameter `trained`")
+    own = users_function(train.function, TRAINING_OFFERED, sources, train.options)
+    return own | {"trials": train.trials}
+
+
+def _reference(text: str, sources: Sources) -> str:
+    return sources.octave_function(text) if text.endswith(".m") else sources.function(text)
 
 
 def _users_solver(text: str, sources: Sources, scene: bool) -> Solver:
     """It gets its arguments by name if it starts with `y` or another that we offer, but `H`."""
-    reference, offered = sources.function(text), SCENE_OFFERED if scene else OFFERED
+    reference, offered = _reference(text, sources), SCENE_OFFERED if scene else OFFERED
     parameters = list(signature_of(reference, sources).parameters)
     named = "y" in parameters and parameters[0] in {"y", *offered} and parameters[:2] != ["H", "y"]
     told = {name: name for name in (parameters if named else ["H", *parameters[2:]])}
@@ -203,7 +225,7 @@ def _users_solver(text: str, sources: Sources, scene: bool) -> Solver:
     # With errors in the entries alone, these would give away the true dictionary.
     if not scene and {"sensing", "kernel", "grid", "dH"} & set(told):
         needs += ["no unstructured mismatch"]
-    label = text.rpartition(":")[2]
+    label = reference.rpartition(":")[2]
     return Solver(reference, label, told, tuple(needs), "named" if named else "vector", slow=True)
 
 

@@ -10,6 +10,7 @@ from basis_mismatch.files.arrays import SUFFIXES, choose_variable, read_matrix
 from basis_mismatch.fingerprint import digest
 from basis_mismatch.studies.trials.loading import run_file
 from basis_mismatch.studies.trials.notes import LateFiles
+from basis_mismatch.studies.trials.octave import files_behind
 from basis_mismatch.studies.trials.watching import content_hash, named_imports
 
 
@@ -103,6 +104,14 @@ class Sources:
             self.notes[known] = str(notes)
         self.code[file] = self._code[path]
         return f"{self._hashes[path]}:{function}"
+
+    def octave_function(self, file: str) -> str:
+        """`hash:name` for `name.m`. The hash covers the files that it calls or names."""
+        path = self.find(file)
+        parts = {each: content_hash(each) for each in sorted(files_behind(path))}
+        known = digest(ascii([path.name, *((each.name, parts[each]) for each in parts)]))
+        self.code[file] = self._remember(path, known, parts)
+        return f"{known}:{path.stem}"
 
     def _remember(self, path: Path, known: str, parts: dict[Path, str]) -> str:
         self.paths.setdefault(known, str(path))

@@ -16,6 +16,7 @@ from basis_mismatch.studies.figures.text import length, written
 
 def draw_lines(table: pd.DataFrame, settings: dict[str, Any]) -> Figure:
     """The figure of a prepared table."""
+    table, settings = rows.with_curves(table, settings)
     x, x_label = rows.along(table, "x", settings)
     table, show = table.assign(x=x), rows.statistics(settings)
     cases, notes = rows.cases(table, page.MOST_PANELS // len(show), settings)

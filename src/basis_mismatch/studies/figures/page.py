@@ -97,3 +97,21 @@ def add_legend(figure: Figure, handles: Sequence[Artist], columns: int | None = 
         if columns or legend.get_window_extent().width < 0.98 * figure.bbox.width:
             break
     return legend.get_window_extent().height / figure.dpi + 0.1
+
+
+def panels(count: int, settings: dict[str, Any]) -> tuple[Figure, list[Axes]]:
+    """A figure with so many panels, in up to three columns."""
+    printed = settings["width"]
+    columns = min(2 if count == 4 else 3, count, max(int(printed / 2.3), 1) if printed else 3)
+    width, down = printed or max(6.4, 3.6 * columns), math.ceil(count / columns)
+    figure = Figure(figsize=(width, min(0.7 * width / columns, 3.4) * down), layout="constrained")
+    return figure, [figure.add_subplot(down, columns, number + 1) for number in range(count)]
+
+
+def finished(
+    figure: Figure, notes: list[str], handles: Sequence[Artist], settings: dict[str, Any]
+) -> Figure:
+    """It with a heading and a legend, and with room for them."""
+    more = add_heading(figure, notes, settings) + (add_legend(figure, handles) if handles else 0)
+    figure.set_figheight(figure.get_figheight() + more)
+    return figure

@@ -11,7 +11,7 @@ from basis_mismatch.studies.figures.text import SYMBOLS, fill, literal, written
 
 def prepared(summary: pd.DataFrame, settings: dict[str, Any]) -> pd.DataFrame:
     """The summary less its baseline, with a column `skipped`, and with swept lists as text."""
-    table = summary.assign(skipped=summary.get("skipped", False))
+    table = summary.assign(skipped=np.equal(summary.get("skipped", False), True))
     for key in settings["swept"]:
         if table[key].dtype.kind not in "if" or not np.isfinite(table[key]).all():
             table[key] = table[key].map(as_text)
@@ -120,3 +120,29 @@ def cases(
 def other_keys(settings: dict[str, Any]) -> list[str]:
     """The swept keys that are on no axis."""
     return [key for key in settings["swept"] if key not in settings["x"] + settings["y"]]
+
+
+def with_curves(
+    table: pd.DataFrame, settings: dict[str, Any]
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The same, with a series of its own for each value of the keys in `curves`."""
+    if not (keys := settings["curves"]):
+        return table, settings
+
+    def named(key: str) -> pd.Series:
+        prefix = "" if key == "study" else f"{key_text(key, settings)} = "
+        return table[key].map({value: prefix + as_text(value) for value in table[key].unique()})
+
+    cases = named(keys[0]).str.cat(list(map(named, keys[1:])) or [""] * len(table), sep=", ")
+    cases = cases.str.removesuffix(", ")
+    table = table.assign(series=table["series"] + "\n" + cases)
+    present, lines = set(table["series"]), []
+    for line in settings["lines"]:
+        for number, case in enumerate(cases.unique()):
+            if (name := f"{line['name']}\n{case}") in present:
+                label = f"{line['label']}, {literal(case) if settings['math'] else case}"
+                lines.append(
+                    line | {"name": name, "label": label, "of": line["name"], "case": number}
+                )
+    swept = [key for key in settings["swept"] if key not in keys]
+    return table, settings | {"lines": lines, "swept": swept}

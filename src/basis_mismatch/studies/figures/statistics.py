@@ -102,9 +102,10 @@ def _with_median(one: Statistic) -> Choices:
 
 
 def shared_statistics(measures: list[str]) -> Choices:
-    """The OSPA distance and the user's measures, which both kinds of study have."""
+    """The run time, the OSPA distance and the user's measures, which both kinds of study have."""
     own = [_measure(name, name.replace("_", " "), "number") for name in measures]
-    return {key: shown for one in (OSPA, *own) for key, shown in _with_median(one).items()}
+    choices = {key: shown for one in (OSPA, *own) for key, shown in _with_median(one).items()}
+    return {"run-time": [Statistic("seconds", None, "Median run time", "root", "s")]} | choices
 
 
 def scene_statistics(position_units: dict[str, str], sources: int) -> Choices:

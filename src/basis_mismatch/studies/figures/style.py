@@ -85,7 +85,29 @@ def rc(settings: dict[str, Any]) -> dict[Any, Any]:
 
 
 def styles(lines: list[dict[str, Any]], settings: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """Matplotlib's line properties for each series."""
+    """Matplotlib's line properties for each series.
+
+    Curves of one series differ in their dashes, or in their colours if there is one estimator.
+    """
+    series = {line.get("of", line["name"]): line for line in lines}
+    plain, result = _plain_styles([line | {"name": n} for n, line in series.items()], settings), {}
+    coloured = sum(line["kind"] != "bound" for line in series.values()) <= 1
+    for line in lines:
+        look = dict(plain[line.get("of", line["name"])])
+        if (case := line.get("case")) is not None and coloured:
+            look["color"] = [*_COLOURS.values()][case % len(_COLOURS)]
+        elif case is not None:
+            look["linestyle"] = (*_DASHES, *_DOTS)[case % (len(_DASHES) + len(_DOTS))]
+        look |= line.get("style", {})
+        if look.get("markerfacecolor") != "white":
+            look["markerfacecolor"] = look["color"]
+        result[line["name"]] = look
+    return result
+
+
+def _plain_styles(
+    lines: list[dict[str, Any]], settings: dict[str, Any]
+) -> dict[str, dict[str, Any]]:
     families = list(dict.fromkeys(line["family"] for line in lines if "family" in line))
     # In a scene, one solver at several oversamplings has one colour, and several dashes.
     solver = {family: _solver(family) if settings["scene"] else family for family in families}

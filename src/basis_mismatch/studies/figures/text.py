@@ -42,6 +42,18 @@ SYMBOLS = {
 }
 
 
+def key_label(key: str, position_unit: str = "") -> str:
+    """The label of a swept key that has none of its own, from its name and its unit."""
+    parts = key.split(".")
+    name = next(part for part in reversed(parts) if not part.isdigit())
+    places = ", ".join(part for part in parts if part.isdigit())
+    unit = "dB" if name.endswith("_db") else position_unit * (name in ("positions", "range"))
+    text = name.removesuffix("_db").replace("_", " ").capitalize()
+    if places and parts[0] == "sources" and name != "range":
+        text = f"{text.removesuffix('s')} of source"
+    return " ".join(filter(None, [text, places, unit and f"({unit})"]))
+
+
 def literal(text: str) -> str:
     """`text` in the form that Matplotlib draws letter for letter."""
     return text.replace("\t", " ").replace("$", r"\$")

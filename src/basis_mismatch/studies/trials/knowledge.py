@@ -11,6 +11,7 @@ import numpy as np
 import scipy
 
 from basis_mismatch.shrinkage import shrinkage
+from basis_mismatch.studies.trials.training import trained
 
 
 def _residual_norm(batch: Any, noise: float) -> float:
@@ -75,6 +76,7 @@ KNOWLEDGE: dict[str, Callable[[Any, float], Any]] = {
     "residual_norm": _residual_norm,
     "stopping_norm": lambda b, noise: _residual_norm(b, noise) if b.sparsity is None else None,
     "penalty": _penalty,
+    "trained": trained,
     "oracle_support": lambda b, _: b.support,
     "oracle_H": lambda b, _: b.oracle_H,
 }

@@ -16,17 +16,21 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.fingerprint import digest
+from basis_mismatch.studies.trials.octave import OctaveError, OctaveFunction
 from basis_mismatch.studies.trials.progress import whereabouts
 from basis_mismatch.studies.trials.watching import Use, users_code, watching
 
 # What the user's last file has added to the search path, its own folder first, and has imported.
 _folders: list[str] = []
 _helpers: set[Path] = set()
+_octave_function = cache(OctaveFunction)
 
 
 def load(reference: str) -> Any:
-    """The function or class `module:name`, or `file.py:name`."""
+    """The function or class `module:name`, `file.py:name` or `name.m:name`."""
     source, _, name = reference.rpartition(":")
+    if source.endswith(".m"):
+        return _octave_function(Path(source))
     is_file = source.endswith(".py")
     module = run_file(Path(source))[0] if is_file else importlib.import_module(source)
     if not callable(getattr(module, name, None)):
@@ -46,6 +50,8 @@ def call(function: Callable[..., Any], where: str, /, *arguments: Any, **options
     try:
         with whereabouts.during(where), users_code(script, options.values()):
             return function(*arguments, **options)
+    except OctaveError as error:
+        raise ValueError(f"failed {where}: {error}") from None
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         frame = frames[min(1, len(frames) - 1)]

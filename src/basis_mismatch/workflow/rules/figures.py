@@ -3,24 +3,20 @@
 from pathlib import Path
 
 import matplotlib
-import pandas as pd
 
 from basis_mismatch.atomic import atomic
 from basis_mismatch.studies.figures.latex import latex_table
-from basis_mismatch.studies.figures.study import draw
+from basis_mismatch.studies.figures.study import read_table, save
 from basis_mismatch.studies.figures.style import rc
 from basis_mismatch.workflow.spec import Spec
 
 
 def figures(spec: Spec, summary: Path, png: Path, pdf: Path, tex: Path) -> None:
     """Write `figure.png`, `figure.pdf` and `summary.tex`."""
-    table = pd.read_parquet(summary)
+    table = read_table(folders := [summary.parent], spec.settings)
     with (
         matplotlib.rc_context(rc(spec.settings)),
         atomic(png, pdf, tex) as (new_png, new_pdf, new_tex),
     ):
-        figure = draw(table, spec.settings)
-        figure.savefig(new_png)
-        figure.set_layout_engine("none")
-        figure.savefig(new_pdf, metadata={"CreationDate": None})
+        save(table, folders, spec.settings, new_png, new_pdf)
         new_tex.write_text(latex_table(table, spec.settings), encoding="utf-8")
