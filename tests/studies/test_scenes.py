@@ -58,9 +58,11 @@ def g(y, kernel, grid, sensing, sparsity, grid_std):
     ("config", "name"),
     [
         (scene(sweep={"snapshots": [1, 3]}), "mine.py:f"),
+        (scene(tell_count=False, sweep={"snr_db": [-3, 20]}, trials=12), "mine.py:f"),
+        (scene(sensing="subsample", measurements=14), "mine.py:f"),
         (small(trials=6), "mine.py:g"),
     ],
-    ids=["scene", "grid"],
+    ids=["scene", "uncounted", "own sensing", "grid"],
 )
 def test_recover_as_an_own_estimator_scores_as_the_built_in_one(config, name):
     write(WRAPPED)
@@ -305,7 +307,7 @@ def test_another_estimator_or_bound_reruns_nothing_else():
         ({"sensing": "subsample", "measurements": 9}, "takes no sensing matrix"),
         ({"mismatch": {"gain_std": 0.1}}, "must be sensors"),
         ({"snapshots": 10**7}, "snapshots: a trial has 200,000,000 values"),
-        ({"estimators": [{"name": "omp", "oversampling": 10**6}]}, "MB of memory"),
+        ({"estimators": [{"name": "bp", "oversampling": 10**6}]}, "MB of memory"),
         ({"estimators": ["lasso"], "snapshots": 2}, "lasso needs a single snapshot"),
         ({"estimators": ["cosamp"], "tell_count": False}, "needs `tell_count: true`"),
         ({"estimators": ["capon"]}, "'capon'; choose from refined-pursuit, root-music"),

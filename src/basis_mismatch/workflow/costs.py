@@ -7,8 +7,9 @@ from typing import Any
 from basis_mismatch.solvers.off_grid.subspace import default_window
 from basis_mismatch.studies.config.catalogue import Solver
 from basis_mismatch.studies.config.outline import Outline
+from basis_mismatch.studies.scenes.scanned import is_scanned
 from basis_mismatch.studies.scenes.scene import Scene
-from basis_mismatch.studies.trials.batch import levels_at_once
+from basis_mismatch.studies.trials.batch import STACKED, levels_at_once
 from basis_mismatch.studies.trials.block import Block
 from basis_mismatch.studies.trials.grid import grid_size
 from basis_mismatch.studies.trials.mismatch import is_own
@@ -144,11 +145,12 @@ def _scene_needs(
         window = s.options.get("window") or default_window(N, T, s.count if s.tell_count else None)
         values, flops = values + solver.subspace * window**2, flops + 100 * window**3
     elif solver:
+        told |= {"grid" if is_scanned(s, files) else "H"} if "products" in told else set()
         dense = told & {"H", "given_grid"}
         fineness = {"oversampling": s.options.get("oversampling", 8 if "given_grid" in told else 4)}
         K = grid_size(s.kernel, s.grid or (None if told & {"H", "grid"} else fineness), files)
         values += (3 + 2 * ("dH" in told)) * max(M, N) * K + 3 * K * T if dense else 8 * K
-        values += 5 * N * M * (s.sensing != "none")
+        values += 5 * N * M * (s.sensing != "none") + 20 * STACKED * (solver.call == "stack")
         values += 4 * N * N * bool(dense and solver.slow) + 4 * N * T * L * s.dimensions
         flops += 8 * values * L + (1600 * N * N * K if dense and solver.slow else 0)
     elif bounds:

@@ -18,7 +18,8 @@ class Solver:
         told: For each parameter besides `y`, the entry of `studies.trials.knowledge` that it gets.
         needs: The entries of `NEEDS` that the study must meet.
         call: `batch` for all vectors at once; `vector` for one at a time, with H and y first;
-            `named` for one at a time, with every argument by its name.
+            `named` for one at a time, with every argument by its name; `stack` for many trials
+            at once where they share their sensing, and otherwise as `named`.
         slow: Whether its work grows like N²K a vector, and not like NKL.
         joint: The form of `function` for snapshots that share their support.
         checked: Whether its module has a `check`, which says if it applies to a scene.
@@ -31,7 +32,7 @@ class Solver:
     label: str
     told: dict[str, str]
     needs: tuple[str, ...] = ("a dictionary",)
-    call: Literal["batch", "vector", "named"] = "batch"
+    call: Literal["batch", "vector", "named", "stack"] = "batch"
     slow: bool = False
     joint: str | None = None
     checked: bool = False
@@ -125,7 +126,7 @@ SCENE_SOLVERS = {
         *("kernel", "sensing", "sparsity", "search"),
         *("snapshots=has_snapshots", "background=no_background"),
         needs=(),
-        call="named",
+        call="stack",
     ),
     "root-music": _baseline("root_music", "Root-MUSIC", subspace=10),
     "esprit": _baseline("esprit", "ESPRIT", subspace=6),
@@ -140,11 +141,17 @@ SCENE_SOLVERS = {
     "omp": _solver(
         "solvers.omp:omp",
         "OMP",
-        *("H", "sparsity", "residual_norm=stopping_norm"),
+        *("H=products", "sparsity", "residual_norm=stopping_norm"),
         joint="basis_mismatch.solvers.joint_omp:joint_omp",
         call="vector",
     ),
-    "cosamp": replace(SOLVERS["cosamp"], needs=(*_ON_GRID, "the count"), call="vector"),
+    "cosamp": _solver(
+        "solvers.cosamp:cosamp",
+        "CoSaMP",
+        *("H=products", "sparsity"),
+        needs=(*_ON_GRID, "the count"),
+        call="vector",
+    ),
     "bp": replace(SOLVERS["bp"], needs=_ON_GRID, call="vector"),
     "lasso": replace(SOLVERS["lasso"], needs=_ON_GRID, call="vector"),
 }

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from basis_mismatch.studies.config.figure import Comparison
+from basis_mismatch.studies.config.figure import JointFigure
 from basis_mismatch.studies.config.model import Study
 from basis_mismatch.studies.config.outline import Outline, drawing_of
 from basis_mismatch.studies.config.reading import unknown
@@ -11,7 +11,7 @@ from basis_mismatch.studies.figures.fonts import with_fonts
 
 
 def comparison_settings(
-    name: str, figure: Comparison, studies: dict[str, Study], outlines: dict[str, Outline]
+    name: str, figure: JointFigure, studies: dict[str, Study], outlines: dict[str, Outline]
 ) -> dict[str, Any]:
     """The studies are drawn as one, in which `study` is a further swept key."""
     for each in (names := list(dict.fromkeys(figure.studies))):

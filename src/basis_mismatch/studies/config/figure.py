@@ -94,7 +94,7 @@ class Figure(Section):
     math: bool = Field(False, description="Set $...$ in the title and labels as mathematics.")
 
 
-class Comparison(Figure):
+class JointFigure(Figure):
     """A figure of one or more studies."""
 
     studies: Annotated[list[str], LIST] = Field(min_length=1, description="Their names.")

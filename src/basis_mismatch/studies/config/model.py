@@ -19,7 +19,7 @@ from basis_mismatch.studies.config.fields import (
     names_code,
     word,
 )
-from basis_mismatch.studies.config.figure import Comparison, Figure
+from basis_mismatch.studies.config.figure import Figure, JointFigure
 
 MOST_TRIALS = 10**8
 MOST_POINTS = 10**4
@@ -313,7 +313,7 @@ class Config(Section):
     records: dict[str, Record] = Field(
         {}, description="Measurement files by name; each gets results/records/NAME/."
     )
-    figures: dict[str, Comparison] = Field(
+    figures: dict[str, JointFigure] = Field(
         {}, description="Further figures by name; each is results/figures/NAME.png and .pdf."
     )
     estimators: Annotated[list[Annotated[Estimator, _or_name("name")]], LIST] = Field(

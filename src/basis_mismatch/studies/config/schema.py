@@ -30,9 +30,9 @@ def schema() -> str:
     study["bounds"]["items"]["anyOf"] = [{"enum": [*BOUNDS | SCENE_BOUNDS]}, {"pattern": r"\.py:"}]
     study["sweep"]["additionalProperties"] = {"type": ["array", "number", "string", "boolean"]}
     lists = [study[name] for name in ("estimators", "bounds", "measures")]
-    lists += [root["properties"]["estimators"], sections["Comparison"]["properties"]["studies"]]
+    lists += [root["properties"]["estimators"], sections["JointFigure"]["properties"]["studies"]]
     lists += [
-        sections[s]["properties"][k] for s in ("Figure", "Comparison") for k in ("show", "curves")
+        sections[s]["properties"][k] for s in ("Figure", "JointFigure") for k in ("show", "curves")
     ]
     for listed in lists:
         item = listed.pop("items")

@@ -39,7 +39,7 @@ _BICE = "bice-"
 _BICE_NEEDS = ("no unstructured mismatch", "a kernel or a derivative")
 OVERSAMPLING = "oversampling"
 # What an estimator in a scene is told of its grid.
-_ON_GRID = {"H", "dH", "grid", "given_grid", "penalty"}
+_ON_GRID = {"H", "products", "dH", "grid", "given_grid", "penalty"}
 
 
 @dataclass(frozen=True)
@@ -233,7 +233,7 @@ def _option_names(solver: Solver, sources: Sources, scene: bool) -> list[str]:
     """The options that an estimator takes, with `**` if it takes any."""
     parameters = list(signature_of(solver.function, sources).parameters.values())
     names = ["**" if each.kind is each.VAR_KEYWORD else each.name for each in parameters]
-    names = names if solver.call == "named" else names[2:]
+    names = names if solver.call in ("named", "stack") else names[2:]
     on_grid = scene and _ON_GRID.intersection(solver.told.values())
     return [n for n in names if n not in ("y", "H", "kernel")] + [OVERSAMPLING] * bool(on_grid)
 
@@ -269,7 +269,7 @@ def check_call(one: Series, sources: Sources) -> None:
     signature = signature_of(one.solver.function, sources)
     names = ["y", *one.solver.told, *one.options, *one.swept]
     names = [n for n in names if n != OVERSAMPLING or n in signature.parameters]
-    first = () if one.solver.call == "named" else ("H", "y")
+    first = () if one.solver.call in ("named", "stack") else ("H", "y")
     try:
         signature.bind(*first, **{name: None for name in names if name not in first})
     except TypeError as error:

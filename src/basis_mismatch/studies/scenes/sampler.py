@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.kernels.base import Kernel
+from basis_mismatch.kernels.fourier import Fourier
 from basis_mismatch.simulation import noise, sources
 from basis_mismatch.simulation.sensing import sensing_matrix
 from basis_mismatch.simulation.streams import gaussian, stream, unit_variance
+from basis_mismatch.studies.scenes.scanned import ScannedAtoms, is_scanned
 from basis_mismatch.studies.scenes.scene import Scene
 from basis_mismatch.studies.trials.batch import Batch, TrueComponents
 from basis_mismatch.studies.trials.estimates import field
@@ -161,6 +163,14 @@ class Trial(Batch):
     @cached_property
     def _H(self) -> np.ndarray:
         return self._in_field(self.measured(self.axis.atoms))
+
+    @property
+    def products(self) -> np.ndarray | ScannedAtoms:
+        """The dictionary, for a solver that needs only products with it."""
+        if not (isinstance(self.kernel, Fourier) and is_scanned(self.point, self.work.files)):
+            return self._H
+        kept = self.measured(np.arange(self.point.samples)[:, None])[:, 0]
+        return ScannedAtoms(self.kernel, self.grid, kept)
 
     def _in_field(self, H: np.ndarray) -> np.ndarray:
         return H.astype(complex, copy=False) if self.point.field == "complex" else H

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ OWN = "own-"
 # The most noise levels in one batch, so that memory does not grow with the sweep, and the vectors
 # or snapshots of a trial from which there is only one.
 MOST_LEVELS, _LARGE = 16, 100
+# The most values in the data of trials that are solved together.
+STACKED = 2**18
 
 
 def member(draw: Description | str, realisation: int = 0) -> str:
@@ -86,6 +89,14 @@ class Work:
             slots = np.flatnonzero(owners == realisation)
             yield self.sampler(self, rows, realisation, slots)
             self.progress.advance(len(rows) * len(slots))
+
+    def stacks(self, rows: list[int], stacked: bool) -> Iterator[list["Batch"]]:
+        """The same, one at a time, or many if `stacked` and they share their sensing."""
+        point, batches = self.points[rows[0]], self.batches(rows)
+        is_shared = stacked and (point.sensing == "none" or ":" in point.sensing)
+        most = STACKED // (point.samples * point.snapshots) * is_shared
+        while stack := list(islice(batches, max(most, 1))):
+            yield stack
 
     def drawn(self, draw: Description | str, realisation: int = 0) -> np.ndarray:
         """What an earlier rule has stored. A replay has only the user's, and draws ours again."""

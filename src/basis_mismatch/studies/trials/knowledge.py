@@ -51,6 +51,7 @@ def _total_noise_variance(batch: Any, noise: float) -> Any:
 
 KNOWLEDGE: dict[str, Callable[[Any, float], Any]] = {
     "H": lambda b, _: b.columns(0),
+    "products": lambda b, _: b.products,
     "dH": lambda b, _: b.columns(1),
     "shrunk_H": lambda b, _: b.columns(0) * _shrinkage(b),
     "kernel": lambda b, _: b.kernel,

@@ -11,6 +11,8 @@ from basis_mismatch.studies.trials.store import DAMAGE, Archive, merged
 
 # A table of estimates, and the seconds that each took.
 Timed = tuple[np.ndarray, np.ndarray]
+# Batches, each with those of its records that are to be estimated.
+Asked = list[tuple[Batch, np.ndarray]]
 
 
 def read_estimates(archive: Archive, key: str) -> Timed:
@@ -20,14 +22,15 @@ def read_estimates(archive: Archive, key: str) -> Timed:
 
 def store_estimates(
     work: Work,
-    estimate: Callable[[Batch, int, np.ndarray], tuple[np.ndarray, float]],
+    estimate: Callable[[Asked, int], tuple[np.ndarray, float]],
     out: Archive,
     known: Callable[[str, int], Timed | None] = lambda *_: None,
+    stacked: bool = False,
 ) -> None:
     """Store each distinct point under its key, and the key of each row.
 
-    `estimate` gets a batch, a level and some records. `known` may give the first records of a point
-    that has so many.
+    `estimate` gets one batch, or several if `stacked`, and a level. `known` may give the first
+    records of a point that has so many.
     """
     keys = [point and point.key for point in work.points]
     out.note("keys", keys)
@@ -43,12 +46,13 @@ def store_estimates(
                 pieces[row].append((slice(done[row]), earlier[0]))
         left = [row for row in rows if done[row] < total]
         work.progress.total -= (len(rows) - len(left)) * work.block.count
-        for batch in work.batches(left) if left else ():
+        for stack in work.stacks(left, stacked) if left else ():
             for level, row in enumerate(left):
-                if len(records := np.flatnonzero(batch.places >= done[row])):
-                    found, time = estimate(batch, level, records)
-                    pieces[row].append((batch.places[records], found))
-                    seconds[row][batch.places[records]] = time / len(records)
+                asked = [(batch, np.flatnonzero(batch.places >= done[row])) for batch in stack]
+                if len(places := np.concatenate([batch.places[own] for batch, own in asked])):
+                    found, time = estimate(asked, level)
+                    pieces[row].append((places, found))
+                    seconds[row][places] = time / len(places)
         for row in rows:
             out[keys[row]], out[f"{keys[row]}.seconds"] = (
                 merged(total, pieces.pop(row)),

@@ -18,18 +18,18 @@ from basis_mismatch.studies.trials.returned import (
     numeric,
     read_coefficients,
 )
+from basis_mismatch.studies.trials.running import Asked
 from basis_mismatch.studies.trials.store import merged
 
 
-def estimated(
-    batch: Batch, level: int, records: np.ndarray, how: dict[str, Any]
-) -> tuple[np.ndarray, float]:
+def estimated(asked: Asked, level: int, how: dict[str, Any]) -> tuple[np.ndarray, float]:
     """The estimates of some records at one noise level, and the seconds that the calls took.
 
     `how` has the fields of the catalogue's `Solver`. The call `batch` takes all records.
     """
+    (batch, records), *others = asked
     point, y = batch.point, batch.y(level)
-    if np.ndim(batch.sparsity) == 0 and batch.sparsity == 0:
+    if not others and np.ndim(batch.sparsity) == 0 and batch.sparsity == 0:
         return _nothing(batch, False), np.nan
     function = load(
         located((point.snapshots > 1 and how["joint"]) or how["function"], batch.work.files)
@@ -42,12 +42,14 @@ def estimated(
         start = time.perf_counter()
         found = _all_at_once(function, batch, y[..., 0], told)
         return found, time.perf_counter() - start
+    if others:
+        return _stacked(function, [batch for batch, _ in asked], level, told)
     pieces, seconds = [], 0.0
     for place, record in enumerate(records.tolist()):
         named = told | {"y": batch.as_given(y[:, record])}
         if np.ndim(told.get("sparsity", 0)):
             named["sparsity"] = told["sparsity"][record].item()
-        first = () if how["call"] == "named" else (named.pop("H"), named.pop("y"))
+        first = (named.pop("H"), named.pop("y")) if how["call"] == "vector" else ()
         where, (slot, vector) = batch.where(level, record), divmod(record, batch.vectors)
         seed, start = [point.seed, int(batch.trials[slot]), vector], time.perf_counter()
         result = call_with(function, f"on {where}", seed, first, named | point.options)
@@ -67,16 +69,48 @@ def _all_at_once(
     most = capacity(batch.kernel, batch.point.measurements, batch.point.field)
     too_many = told["sparsity"] > most  # as a Bernoulli support can be
     told["sparsity"] = np.minimum(told["sparsity"], most)
-    found, dimensions = function(y, **told | batch.point.options), batch.kernel.dimensions
-    positions, amplitudes, harmonics = (
-        None if each is None else np.moveaxis(each, -1, 0)[..., None]
-        for each in (found.positions, found.amplitudes, found.harmonics)
-    )
-    assert positions is not None and amplitudes is not None
-    positions = positions.reshape(*positions.shape[:2], dimensions)
-    return of_components(
-        positions, amplitudes, too_many | (found.stop_reason == "failed"), harmonics
-    )
+    return _of_recoveries(function(y, **told | batch.point.options), batch, too_many)
+
+
+def _stacked(
+    function: Callable[..., Any], trials: list[Batch], level: int, told: dict[str, Any]
+) -> tuple[np.ndarray, float]:
+    """`estimated` for several trials of a scene, in one call of the refined pursuit."""
+    first, last = trials[0], trials[-1]
+    y = np.stack([first.as_given(trial.y(level)[:, 0]) for trial in trials], -1)
+    if told["sparsity"] is not None:
+        told["sparsity"] = [trial.sparsity for trial in trials]
+    where = f"on trials {first.trials[0]} to {last.trials[0]} (sweep point {first.rows[level] + 1})"
+    named, start = told | {"y": y} | first.point.options, time.perf_counter()
+    found = call_with(function, where, [first.point.seed], (), named)
+    seconds = time.perf_counter() - start
+    more = _shared(found, first) | {"position_std": _by_record(found.position_std, first)}
+    more["shapes"] = found.shapes.T if found.shape_name else None
+    return _of_recoveries(found, first, False, **more), seconds
+
+
+def _by_record(positions: np.ndarray, batch: Batch) -> np.ndarray:
+    """Those of a batch of results, as (C, S, D)."""
+    shape = positions.shape[-1], len(positions), batch.point.dimensions
+    return np.moveaxis(positions, -1, 0).reshape(shape)
+
+
+def _of_recoveries(found: Any, batch: Batch, failed: Any, **more: Any) -> np.ndarray:
+    """The table of a batch's `Recovery`."""
+
+    def with_snapshots(values: np.ndarray) -> np.ndarray:
+        return np.moveaxis(values, -1, 0)[..., *[None] * (batch.point.snapshots == 1)]
+
+    harmonics = None if found.harmonics is None else with_snapshots(found.harmonics)
+    parts = _by_record(found.positions, batch), with_snapshots(found.amplitudes)
+    return of_components(*parts, failed | (found.stop_reason == "failed"), harmonics, **more)
+
+
+def _shared(result: Any, batch: Batch) -> dict[str, Any]:
+    """The fields for those of the kernel's parameters that all components have in common."""
+    assert batch.kernel
+    known, values = (*batch.kernel.shared, *batch.kernel.optional), getattr(result, "shared", {})
+    return {f"shared.{name}": value for name, value in values.items() if name in known}
 
 
 def _nothing(batch: Batch, failed: bool) -> np.ndarray:
@@ -102,11 +136,7 @@ def _components(result: Any, batch: Batch, y: np.ndarray, where: str) -> np.ndar
     positions, amplitudes = given_components(kernel, T, where, result.positions, result.amplitudes)
     if amplitudes is None:
         amplitudes = fitted_amplitudes(kernel, batch.sensing, positions, y, where)
-    more: dict[str, Any] = {
-        f"shared.{name}": value
-        for name, value in getattr(result, "shared", {}).items()
-        if name in (*kernel.shared, *kernel.optional)
-    }
+    more = _shared(result, batch)
     if (std := getattr(result, "position_std", None)) is not None:
         more["position_std"] = np.reshape(std, positions.shape)[None]
     if getattr(result, "shape_name", None):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from basis_mismatch.studies.trials.batch import MOST_LEVELS, Batch
+from basis_mismatch.studies.trials.batch import MOST_LEVELS
 from basis_mismatch.studies.trials.correcting import corrected
-from basis_mismatch.studies.trials.running import read_estimates, store_estimates
+from basis_mismatch.studies.trials.running import Asked, read_estimates, store_estimates
 from basis_mismatch.studies.trials.store import Archive, writing
 from basis_mismatch.workflow.spec import Spec
 from basis_mismatch.workflow.work import work_of
@@ -30,7 +30,8 @@ def correct(
         keys = solved.noted("keys")
         found = lru_cache(MOST_LEVELS)(lambda row: read_estimates(solved, keys[row]))
 
-        def estimate(batch: Batch, level: int, _: np.ndarray) -> tuple[np.ndarray, float]:
+        def estimate(asked: Asked, level: int) -> tuple[np.ndarray, float]:
+            [(batch, _)] = asked
             estimates, seconds = (each[batch.places] for each in found(batch.rows[level]))
             estimates, more = corrected(batch, level, estimates)
             return estimates, seconds.sum() + more

@@ -24,10 +24,11 @@ def solve(
     warnings.filterwarnings("ignore", category=RuntimeWarning, module=solving.__name__)
     relatives = out.parent.glob(f"{spec.family}*") if spec.family else ()
     trained = list(listed(train).values()) if train else []
+    call, estimate = spec.settings["call"], partial(solving.estimated, how=spec.settings)
     with (
         work_of(spec, points, dictionary, mismatch, *trained) as work,
-        Earlier(relatives, whole=spec.settings["call"] == "batch") as earlier,
+        Earlier(relatives, whole=call in ("batch", "stack")) as earlier,
         writing(out) as archive,
     ):
-        store_estimates(work, partial(solving.estimated, how=spec.settings), archive, earlier.known)
+        store_estimates(work, estimate, archive, earlier.known, call == "stack")
         return earlier.files | files_behind(trained)
