@@ -26,7 +26,7 @@ studies:
       - sparse-tls
     bounds: [joint-crb]
     trials: 100
-    figure: {show: [ospa, count-rate], caption: "Tones two bins apart or more (Hansen, Fleury and Rao, 2018)."}
+    figure: {show: [ospa, count-rate, rmse], caption: "Tones two bins apart or more (Hansen, Fleury and Rao, 2018)."}
 
   close-tones:
     kernel: {name: tone, samples: 32, step: 0.03125, unit: bins}
@@ -47,7 +47,7 @@ studies:
       - l1-svd
     bounds: [joint-crb]
     trials: 100
-    figure: {show: [ospa, resolution-rate], caption: "Two tones within a bin (Tang, Bhaskar and Recht, 2015)."}
+    figure: {show: [ospa, resolution-rate, rmse], caption: "Two tones within a bin (Tang, Bhaskar and Recht, 2015)."}
 
   missing-samples:
     kernel: {name: tone, samples: 48}
@@ -68,7 +68,7 @@ studies:
     estimators: *uncounted
     bounds: [joint-crb]
     trials: 100
-    figure: {show: [ospa, count-rate], caption: "Many tones, down to half a bin apart (Mamandipoor et al., 2016)."}
+    figure: {show: [ospa, count-rate, rmse], caption: "Many tones, down to half a bin apart (Mamandipoor et al., 2016)."}
 
   few-snapshots: &array
     kernel: {name: line-array, samples: 10}

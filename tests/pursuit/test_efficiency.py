@@ -207,3 +207,24 @@ def test_a_tight_prior_on_a_fine_grid_does_not_pin_a_wrong_first_pick(kernel, gr
         fit = bm.recover(y + noise_like(y, 1e-8, rng), kernel, nominal, sensing, 3, grid_std)
         failures += sorted(fit.support) != support.tolist()
     assert failures == 0
+
+
+@slow
+def test_noise_on_few_scattered_samples_yields_no_pairs_of_lines():
+    rng = np.random.default_rng(2)
+    kernel, records = K.Sinusoid(np.sort(rng.uniform(0, 40, 40))), 200
+    rate = np.mean(bm.recover(rng.normal(size=(40, records)), kernel).count > 0)
+    assert rate < 0.01 + 3 * np.sqrt(0.01 / records)
+
+
+def test_equal_tones_that_hide_each_other_in_a_short_record_are_found(record_property):
+    """Five in 32 samples, at 5 dB in all. Superfast line spectral estimation finds all in half."""
+    rng, kernel, records = np.random.default_rng(1), K.Tone(np.arange(32)), 60
+    places = (np.arange(5)[:, None] + 0.65 * rng.random((5, records))) / 5 - 0.49
+    phases = np.exp(2j * np.pi * rng.random((5, records)))
+    y = np.transpose([kernel.atoms(p) @ a for p, a in zip(places.T, phases.T, strict=True)])
+    fit = bm.recover(y + 10**0.1 * (rng.normal(size=(32, records, 2)) @ [1, 1j]) / 2**0.5, kernel)
+    near = np.abs(np.sort(fit.positions, 0)[:5] - places) < 0.5 / 32
+    rate = np.mean(near.all(0) & (fit.count == 5))
+    record_property("figure", f"{rate:.2f}")
+    assert rate > 0.5 + 2 * np.sqrt(0.25 / records)

@@ -118,3 +118,11 @@ def test_sparse_total_least_squares_ends_at_a_minimum_of_its_cost():
     x = unstructured_tls(H, y, 4e-4, 4e-4, 0.01).coefficients
     assert cost(x) < cost(bm.lasso(H, y, 0.01).coefficients)
     assert all(cost(x + step) > cost(x) for step in 0.003 * np.r_[np.eye(40), -np.eye(40)])
+
+
+def test_the_atomic_norm_gives_as_many_weak_sources_as_it_is_told_of():
+    rng, kernel = np.random.default_rng(0), LineArray(np.arange(10) / 2)
+    signal = np.outer(kernel.atoms([-10.3, 25.6]).sum(1), normal(rng, (50,), 1, "complex"))
+    y = signal + normal(rng, (10, 50), 4, "complex")
+    assert len(bm.atomic_norm(y, kernel, noise_variance=6).positions) < 2
+    assert_allclose(bm.atomic_norm(y, kernel, 2, 6).positions, [-10.3, 25.6], atol=3)

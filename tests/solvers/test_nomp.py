@@ -35,3 +35,13 @@ def test_noise_passes_the_threshold_as_often_as_asked(kernel, snapshots):
 def test_it_needs_a_rule_to_stop():
     with pytest.raises(ValueError, match="needs sparsity or noise_variance"):
         bm.nomp(np.ones(8), bm.kernels.Tone(np.arange(8)))
+
+
+@pytest.mark.parametrize("snapshots", [1, 3])
+@pytest.mark.parametrize("kind", [bm.kernels.Tone, bm.kernels.Delay])
+def test_the_compiled_steps_for_waves_are_those_for_any_atom(kind, snapshots):
+    rng, kernel = np.random.default_rng(snapshots), kind(np.delete(np.arange(43), [5, 6, 20]))
+    amplitudes = rng.normal(size=(4, snapshots)) + 1j * rng.normal(size=(4, snapshots))
+    y = kernel.atoms([0.11, 0.125, 0.3, 0.499]) @ amplitudes + rng.normal(0, 0.1, (40, snapshots))
+    general = bm.nomp(y, kernel, 4, sensing=np.eye(40))
+    assert np.abs(bm.nomp(y, kernel, 4).positions - general.positions).max() < 1e-8

@@ -15,6 +15,7 @@ from basis_mismatch.solvers.off_grid.subspace import check_waves, components_of,
 _LONGEST = 1024
 # A component has at least this share of the largest one's size, beside the solver's error.
 _FAINTEST = 1e-4
+_RETRIES = 1, 0.7, 0.5, 0.25, 0.1
 
 
 def check(kernel: Kernel, sensing: bool, snapshots: int) -> None:
@@ -43,7 +44,8 @@ def atomic_norm(
     Args:
         y: One record, (N,) or (N, T) for T snapshots.
         kernel: A `LineArray`, `Tone`, `Sinusoid` or `Delay` whose samples lie on a lattice.
-        sparsity: Keep only so many of the largest components.
+        sparsity: Keep only so many of the largest components. If there are fewer, the τ that
+            follows from the noise is lowered.
         noise_variance: σ², from which τ follows as in the first paper, or for snapshots as in Li
             and Chi (2016). Zero asks for exact recovery.
         sensing: A matrix (N, M) that keeps some samples, each row one.
@@ -61,6 +63,8 @@ def atomic_norm(
     if record.sparsity is not None and record.sparsity * record.parts >= size:
         raise ValueError(f"sparsity is {sparsity}, but {size} samples give fewer components")
     deviation = np.sqrt(checks.non_negative("noise_variance", noise_variance, (0,)))
+    # The papers' τ is a bound, which can take weak components that are known to be there.
+    shares = _RETRIES if penalty is None and deviation else (1,)
     if penalty is None:
         gain = 1 if matrix is None else np.abs(matrix.sum(1)).min()
         penalty = float(deviation / gain * _noise_norm(size, len(rows), record.snapshots))
@@ -68,8 +72,11 @@ def atomic_norm(
     if record.sparsity == 0 or not data.any():
         return components_of(record, np.empty(0))
     tolerance = probability("tolerance", tolerance)
-    values, axes = np.linalg.eigh(toeplitz_optimum(data, rows, size, tau, tolerance))
-    least = max(_FAINTEST * values[-1], 1e3 * tolerance * np.linalg.norm(data))
+    for share in shares:
+        values, axes = np.linalg.eigh(toeplitz_optimum(data, rows, size, share * tau, tolerance))
+        least = max(_FAINTEST * values[-1], 1e3 * tolerance * np.linalg.norm(data))
+        if np.count_nonzero(values > least) >= (record.sparsity or 0) * record.parts:
+            break
     signal = axes[:, 1:][:, values[1:] > least]
     roots = np.linalg.eigvals(np.linalg.lstsq(signal[:-1], signal[1:])[0])
     inverse = np.linalg.pinv(np.exp(1j * np.outer(np.arange(size), np.angle(roots))))

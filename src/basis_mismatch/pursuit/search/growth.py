@@ -17,6 +17,8 @@ from basis_mismatch.pursuit.space.prices import HARMONIC
 _PEER = 1 / 16
 # A peak at this share of the threshold can still pass it once it and its neighbours have moved.
 _HOPEFUL = 0.6
+# The highest peaks of noise would add up to all of it, so peers take at most this share of it.
+_PEERS_SHARE = 0.2
 # A mixture that takes more multiplications than this is spared such trials, and takes fewer steps.
 COSTLY = 2e8
 
@@ -57,7 +59,7 @@ def grow(mixture: Mixture, most: int, least: int = 0) -> Iterator[Mixture]:
         candidates = mixture.alike(np.c_[harmonics, peaks])
         forced = min(1 + mixture.count // 4, least - mixture.count)
         chosen = choose(mixture, candidates, harmonics.shape[1], wanted, forced)
-        if not chosen:
+        if not (chosen := chosen[: most - mixture.count]):
             return
         # While components are missing, finer steps would be wasted.
         before, larger = mixture, mixture.plus(candidates[:, chosen])
@@ -77,7 +79,8 @@ def grow(mixture: Mixture, most: int, least: int = 0) -> Iterator[Mixture]:
 def choose(mixture: Mixture, candidates: NDArray, cheap: int, most: int, least: int) -> list[int]:
     """The candidates that explain most, each beside the mixture and those chosen before it.
 
-    The first `cheap` of them are harmonics, which need to explain less.
+    The first `cheap` of them are harmonics, which need to explain less. Peers hide each other in a
+    short record, so if the best does not pay, all are taken up to one that pays beside them.
     """
     problem, count = mixture.problem, candidates.shape[1]
     if not count:
@@ -94,8 +97,10 @@ def choose(mixture: Mixture, candidates: NDArray, cheap: int, most: int, least: 
     kernel, barred = problem.model.kernel, np.zeros(count, bool)
     points, cells = (each[: kernel.dimensions] for each in (candidates, kernel.units(candidates)))
     apart = problem.region.distance(points, points, cells)
-    rss, top = mixture.rss, 0.0
-    while len(chosen) < min(most, count):
+    rss, top, is_hidden, hopeful = mixture.rss, 0.0, False, False
+    peers = 1 + _PEERS_SHARE * mixture.dof // (problem.prices.linear + problem.model.own)
+    peers = min(peers, problem.setup.capacity - mixture.count) * (mixture.cost < COSTLY)
+    while len(chosen) < min(peers if is_hidden else most, count):
         blocks = gram.reshape(count, parts, count, parts)[each, :, each]
         gains = _explained(blocks, products.reshape(count, parts, -1))
         gains[barred] = 0
@@ -105,11 +110,12 @@ def choose(mixture: Mixture, candidates: NDArray, cheap: int, most: int, least: 
         best = int(np.where(gains > 0, merits, -np.inf).argmax())
         rss, top = rss - gains[best], max(top, gains[best])
         needed = problem.prices.threshold(mixture.sources + len(chosen) + 1) * rss
-        if not chosen and mixture.cost < COSTLY:
-            needed -= (1 - _HOPEFUL) * max(needed - problem.prices.linear * rss / mixture.dof, 0)
-        hopeless = max(gains[best], merits[best]) < needed
-        if gains[best] <= _PEER * top or (hopeless and len(chosen) >= least):
+        lack = (needed - max(gains[best], merits[best])) * (len(chosen) >= least)
+        if gains[best] <= _PEER * top or (lack > 0 and chosen and not is_hidden):
             break
+        if not chosen and peers:
+            hopeful = lack < (1 - _HOPEFUL) * (needed - problem.prices.linear * rss / mixture.dof)
+        is_hidden = lack > 0
         chosen.append(best)
         barred[best] = True
         # Another shape at its place would only patch it, until it is refined.
@@ -119,7 +125,7 @@ def choose(mixture: Mixture, candidates: NDArray, cheap: int, most: int, least: 
         shares = np.linalg.solve(blocks[best], gram[lines]).T
         products, gram = products - shares @ products[lines], gram - shares @ gram[lines]
         gram[lines, lines] = blocks[best]
-    return chosen
+    return chosen[: int(hopeful)] if is_hidden else chosen
 
 
 def _explained(blocks: NDArray, products: NDArray) -> NDArray:

@@ -17,6 +17,8 @@ from basis_mismatch.pursuit.space.track import Track
 # The price of a harmonic that follows the one before it. Noise pays it in 3% of the records, and
 # does little harm there, since it makes no further component.
 HARMONIC = 3.5
+# The atoms for each that the data can determine, from which they are many, and far too many.
+_OVERCOMPLETE = 4, 16
 
 
 class Prices:
@@ -48,6 +50,8 @@ class Prices:
         self._false_alarm, self._own, self._signs = false_alarm, model.own, 1 + positive
         share = 1.0 if region.is_level else region.density(first.points).mean()
         self.width = np.ptp(region.ranges[0]) * share
+        atoms = share * np.count_nonzero(scan.allowed) / scan.per_cell**model.kernel.dimensions
+        self._weaker = np.interp(atoms * model.parts / model.length, _OVERCOMPLETE, (2, 0))
         probes = [_probed(track, track.shape, region.ranges) for track in scan.tracks]
         # Refinement reaches widths below the first track's, and noise has the most chances there.
         if 0 < (least := model.kernel.shape_limits[0]) < first.shape:
@@ -104,11 +108,14 @@ class Prices:
 
         Part of each price keeps false alarms rare. A component that is clearly none gets it back,
         or else a crowd would lose to noise as a whole. In stated noise the threshold is exact, so
-        two weaker ones get it back too. More than that is what coloured noise looks like.
+        two weaker ones get it back too. More than that is what coloured noise looks like. Where
+        atoms far outnumber the data, noise has pairs that seem strong beside each other, so there
+        they need a clear one.
         """
         clear = np.interp(strengths, (5, 20), (0, 1)).sum()
         if is_stated:
-            clear = min(np.interp(strengths, (1, 1.75), (0, 1)).sum(), clear + 2)
+            weaker = np.interp(clear, (0, 1), (self._weaker, 2))
+            clear = min(np.interp(strengths, (1, 1.75), (0, 1)).sum(), clear + weaker)
         return -log(self._false_alarm) * clear
 
     def _extend(self, count: int) -> None:

@@ -1,8 +1,11 @@
 """Components that are added one by one, and refined in turn by Newton steps."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
+from basis_mismatch.kernels.fourier import Fourier
 from basis_mismatch.solvers.off_grid.record import Observed
 
 
@@ -12,21 +15,50 @@ class Refinement:
     def __init__(self, record: Observed) -> None:
         self._record, self.residual = record, record.root
         self.points = np.empty((record.kernel.dimensions, 0))
-        self._shares: list[NDArray] = []
+        self._shares = np.empty((0, *record.root.T.shape))
 
     def add(self, point: NDArray, cycles: int) -> None:
         """Refine a new (D, 1) point, and then all of them `cycles` times."""
-        record, points, residual = self._record, np.hstack([self.points, point]), self.residual
-        shares = [*self._shares, np.zeros_like(residual)]
-        for k in [-1, *list(range(len(shares))) * cycles]:
-            own = residual + shares[k]
-            points[:, [k]], shares[k] = _refined(record, points[:, [k]], own)
-            residual = own - shares[k]
-        H = record.columns(points)[0]
+        record, points = self._record, np.hstack([self.points, point])
+        shares = np.concatenate([self._shares, 0 * self.residual.T[None]])
+        turns = np.r_[len(shares) - 1, np.arange(len(shares) * cycles) % len(shares)]
+        step = _step_waves if _has_steady_waves(record) else _step_atoms
+        self.points = step(record, points, shares, self.residual, turns)
+        H = record.columns(self.points)[0]
         amplitudes = np.linalg.lstsq(H, record.root)[0]
-        groups = np.arange(H.shape[1]).reshape(-1, record.parts)
-        self._shares = [H[:, group] @ amplitudes[group] for group in groups]
-        self.points, self.residual = points, record.root - H @ amplitudes
+        each = len(shares), record.parts, -1
+        self._shares = amplitudes.reshape(each).mT @ H.T.reshape(each)
+        self.residual = record.root - H @ amplitudes
+
+
+def _has_steady_waves(record: Observed) -> bool:
+    kernel = record.kernel
+    is_plain = isinstance(kernel, Fourier) and not kernel.is_damped and kernel.onset is None
+    return is_plain and record.model.sensing is None and bool(kernel.period)
+
+
+def _step_waves(
+    record: Observed, points: NDArray, shares: NDArray, residual: NDArray, turns: NDArray
+) -> NDArray:
+    from basis_mismatch.solvers.off_grid.wave_steps import step_waves
+
+    kernel = cast(Fourier, record.kernel)
+    times = kernel.sign * (kernel.samples - kernel.origin)
+    data = (np.array(each, complex, order="C") for each in (shares, residual.T))
+    step_waves(points[0], *data, times, turns)
+    return record.inside(points)
+
+
+def _step_atoms(
+    record: Observed, points: NDArray, shares: NDArray, residual: NDArray, turns: NDArray
+) -> NDArray:
+    """The points after a step of each whose index is in `turns`. Its share (T, N) follows it."""
+    parts = list(shares.mT)
+    for k in turns.tolist():
+        own = residual + parts[k]
+        points[:, [k]], parts[k] = _refined(record, points[:, [k]], own)
+        residual = own - parts[k]
+    return points
 
 
 def _refined(record: Observed, point: NDArray, data: NDArray) -> tuple[NDArray, NDArray]:

@@ -9,7 +9,7 @@ from typing import Any
 
 def plain(text: str) -> str:
     """`text` on one line, with all that Markdown or reStructuredText could act on escaped."""
-    return re.sub(r"([\\`*_|<>\[\]:@#&]|^\W|^\w+[.)])", _escape, " ".join(text.split()))
+    return re.sub(r"([\\`*_|<>\[\]:@#&]|^\W|^\w+[.)](?!\d))", _escape, " ".join(text.split()))
 
 
 def _escape(match: re.Match[str]) -> str:
