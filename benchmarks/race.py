@@ -76,7 +76,7 @@ class Referee:
         medians = np.median(times, axis=0) / [contender.vectors for contender in contenders]
         for contender, median, error in zip(contenders, medians, errors, strict=True):
             ratio = "" if contender is contenders[0] else f"**{_figure(median / medians[0])}×** "
-            cell = f"{ratio}{_duration(median)}, {10 * np.log10(error):.1f} dB"
+            cell = f"{ratio}{duration(median)}, {10 * np.log10(error):.1f} dB"
             self.note(task, contender.name, column, cell.replace("-", "−"))
 
     def note(self, task: str, row: str, column: str, text: str) -> None:
@@ -104,6 +104,6 @@ def _figure(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     factor, unit = (1e6, "µs") if seconds < 1e-3 else (1e3, "ms") if seconds < 1 else (1, "s")
     return f"{_figure(seconds * factor)} {unit}"
