@@ -1,6 +1,7 @@
 """What the user should know about a fit, beyond its error bars."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,12 @@ from basis_mismatch.pursuit.fit.refine import at_wall
 from basis_mismatch.pursuit.result import Note
 from basis_mismatch.pursuit.search import moves
 from basis_mismatch.pursuit.search.aliases import aliases
+from basis_mismatch.pursuit.search.growth import COSTLY, grow
 from basis_mismatch.pursuit.search.learning import learn
 from basis_mismatch.pursuit.space.region import Region, plain
 from basis_mismatch.pursuit.space.scan import MAX_POINTS, Scan, scan_size
 from basis_mismatch.pursuit.space.track import MAX_EVALUATIONS
+from basis_mismatch.pursuit.terms.registry import blanks
 from basis_mismatch.pursuit.terms.term import Findings
 
 # Odds of 100 to 1, as a difference of scores.
@@ -105,7 +108,8 @@ def on_count(mixture: Mixture, stop_reason: str) -> Iterator[Note]:
     if room:
         free = Problem(problem.setup, problem.snapshots, None, mixture.count + 1, problem.noise)
         same = Mixture(free, mixture.parameters, mixture.rows)
-        for other in moves.add(same):
+        # Most often one more pays as it stands, and nothing needs to be learnt again.
+        for other in chain(grow(same, free.limit), moves.add(same)):
             if other.count > mixture.count and other.score < mixture.score:
                 place = other.points[
                     :, other.cells_to(mixture.points).min(1, initial=np.inf).argmax()
@@ -170,10 +174,18 @@ def on_noise(
         text = f"The residual is {np.sqrt(noise_variance):.3g} times the stated errors."
         yield Note("scatter", f"{text} The error bars follow the residual.")
     if not (problem.setup.learns or problem.setup.given.known_values):
-        other = learn(mixture, quick=True, noise=True)
+        other = _plainly_better(mixture) or learn(mixture, quick=True, noise=True)
         found = other.noise.where(lambda term: not term.is_mismatch)
         if other.score < mixture.score - CLEAR and found.terms:
             fault = "has outliers" if len(found.outliers) else "is not white"
             sample = int(found.outliers[0]) if len(found.outliers) else None
             text = f"The model fits poorly: the residual {fault}, so the error bars may be wrong"
             yield Note("poor fit", f"{text}. Let the noise be learnt.", sample=sample)
+
+
+def _plainly_better(mixture: Mixture) -> Mixture | None:
+    """A large mixture under the first term of the noise that gains much as it stands."""
+    kinds = [blank for blank in blanks(mixture.problem.setup) if not blank.is_mismatch]
+    noises = (noise for blank in kinds for noise in blank.propose(mixture, True))
+    others = map(mixture.under, noises) if mixture.cost > COSTLY else ()
+    return next((other for other in others if other.score < mixture.score - 10 * CLEAR), None)

@@ -7,7 +7,11 @@ from numpy.typing import NDArray
 
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.refine import refine
-from basis_mismatch.pursuit.search.growth import COSTLY
+from basis_mismatch.pursuit.search.growth import COSTLY, explained
+
+# An alias that leaves so many more noise variances is not worth a fit. At the place that a scan
+# gives it, it explains at least this share of what it would after one.
+_NEARLY, _CLOSE = 40, 0.9
 
 
 def aliases(mixture: Mixture) -> Iterator[tuple[int, Mixture]]:
@@ -48,24 +52,45 @@ def aliases(mixture: Mixture) -> Iterator[tuple[int, Mixture]]:
 
 
 def _resembling(mixture: Mixture, group: NDArray, places: NDArray) -> NDArray:
-    """Those of a group whose atom is at all like one at some places."""
+    """Those of a group whose atom is like one at some places, and in a large mixture fits alike."""
     if len(group) == 1 or not places.size:
         return group[: places.size]
+    model, residual = mixture.problem.model, mixture.residual
     rows = mixture.problem.whitening.rows(places, 0)
-    norms = np.outer(mixture.gram.diagonal(), rows.gram().diagonal()) + 1e-300
-    shares = mixture.fold(mixture.rows.cross(rows) ** 2 / norms) / mixture.problem.model.parts
-    return group[shares[group].max(1) > 0.2]
+    cross, gram = mixture.rows.cross(rows), rows.gram()
+    norms = np.outer(mixture.gram.diagonal(), gram.diagonal()) + 1e-300
+    shares = mixture.fold(cross**2 / norms) / model.parts
+    group = group[shares[group].max(1) > 0.2]
+    if not _is_large(mixture) or model.kernel.shape_name:
+        return group
+    count, parts, each = places.shape[1], model.parts, np.arange(places.shape[1])
+    blocks, left = gram.reshape(count, parts, count, parts)[each, :, each], rows.atoms_on(residual)
+
+    def is_close(k: int) -> bool:
+        own = slice(k * parts, (k + 1) * parts)
+        products = (left + cross[own].T @ mixture.amplitudes[own]).reshape(count, parts, -1)
+        least = _CLOSE * mixture.held_loss[k] - _NEARLY * mixture.level
+        return k in mixture.noise.owners or explained(blocks, products).max() > least
+
+    return group[[*map(is_close, group.tolist())]] if len(group) else group
+
+
+def _is_large(mixture: Mixture) -> bool:
+    """Whether each alias is first tried while the other components stay as they are."""
+    return mixture.cost >= COSTLY and not mixture.families
 
 
 def _may_pay(mixture: Mixture, index: int, place: NDArray) -> bool:
     """In a large mixture, whether a component fits nearly as well elsewhere if the others stay."""
-    if mixture.cost < COSTLY or mixture.families or index in mixture.noise.owners:
+    if not _is_large(mixture) or index in mixture.noise.owners:
         return True
     own = mixture.noise.across.restored(mixture.misfit + mixture.signal([index]))
     problem = mixture.problem.on(own, mixture.noise.keeping(np.arange(mixture.count) == index))
     parameters = mixture.parameters[:, [index]]
     parameters[: len(place), 0] = place
-    return refine(Mixture(problem, parameters), 1, steps=2).rss < mixture.rss + 40 * mixture.level
+    return (
+        refine(Mixture(problem, parameters), 1, steps=2).rss < mixture.rss + _NEARLY * mixture.level
+    )
 
 
 def _displaced(mixture: Mixture, index: int, place: NDArray) -> Mixture:

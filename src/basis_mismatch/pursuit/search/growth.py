@@ -102,7 +102,7 @@ def choose(mixture: Mixture, candidates: NDArray, cheap: int, most: int, least: 
     peers = min(peers, problem.setup.capacity - mixture.count) * (mixture.cost < COSTLY)
     while len(chosen) < min(peers if is_hidden else most, count):
         blocks = gram.reshape(count, parts, count, parts)[each, :, each]
-        gains = _explained(blocks, products.reshape(count, parts, -1))
+        gains = explained(blocks, products.reshape(count, parts, -1))
         gains[barred] = 0
         if sign := problem.setup.sign:
             gains[sign * products[:, 0] < 0] = 0
@@ -128,7 +128,7 @@ def choose(mixture: Mixture, candidates: NDArray, cheap: int, most: int, least: 
     return chosen[: int(hopeful)] if is_hidden else chosen
 
 
-def _explained(blocks: NDArray, products: NDArray) -> NDArray:
+def explained(blocks: NDArray, products: NDArray) -> NDArray:
     """Σₜ pᵀG⁻¹p for each of some Gram matrices of one or two rows."""
     first = np.vecdot(products[:, 0], products[:, 0]) / blocks[:, 0, 0]
     if blocks.shape[1] == 1:

@@ -35,6 +35,14 @@ def learn(
     return best
 
 
+def least_gain(mixture: Mixture) -> float:
+    """What better terms must take off the score to be worth another round.
+
+    A long record always offers a little more, which changes no position and no error bar.
+    """
+    return max(1, mixture.dof / 500)
+
+
 def _repeated(mixture: Mixture, rounds: int, stage: list[Term], quick: bool) -> Mixture:
     """Each round mends the fit, and so shows what the last one hid."""
     effort = mixture.problem.effort
@@ -47,7 +55,7 @@ def _repeated(mixture: Mixture, rounds: int, stage: list[Term], quick: bool) -> 
             steps = 4 if mixture.cost < BUDGET / 100 else 1
             trials = [refine(mixture.under(noise), 1, steps) for noise in noises]
             mixture = min([mixture, *trials], key=lambda each: each.score)
-        worthwhile = 10 if mixture.noise.has_mismatch else 1
+        worthwhile = max(10 * mixture.noise.has_mismatch, least_gain(mixture))
         if effort.is_short or mixture.score > before.score - worthwhile:
             break
     return mixture

@@ -24,7 +24,7 @@ from basis_mismatch.pursuit.fit.score import PARAMETER
 from basis_mismatch.pursuit.search import moves
 from basis_mismatch.pursuit.search.evident import PLAIN_COUNT, evident_in
 from basis_mismatch.pursuit.search.growth import COSTLY, grow, lowest, non_negative, rank
-from basis_mismatch.pursuit.search.learning import learn
+from basis_mismatch.pursuit.search.learning import learn, least_gain
 from basis_mismatch.pursuit.terms.registry import blanks
 from basis_mismatch.pursuit.terms.residuals import Residuals
 from basis_mismatch.pursuit.terms.term import MARGIN
@@ -114,16 +114,32 @@ def _plain(start: Mixture) -> Mixture:
 
 
 def _crowd(mixture: Mixture) -> Mixture:
-    """The plain fit with all further strong components, which a term would otherwise take in."""
-    for larger in grow(mixture, mixture.problem.limit):
-        new = slice(mixture.count, None)
-        alone = np.count_nonzero(larger.apart[new] < 2, axis=1) == 1
-        if np.sum(alone & (larger.held_loss[new] > WEAK * larger.threshold)) < _CROWD * len(alone):
-            break
+    """The plain fit with all further strong components, which a term would otherwise take in.
+
+    If the limit leaves some out, they would pass for errors of the kernel, so none is learnt.
+    """
+    problem = mixture.problem
+    for larger in grow(mixture, problem.limit):
+        if not _adds_strong_ones(larger, mixture):
+            return mixture
         mixture = larger
-        if mixture.problem.effort.is_short:
-            break
-    return mixture
+        if problem.effort.is_short:
+            return mixture
+    if mixture.count < problem.limit:
+        return mixture
+    larger = next(grow(mixture, problem.limit + 4), None)
+    if larger is None or not _adds_strong_ones(larger, mixture):
+        return mixture
+    exact = Problem(problem.setup.exact(), problem.snapshots, None, problem.limit, problem.noise)
+    exact.effort, exact.evident = problem.effort, problem.evident
+    return Mixture(exact, mixture.parameters, mixture.rows)
+
+
+def _adds_strong_ones(larger: Mixture, mixture: Mixture) -> bool:
+    new = slice(mixture.count, None)
+    alone = np.count_nonzero(larger.apart[new] < 2, axis=1) == 1
+    strong = larger.held_loss[new] > WEAK * larger.threshold
+    return bool(np.sum(alone & strong) >= _CROWD * len(alone))
 
 
 def _holding_the_evident(start: Mixture, plain: Mixture) -> Mixture:
@@ -211,7 +227,8 @@ def improved(first: Mixture) -> Mixture:
     for move in cycle(MOVES):
         best.problem.setup.keep(best)
         before, best = best, _after(move, best, budget)
-        idle = 0 if rank(best) < rank(before) - 1 else idle + 1
+        needed = least_gain(best) if move is moves.relearn and best.count == before.count else 1
+        idle = 0 if rank(best) < rank(before) - needed else idle + 1
         if idle == len(MOVES) or effort.spent > budget:
             break
     effort.cut_short |= idle < len(MOVES) and best.count != first.count

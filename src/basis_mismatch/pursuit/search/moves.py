@@ -95,8 +95,13 @@ def relearn(mixture: Mixture) -> Moves:
 
 
 def add(mixture: Mixture) -> Moves:
-    """Add what the residual still holds. With a given count, that exchanges components."""
+    """Add what the residual still holds. With a given count, that exchanges components.
+
+    Evident ones cannot be exchanged.
+    """
     problem, count = mixture.problem, mixture.count
+    if count >= (problem.sparsity or problem.limit) and mixture.holds_evident.all():
+        return
     if problem.sparsity is None:
         if (larger := next(grow(mixture, problem.limit + 1), None)) is not None:
             yield climb(larger)
