@@ -7,12 +7,16 @@ from dataclasses import replace
 from typing import Any
 from unittest import mock
 
+import numpy as np
+from scipy.signal import lfilter
+
 import basis_mismatch as bm
 from benchmarks.problems import SIZES, draw
 from benchmarks.race import Contender, Referee
 from benchmarks.refined import OffGrid
 
 TITLE = "Two threads"
+HARD = 300
 
 
 def run(referee: Referee) -> None:
@@ -34,6 +38,20 @@ def run(referee: Referee) -> None:
     referee.race(
         "`recover`", f"{SIZES[0]}, {vectors:,} vectors", contenders, p.X, time.perf_counter
     )
+    Y, signals = _hard(HARD)
+    solve = bm.recover, Y, bm.kernels.Sinusoid(np.arange(len(Y)))
+    contenders = [
+        replace(_on_threads(threads, HARD, *solve), dense=lambda fit: fit.fitted)
+        for threads in (2, 1)
+    ]
+    referee.race("`recover`", f"{HARD} hard records", contenders, signals, time.perf_counter)
+
+
+def _hard(records: int) -> tuple[np.ndarray, np.ndarray]:
+    """A line in red noise, which needs the whole search, and the line alone."""
+    random = np.random.default_rng(0)
+    signals = np.cos(np.outer(np.arange(300), random.uniform(0.3, 2.8, records)))
+    return signals + lfilter([0.05], [1, -0.8], random.normal(size=signals.shape), 0), signals
 
 
 def _on_threads(count: int, vectors: int, solve: Callable[..., Any], *arguments: Any) -> Contender:

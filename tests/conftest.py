@@ -65,3 +65,9 @@ def pytest_terminal_summary(terminalreporter, config):
     terminalreporter.section("durations by file")
     for name, duration in [*seconds.most_common(), ("in all", seconds.total())]:
         terminalreporter.line(f"{duration:7.1f} s  {name}")
+
+
+@pytest.fixture(autouse=True)
+def in_one_process(monkeypatch):
+    """Helper processes would not see a test's patches, and the cores are busy already."""
+    monkeypatch.setattr("basis_mismatch.processes._WORTHWHILE_SECONDS", float("inf"))

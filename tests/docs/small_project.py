@@ -22,6 +22,9 @@ _SMALL_BENCHMARKS = [
     ("command.py", r"10*_000, \d+, True", "400, 2, True"),
     ("command.py", r', "NUMBA_CACHE_DIR": folder', ""),
     ("threaded.py", r"20?_000", "20"),
+    ("threaded.py", r"^HARD = .*", "HARD = 2"),
+    ("atomic_norm.py", r"^RECORDS = .*", "RECORDS = 1"),
+    ("frames.py", r"\(256, 128\), \(256, 128, 8\)", "(32, 28), (32, 16, 4)"),
 ]
 
 

@@ -4,11 +4,12 @@ import threading
 
 import numpy as np
 import pytest
-from kernels.cases import K, noise_like
+from kernels.cases import EVERY, K, build, noise_like, two_components
+from loky.backend.reduction import dumps, loads
 from numpy.testing import assert_equal
 
 import basis_mismatch as bm
-from basis_mismatch import threads
+from basis_mismatch import processes, threads
 from basis_mismatch.pursuit import records
 
 SCATTERED = K.Tone(np.sort(np.random.default_rng(0).uniform(0, 4200, 4200)))
@@ -79,3 +80,31 @@ def test_an_interrupt_ends_the_searches_on_other_threads(searchers, monkeypatch)
     for worker in set(threading.enumerate()) - before:
         worker.join()
     assert not summaries
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["plain", "counted", "stated", "snapshots"])
+def test_helper_processes_give_the_callers_own_results(kind, monkeypatch):
+    rng, kernel, size = np.random.default_rng(3), K.Tone(np.arange(64)), 14
+    Y = batch(kernel, size)
+    Y[20] += 1  # so that each needs the whole search
+    options = {
+        "plain": {},
+        "counted": {"sparsity": 1 + np.arange(size) % 2, "grid": kernel.grid(8), "grid_std": 1e-3},
+        "stated": {"errors": rng.uniform(1, 2, 64), "background": ["offset", rng.normal(size=64)]},
+        "snapshots": {"snapshots": True},
+    }[kind]
+    Y = np.stack([Y, 1j * Y + noise_like(Y, 0.01, rng)], 1) if kind == "snapshots" else Y
+    alone, here, searched = bm.recover(Y, kernel, **options), [], records.Records.searched
+    monkeypatch.setattr(threads, "thread_count", lambda: 2)
+    monkeypatch.setattr(processes, "_WORTHWHILE_SECONDS", 0)
+    monkeypatch.setattr(records.Records, "searched", lambda *a: here.append(1) or searched(*a))
+    assert_equal(vars(bm.recover(Y, kernel, **options)), vars(alone))
+    assert 0 < len(here) < size
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_every_kernel_of_ours_can_go_to_a_helper_process(name):
+    kernel = build(name, np.arange(256.0))
+    atoms = kernel.atoms(positions := two_components(kernel)[0])
+    assert_equal(loads(dumps(kernel)).atoms(positions), atoms)

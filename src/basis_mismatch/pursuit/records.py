@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from threading import get_ident
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.kernels.base import Kernel
 from basis_mismatch.kernels.clock import Clock, regular_clock
+from basis_mismatch.processes import each_item
 from basis_mismatch.pursuit.clear.batch import LONGEST, clear_records, is_simple
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import Problem
@@ -33,7 +35,7 @@ from basis_mismatch.pursuit.search.loop import pursue, pursue_either, with_famil
 from basis_mismatch.pursuit.search.onset import Onset, from_its_onset
 from basis_mismatch.pursuit.search.starts import on_the_grid
 from basis_mismatch.pursuit.space.setup import Setup
-from basis_mismatch.threads import each_chunk
+from basis_mismatch.threads import each_chunk, single_threaded_blas
 
 # The samples, or cells of the range, of all records that are searched at once. This bounds memory.
 _AT_ONCE = 2**21
@@ -81,6 +83,7 @@ class Records:
         request: Request,
     ) -> None:
         self._set_up, self._request, self._finished = set_up, request, 0
+        self._kernel, self._values = kernel, values
         self._counts, self._limit, self._poisson = request[:3]
         self._caller, self._is_over = get_ident(), False
         self.setup = self._reporting(kernel, slice(None))
@@ -134,26 +137,32 @@ class Records:
         if counts is not None and rows.shape[1] == 1 and not setup.sign:
             starts = on_the_grid(setup.scan, setup.model.from_rows(rows[:, 0]), counts)
 
+        def start(index: int) -> NDArray | None:
+            return None if starts is None else starts[:, index, np.isfinite(starts[0, index])]
+
         def searched(index: int, _: int = 0) -> tuple[int, Recovery]:
-            own = None if starts is None else starts[:, index, np.isfinite(starts[0, index])]
-            return index, self._searched(index, own, snapshots, alone)
+            return index, self.searched(index, start(index), snapshots, alone)
 
-        if self._poisson or self._regular or self._suspect.any() or not is_simple(setup):
-            yield from each_chunk(searched, len(rows), 1, self._searches_at_once())
-            return
-        given = rows, self._scales, starts, counts, self._limit, snapshots
-        # While this thread searches, the others go on with the stacks.
-        with closing(clear_records(setup, *given)) as stacks:
-            for parts, left in stacks:
-                yield from parts
-                yield from map(searched, left)
+        def elsewhere(indices: list[int]) -> Callable[[], list[tuple[int, Recovery]]]:
+            own = [self._counts[index] for index in indices]
+            request = self._request._replace(counts=own, progress=None, preview=None)
+            given = self._set_up, self._kernel, self._values[indices], request
+            return partial(_searched_apart, given, indices, [*map(start, indices)], snapshots)
 
-    def _searches_at_once(self) -> int:
-        """Short records spend their time in Python, where threads only wait for each other."""
-        kernel, scan = self.setup.model.kernel, self.setup.scan
-        if len(kernel.samples) <= LONGEST or not kernel.is_thread_safe:
-            return 1
-        return max(1, _AT_ONCE // max(self._rows[0].size // 2, len(scan.allowed) // 4, 1))
+        hard = list(range(len(rows)))
+        if not (self._poisson or self._regular or self._suspect.any()) and is_simple(setup):
+            given, hard = (rows, self._scales, starts, counts, self._limit, snapshots), []
+            with closing(clear_records(setup, *given)) as stacks:
+                for parts, left in stacks:
+                    yield from parts
+                    hard += left
+        if not setup.model.kernel.is_thread_safe:
+            yield from map(searched, hard)
+        elif len(setup.model.kernel.samples) <= LONGEST:  # These spend their time in Python.
+            yield from each_item(hard, searched, elsewhere)
+        else:
+            size = max(rows[0].size // 2, len(setup.scan.allowed) // 4)
+            yield from each_chunk(searched, len(rows), 1, max(1, _AT_ONCE // size))
 
     def _with_spectrum(self, result: Recovery) -> Recovery:
         problem = Problem(self.setup, self._rows[0], None, self._limit)
@@ -161,9 +170,7 @@ class Records:
         mixture = Mixture(problem, result.positions[None])
         return replace(result, spectrum=residual_spectrum(mixture, levels))
 
-    def _searched(
-        self, index: int, start: NDArray | None, snapshots: bool, alone: bool
-    ) -> Recovery:
+    def searched(self, index: int, start: NDArray | None, snapshots: bool, alone: bool) -> Recovery:
         """The result of the whole search on one record."""
         model, scale = self.setup.model, self._scales.item(index)
         values, x = model.from_rows(self._rows[index, 0]), model.kernel.samples
@@ -241,3 +248,13 @@ class Records:
         found, onset = late or (best(problem(setup), start), None)
         clock = regular[0] if regular and found.problem.scan is regular[1].scan else None
         return found, clock, onset
+
+
+def _searched_apart(
+    given: tuple, indices: list[int], starts: list[NDArray | None], snapshots: bool
+) -> list[tuple[int, Recovery]]:
+    """In another process, the results for the `Records` that are `given`, with their indices."""
+    with single_threaded_blas:
+        records = Records(*given)
+        each = (records.searched(k, start, snapshots, False) for k, start in enumerate(starts))
+        return list(zip(indices, each, strict=True))

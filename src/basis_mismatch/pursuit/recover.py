@@ -114,17 +114,20 @@ def recover(
     if poisson:
         _check_counts(data, shared)
 
+    # Other processes get `set_up`, so it must not hold the data.
+    is_complex, size, given_shape = np.iscomplexobj(data), len(data), np.shape(y)
+
     def prepared(
         kernel: Kernel, kept: NDArray | slice = slice(None)
     ) -> tuple[Observation, Region, Assumptions]:
         region, stated = Region(kernel, grid, grid_std, search), None if poisson else errors
         stated, columns = _at(stated, kept), _at(background, kept)
-        model = Observation(region.kernel, sensing, stated, columns, np.iscomplexobj(data))
+        model = Observation(region.kernel, sensing, stated, columns, is_complex)
         known = tolerances(model, gain_std, phase_std, sample_std)
         signed = _is_positive(positive, model, shared)
-        if len(data[kept]) != model.size:
+        if len(np.arange(size)[kept]) != model.size:
             source = "sensing has {} rows" if sensing is not None else "the kernel has {} samples"
-            raise ValueError(f"y has shape {np.shape(y)}, but {source.format(model.size)}")
+            raise ValueError(f"y has shape {given_shape}, but {source.format(model.size)}")
         given = Assumptions(false_alarm, learns, learns_kernel, known, signed, precision)
         return model, region, given
 

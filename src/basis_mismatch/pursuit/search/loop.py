@@ -127,8 +127,8 @@ def _crowd(mixture: Mixture) -> Mixture:
             return mixture
     if mixture.count < problem.limit:
         return mixture
-    larger = next(grow(mixture, problem.limit + 4), None)
-    if larger is None or not _adds_strong_ones(larger, mixture):
+    beyond = next(grow(mixture, problem.limit + 4), None)
+    if beyond is None or not _adds_strong_ones(beyond, mixture):
         return mixture
     exact = Problem(problem.setup.exact(), problem.snapshots, None, problem.limit, problem.noise)
     exact.effort, exact.evident = problem.effort, problem.evident
