@@ -110,4 +110,4 @@ def test_the_ranking_puts_a_shifted_copy_last_and_lets_a_twin_tie():
     cells = [line.split(" | ") for line in Path("results/ranking.md").read_text().splitlines()]
     ranks = [(row[0], row[1][:5]) for row in cells if len(row) > 1 and row[1].startswith("**")]
     assert ranks == [("| twin", "**1**"), ("| ESPRIT", "**1**"), (r"| \<b\>off", "**3**")]
-    assert "&lt;b&gt;off is beaten by twin, ESPRIT." in Path("results/ranking.html").read_text()
+    assert "&lt;b&gt;off is beaten by twin; ESPRIT." in Path("results/ranking.html").read_text()
