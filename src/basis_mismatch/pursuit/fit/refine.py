@@ -48,7 +48,10 @@ def _descend(
             return mixture, True
         trial = _moved(mixture, step)
         if trial.valid and (new := barred(trial) & ~barred(mixture)).any():
-            shares[new] = 0.3 * np.abs(moves[:, new]).max() / reach
+            if moves[:, new].any():
+                shares[new] = 0.3 * np.abs(moves[:, new]).max() / reach
+            else:  # They sit at a wall, so the rest of the step is to blame.
+                length *= 0.3
             continue
         gain = mixture.rss - trial.rss
         if problem.region.grid_std is not None and trial.valid:
