@@ -163,15 +163,17 @@ class _Geometry:
 
     def shape(self, length: float, turn: float) -> NDArray:
         """Ψ·K·Ψᴴ, with a mean diagonal of one. K is made a few columns at a time."""
-        model, places, total = self._model, self._places, 0
+        model, total = self._model, 0
         sensing = np.eye(model.size) if model.sensing is None else model.sensing
+        sensed = sensing.any(0)
+        sensing, places = sensing[:, sensed], self._places[sensed]
+        if turn:  # K's turn is a phase on each sample.
+            sensing = sensing * np.exp(1j * turn * (places[:, 0] - places[0, 0]))
         for block in np.array_split(np.arange(len(places)), 1 + len(places) ** 2 // 2**22):
-            gaps = places[:, None] - places[block]
-            columns = np.exp(-np.minimum(np.linalg.norm(gaps, axis=2) / exp(length), 50))
-            if turn:
-                turns = np.exp(1j * turn * gaps[..., 0])
-                columns = columns * (turns if model.is_complex else turns.real)
+            gaps = scipy.spatial.distance.cdist(places, places[block])
+            columns = np.exp(-np.minimum(gaps / exp(length), 50))
             total = total + sensing @ columns @ sensing[:, block].conj().T
+        total = total if model.is_complex else np.real(total)
         return total * model.size / np.trace(total).real
 
     def _decomposed(self, length: float, turn: float) -> tuple[NDArray, NDArray]:
