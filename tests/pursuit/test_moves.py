@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pytest
 from pursuit import scenes
-from scipy.signal import lfilter
 
 import basis_mismatch as bm
 from basis_mismatch.pursuit.search import loop, moves, starts
@@ -92,6 +91,5 @@ def test_lines_that_an_autoregression_has_split_are_merged_all_at_once():
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_a_candidate_at_the_end_of_the_range_is_refined_without_a_warning():
     """The kernel's errors move here, and the position does not."""
-    red = lfilter([1], [1, -0.95], np.random.default_rng([0, 64]).normal(size=2256))
-    fit = bm.recover(red[-256:] / red[1000:].std(), bm.kernels.Sinusoid(np.arange(256.0)))
+    fit = scenes.fitted(scenes.nothing_but_red(np.random.default_rng([0, 64])))
     assert not len(fit.positions)
