@@ -12,7 +12,7 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.kernels.product import Product, halves
+from basis_mismatch.kernels.product import halves
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.roles import Whitener
 from basis_mismatch.observation.observation import Observation
@@ -56,14 +56,15 @@ def separable(model: Observation, noise: Noise) -> Separable | None:
 
 
 class ProductRows(Rows):
-    """`Rows` for a `Product` under a `Separable` noise, beside a background with this `basis`."""
+    """`Rows` under a `Separable` noise, beside a background with this `basis`.
+
+    Before whitening they are the outer products of `raw` rows (kinds, L, Mₐ) for each axis.
+    """
 
     def __init__(
-        self, model: Observation, noise: Separable, basis: NDArray, parameters: NDArray, order: int
+        self, model: Observation, noise: Separable, basis: NDArray, raw: list[NDArray]
     ) -> None:
-        self._model, self._basis, self._count = model, basis, parameters.shape[1]
-        raw = cast(Product, model.kernel).factored(parameters, order)
-        raw = [part * model.gains.get(axis, 1) for axis, part in enumerate(raw)]
+        self._model, self._basis, self._count = model, basis, raw[0].shape[1]
         parts = list(raw)
         for axis, weights in noise.weights:
             parts[axis] = parts[axis] * weights
@@ -123,8 +124,12 @@ class ProductRows(Rows):
         products -= self._given[rows] @ other._given[columns].T
         return products - self._overlap[rows] @ other._overlap[columns].T
 
+    def products(self, other: Rows) -> NDArray:
+        """Those of all these rows with all of others."""
+        return self._products(cast(Self, other), slice(0, None))
+
     def gram(self) -> NDArray:
-        return self._products(self, slice(0, None))
+        return self.products(self)
 
     def cross(self, other: Self) -> NDArray:
         return self._products(other, slice(0, 1))

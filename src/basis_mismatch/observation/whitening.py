@@ -1,8 +1,11 @@
 """An observation under one noise covariance, in which least squares is the best fit."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
+from basis_mismatch.kernels.product import Product
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.observation.product_rows import ProductRows, separable
@@ -18,10 +21,11 @@ class Whitening:
     Attributes:
         basis, triangle: The QR factors of the whitened background, the first as rows.
         log_determinant: log|C| + log|BᵀC⁻¹B|, as a restricted likelihood needs it.
+        separable: The noise by axis, if the atoms are outer products that stay so when whitened.
     """
 
     def __init__(self, model: Observation, noise: Noise) -> None:
-        self.model, self.noise, self._separable = model, noise, separable(model, noise)
+        self.model, self.noise, self.separable = model, noise, separable(model, noise)
         self.basis, self.triangle = model.background, np.empty((0, 0))
         self.log_determinant = noise.log_determinant
         if len(model.background):
@@ -39,9 +43,11 @@ class Whitening:
 
     def rows(self, parameters: NDArray, order: int = 1) -> Rows:
         """The observation's rows, whitened and `split`."""
-        if self._separable:
-            return ProductRows(self.model, self._separable, self.basis, parameters, order)
-        return Rows(*self.dense(parameters, order))
+        if not self.separable:
+            return Rows(*self.dense(parameters, order))
+        raw = cast(Product, self.model.kernel).factored(parameters, order)
+        raw = [part * self.model.gains.get(axis, 1) for axis, part in enumerate(raw)]
+        return ProductRows(self.model, self.separable, self.basis, raw)
 
     def dense(self, parameters: NDArray, order: int = 1) -> tuple[NDArray, NDArray]:
         """The `values` and the `overlap` of those rows."""

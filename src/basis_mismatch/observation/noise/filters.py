@@ -10,8 +10,6 @@ al., 2017), the filter tracks what the past has taken off the stationary covaria
 no process noise and takes any gaps.
 """
 
-from math import comb
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,90 +17,76 @@ from basis_mismatch.compiled import compiled
 
 # Keeps decaying states above the subnormal numbers, which are a hundred times slower.
 _TINY = 1e-120
+# The transition between the two parts of a complex value.
+_STILL = 1.0, 0.0, 0.0
+# By order, the stationary covariance of each state with the process, which is the last state. A
+# shorter chain leaves its first states at zero.
+_COVARIANCES = {1: (0, 0, 1), 2: (0, 1, 1), 3: (2 / 3, 1, 1)}
+
+Triple = tuple[float, float, float]
 
 
 def chains(orders: list[int], rates: list[float]) -> NDArray:
-    """For each state of some processes, a row of its process, depth, rate, and two weights.
-
-    The first weight is its stationary covariance with the process, and the second is 1 for the
-    state that is the process.
-    """
-    return np.array(
-        [
-            (
-                process,
-                depth,
-                rate,
-                comb(depth + order - 1, depth)
-                * 2 ** (order - 1 - depth)
-                / comb(2 * order - 2, order - 1),
-                depth == order - 1,
-            )
-            for process, (order, rate) in enumerate(zip(orders, rates, strict=True))
-            for depth in range(order)
-        ],
-        float,
-    )
+    """For each of some processes, a row of the covariances of its three states, and its rate."""
+    rows = [(*_COVARIANCES[order], rate) for order, rate in zip(orders, rates, strict=True)]
+    return np.array(rows, float)
 
 
 @compiled(fastmath=True)
-def _transition(states: NDArray, gap: float, F: NDArray) -> None:
-    """Fill in the three diagonals of the states' transition over a gap."""
-    decay = 1.0
-    for j in range(len(states)):
-        u = states[j, 2] * gap
-        if states[j, 1] == 0:
-            decay = np.exp(-min(u, 200.0))
-        F[0, j] = decay
-        F[1, j] = decay * u if states[j, 1] > 0 else 0.0
-        F[2, j] = decay * u * u / 2 if states[j, 1] > 1 else 0.0
+def _transition(chains: NDArray, gap: float, F: NDArray) -> None:
+    """Fill in the three diagonals of each chain's transition over a gap."""
+    for p in range(len(chains)):
+        u = chains[p, 3] * gap
+        decay = np.exp(-min(u, 200.0))
+        F[p, 0], F[p, 1], F[p, 2] = decay, decay * u, decay * u * u / 2
 
 
 @compiled(fastmath=True)
-def _advance(X: NDArray, F: NDArray) -> None:
-    """Apply the transition to the rows of X, of which the first two are padding."""
-    for j in range(len(X) - 3, -1, -1):
-        own, first, second = F[0, j], F[1, j], F[2, j]
-        for r in range(X.shape[1]):
-            X[j + 2, r] = own * X[j + 2, r] + first * X[j + 1, r] + second * X[j, r] + _TINY
+def _advanced(f: Triple, a: float, b: float, c: float) -> Triple:
+    """The states of a chain after a transition. In reverse order, after its transpose."""
+    return f[0] * a + _TINY, f[0] * b + f[1] * a + _TINY, f[0] * c + f[1] * b + f[2] * a + _TINY
 
 
 @compiled(fastmath=True)
 def kalman_gains(
-    order: NDArray, gaps: NDArray, white: NDArray, carriers: NDArray, states: NDArray
+    order: NDArray, gaps: NDArray, white: NDArray, carriers: NDArray, chains: NDArray
 ) -> tuple[NDArray, NDArray]:
-    """The gains (n, states), and the variance of each value's innovation."""
-    count = len(states)
-    gains, variances = np.empty((len(order), count)), np.empty(len(order))
-    S, F, k = np.zeros((count + 2, count + 2)), np.zeros((3, count)), np.empty(count)
-    last = -1.0
+    """The gains (n, processes, 3), and the variance of each value's innovation.
+
+    Each block of the covariance is visited once a step: it takes the last update, and advances.
+    """
+    count = len(chains)
+    gains, variances = np.zeros((len(order), count, 3)), np.empty(len(order))
+    S, F = np.zeros((count, count, 3, 3)), np.empty((count, 3))
+    k, before, last = np.zeros((count, 3)), np.zeros((count, 3)), -1.0
     for step in range(len(order)):
-        i = order[step]
-        if gaps[step] > 0:
-            if gaps[step] != last:
-                last = gaps[step]
-                _transition(states, last, F)
-            _advance(S, F)
-            for a in range(2, count + 2):
-                for j in range(count):
-                    k[j] = F[0, j] * S[a, j + 2] + F[1, j] * S[a, j + 1] + F[2, j] * S[a, j]
-                for j in range(count):
-                    S[a, j + 2] = k[j]
-        for j in range(count):
-            k[j] = states[j, 3] * carriers[i, int(states[j, 0])]
-        for a in range(count):
-            if states[a, 4]:
-                h = carriers[i, int(states[a, 0])]
-                for j in range(count):
-                    k[j] -= h * S[a + 2, j + 2]
-        spread = 0.0
-        for j in range(count):
-            spread += states[j, 4] * carriers[i, int(states[j, 0])] * k[j]
-        variances[i] = white[i] + max(spread, 0.0)
-        for a in range(count):
-            gains[step, a] = gain = k[a] / variances[i]
-            for j in range(count):
-                S[a + 2, j + 2] += gain * k[j]
+        i, gap, past, spread = order[step], gaps[step], max(step - 1, 0), 0.0
+        if gap > 0 and gap != last:
+            last = gap
+            _transition(chains, gap, F)
+        for p in range(count):
+            f = (F[p, 0], F[p, 1], F[p, 2]) if gap > 0 else _STILL
+            g0, g1, g2, h = gains[past, p, 0], gains[past, p, 1], gains[past, p, 2], carriers[i, p]
+            for j in range(3):
+                before[p, j], k[p, j] = k[p, j], chains[p, j] * h
+            for q in range(p + 1):
+                e, hq = (F[q, 0], F[q, 1], F[q, 2]) if gap > 0 else _STILL, carriers[i, q]
+                x, y, z, s = before[q, 0], before[q, 1], before[q, 2], S[p, q]
+                a = _advanced(e, s[0, 0] + g0 * x, s[0, 1] + g0 * y, s[0, 2] + g0 * z)
+                b = _advanced(e, s[1, 0] + g1 * x, s[1, 1] + g1 * y, s[1, 2] + g1 * z)
+                c = _advanced(e, s[2, 0] + g2 * x, s[2, 1] + g2 * y, s[2, 2] + g2 * z)
+                s[0, 0], s[1, 0], s[2, 0] = _advanced(f, a[0], b[0], c[0])
+                s[0, 1], s[1, 1], s[2, 1] = _advanced(f, a[1], b[1], c[1])
+                s[0, 2], s[1, 2], s[2, 2] = _advanced(f, a[2], b[2], c[2])
+                for j in range(3):
+                    k[p, j] -= hq * s[j, 2]
+                    k[q, j] -= h * s[2, j] * (q < p)
+        for p in range(count):
+            spread += carriers[i, p] * k[p, 2]
+        variances[i] = variance = white[i] + max(spread, 0.0)
+        for p in range(count):
+            for j in range(3):
+                gains[step, p, j] = k[p, j] / variance
     return gains, variances
 
 
@@ -112,54 +96,48 @@ def kalman(
     order: NDArray,
     gaps: NDArray,
     carriers: NDArray,
-    states: NDArray,
+    chains: NDArray,
     gains: NDArray,
     transpose: bool,
 ) -> None:
     """Replace the values by their innovations: what the earlier ones do not predict."""
-    count, columns = len(states), values.shape[1]
-    X, F = np.zeros((count + 2, columns)), np.zeros((3, count))
-    last = -1.0
-    for turn in range(len(order)):
-        step = len(order) - 1 - turn if transpose else turn
-        i, gap = order[step], gaps[step]
+    count, columns, size = len(chains), values.shape[1], len(order)
+    X, F, last = np.zeros((count, 3, columns)), np.empty((count, 3)), -1.0
+    for turn in range(1, size):
+        step, past = (size - 1 - turn, size - turn) if transpose else (turn, turn - 1)
+        i, j, gap = order[step], order[past], gaps[max(step, past)]
         if gap > 0 and gap != last:
             last = gap
-            _transition(states, gap, F)
-        if gap > 0 and not transpose:
-            _advance(X, F)
-        for j in range(count):
-            seen = -states[j, 4] * carriers[i, int(states[j, 0])]
-            if weight := gains[step, j] if transpose else seen:
-                for r in range(columns):
-                    values[i, r] += weight * X[j + 2, r]
-        for j in range(count):
-            seen = -states[j, 4] * carriers[i, int(states[j, 0])]
-            if weight := seen if transpose else gains[step, j]:
-                for r in range(columns):
-                    X[j + 2, r] += weight * values[i, r]
-        if gap > 0 and transpose:
-            for j in range(count):
-                for r in range(columns):
-                    X[j, r] += F[2, j] * X[j + 2, r]
-                    X[j + 1, r] += F[1, j] * X[j + 2, r]
-                    X[j + 2, r] = F[0, j] * X[j + 2, r] + _TINY
+            _transition(chains, gap, F)
+        for p in range(count):
+            f, at = (F[p, 0], F[p, 1], F[p, 2]) if gap > 0 else _STILL, min(step, past)
+            g0, g1, g2 = gains[at, p, 0], gains[at, p, 1], gains[at, p, 2]
+            h = carriers[j if transpose else i, p]
+            for r in range(columns if transpose else 0):
+                c, b, a = _advanced(f, X[p, 2, r] - h * values[j, r], X[p, 1, r], X[p, 0, r])
+                X[p, 0, r], X[p, 1, r], X[p, 2, r] = a, b, c
+                values[i, r] += g0 * a + g1 * b + g2 * c
+            for r in range(0 if transpose else columns):
+                v = values[j, r]
+                a, b, c = _advanced(f, X[p, 0, r] + g0 * v, X[p, 1, r] + g1 * v, X[p, 2, r] + g2 * v)
+                X[p, 0, r], X[p, 1, r], X[p, 2, r] = a, b, c
+                values[i, r] -= h * c
 
 
 @compiled(fastmath=True)
-def correlated(values: NDArray, order: NDArray, gaps: NDArray, states: NDArray) -> NDArray:
+def correlated(values: NDArray, order: NDArray, gaps: NDArray, chain: NDArray) -> NDArray:
     """The correlation matrix of one process times the values, as a forward and a backward sum."""
-    result, F = -values, np.zeros((3, len(states)))
+    result, F = -values, np.empty((1, 3))
     for backward in (False, True):
-        X = np.zeros((len(states) + 2, values.shape[1]))
+        X = np.zeros((values.shape[1], 3))
         for turn in range(len(order)):
             step = len(order) - 1 - turn if backward else turn
-            _transition(states, gaps[(step + backward) % len(order)], F)
-            _advance(X, F)
-            for r in range(values.shape[1]):
-                for j in range(len(states)):
-                    X[j + 2, r] += states[j, 3] * values[order[step], r]
-                result[order[step], r] += X[-1, r]
+            _transition(chain, gaps[(step + backward) % len(order)], F)
+            for r in range(len(X)):
+                states = _advanced((F[0, 0], F[0, 1], F[0, 2]), X[r, 0], X[r, 1], X[r, 2])
+                for j in range(3):
+                    X[r, j] = states[j] + chain[0, j] * values[order[step], r]
+                result[order[step], r] += X[r, 2]
     return result
 
 

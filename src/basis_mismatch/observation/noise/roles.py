@@ -147,6 +147,10 @@ class Effects(Role):
         values[self.used] += step * self.spreads[self.used]
         return replace(self, values=values)
 
+    def gain_slopes(self) -> NDArray | None:
+        """If these are gains: the derivative (R, Mₐ) of their logarithm in each unknown value."""
+        return None
+
     @abstractmethod
     def apply(self, model: Observation) -> None:
         """Put these effects into a copy of the observation."""

@@ -166,10 +166,12 @@ class Projection:
         effects = Linearised(
             terms, self.problem, self.parameters, self.mean_amplitudes, rows, self.inverse
         )
-        cross = effects.cross(lambda v: rows.slopes_on(v) - leak.T @ rows.atoms_on(v), sizes)
-        cross = self._tied(cross.reshape(len(hessian), self.problem.model.parts, -1).sum(1).T).T
-        hessian = np.block([[hessian, cross], [cross.T, effects.hessian()]])
-        return hessian, np.r_[gradient, effects.gradient(self.residual)], effects
+        cross, size = effects.cross(leak, sizes), len(hessian)
+        cross = self._tied(cross.reshape(len(cross), size, -1).sum(2))
+        whole = np.empty((size + len(cross),) * 2)
+        whole[:size, :size], whole[size:, size:] = hessian, effects.hessian()
+        whole[size:, :size], whole[:size, size:] = cross, cross.T
+        return whole, np.concatenate([gradient, effects.gradient(self.residual)]), effects
 
     @cached_property
     def _with_own_effects(self) -> tuple[NDArray, NDArray, Linearised | None]:

@@ -111,10 +111,13 @@ class Gains(RandomEffects):
         gains = (1 + gain) * np.exp(1j * phase) if phase.any() else 1 + gain
         model.gains = {**model.gains, self.axis: model.gains.get(self.axis, 1) * gains}
 
-    def slopes(self, model: Observation, parameters: NDArray, amplitudes: NDArray) -> NDArray:
+    def gain_slopes(self) -> NDArray:
         units = self._along(np.eye(self.values.shape[1]))
-        factors = np.r_[units / (1 + self._along(self.values[0])), 1j * units][self.used.ravel()]
-        factors = factors if model.parts == 2 else factors.real
+        gains = units[self.used[0]] / (1 + self._along(self.values[0]))
+        return np.concatenate([gains, 1j * units[self.used[1]]])
+
+    def slopes(self, model: Observation, parameters: NDArray, amplitudes: NDArray) -> NDArray:
+        factors = self.gain_slopes() if model.parts == 2 else self.gain_slopes().real
         signal = model.received(model.emitted(parameters, amplitudes))
         return model.kernel.spread(factors, self.axis)[:, None] * signal
 
