@@ -37,6 +37,17 @@ def test_processes_on_any_samples_have_their_matern_covariance(orders, is_comple
     assert_whitens(noise, along_measurements(noise))
 
 
+@pytest.mark.parametrize("is_complex", [False, True])
+def test_the_filters_go_on_from_tile_to_tile(is_complex):
+    rng, x = np.random.default_rng(0), np.r_[0:200, 230:330]
+    carriers = rng.normal(size=(2, 300 * (1 + is_complex)))
+    process = Baseline(carriers=carriers, variances=np.array([3.0, 8]), order=3, rate=0.05)
+    colour = Autoregression(reflections=np.array([0.6, -0.3, 0.4j if is_complex else 0.4]))
+    for term in process, colour:
+        noise = plain(rng.permutation(x), is_complex=is_complex).plus(term)
+        assert_whitens(noise, along_measurements(noise))
+
+
 @pytest.mark.parametrize("reflections", [[-0.9], [0.5, -0.3, 0.7], [0.6j, 0.3 - 0.4j]])
 def test_an_autoregression_is_exact_within_each_run_of_samples(reflections):
     reflections = np.array(reflections)

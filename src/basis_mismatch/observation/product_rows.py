@@ -168,7 +168,7 @@ def _filtered(line: Whitener, rows: NDArray, is_complex: bool) -> NDArray:
     flat = rows.reshape(-1, rows.shape[-1])
     if is_complex:
         filtered = line.apply(flat.astype(complex).view(float), False)
-        return np.ascontiguousarray(filtered).view(complex).reshape(rows.shape)
+        return filtered.view(complex).reshape(rows.shape)
     imaginary = 1j * line.apply(flat.imag, False) if np.iscomplexobj(flat) else 0
     return (line.apply(flat.real, False) + imaginary).reshape(rows.shape)
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from basis_mismatch import checks
 from basis_mismatch.compiled import compiled
+from basis_mismatch.simd import squared
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear import gram, scaling
 from basis_mismatch.solvers.linear.dictionary import Dictionary, Matrix, strongest
@@ -22,7 +23,6 @@ from basis_mismatch.solvers.linear.problem import (
 )
 from basis_mismatch.solvers.linear.products import Array, clear, combine, largest, record, residual
 from basis_mismatch.solvers.linear.qr import independent_fit
-from basis_mismatch.solvers.linear.simd import squared
 
 # The residual need not fall at every iteration; this many without a new best end the search.
 _PATIENCE = 4

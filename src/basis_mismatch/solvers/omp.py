@@ -7,6 +7,19 @@ from numpy.typing import ArrayLike
 
 from basis_mismatch import checks
 from basis_mismatch.compiled import compiled
+from basis_mismatch.simd import (
+    LANES,
+    kernel,
+    larger,
+    load,
+    position,
+    prefetch,
+    spread,
+    squared,
+    store,
+    tagged,
+    workspace,
+)
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear import gram, scaling
 from basis_mismatch.solvers.linear.dictionary import Dictionary, Matrix, strongest
@@ -26,19 +39,6 @@ from basis_mismatch.solvers.linear.problem import (
 )
 from basis_mismatch.solvers.linear.products import Array, clear, record, residual
 from basis_mismatch.solvers.linear.qr import Basis, unit_columns
-from basis_mismatch.solvers.linear.simd import (
-    LANES,
-    kernel,
-    larger,
-    load,
-    position,
-    prefetch,
-    spread,
-    squared,
-    store,
-    tagged,
-    workspace,
-)
 
 Selection = Literal["correlation", "least_squares"]
 SELECTIONS = get_args(Selection)

@@ -30,9 +30,6 @@ from basis_mismatch.observation.noise.samples import SNAPSHOTS, Samples
 from basis_mismatch.observation.noise.snapshots import AcrossSnapshots
 from basis_mismatch.observation.observation import Observation
 
-# The rows that the Kalman filter takes at once. Their states then stay in the fastest cache.
-_BLOCK = 64
-
 R = TypeVar("R", bound=Role)
 
 
@@ -173,12 +170,7 @@ class Noise:
             return rows if self.samples.equal and not self.variances else rows * self._weights
         from basis_mismatch.observation.noise.filters import kalman
 
-        result = rows * self._weights if transpose else rows.copy()
-        for start in range(0, len(rows), _BLOCK):
-            columns = np.ascontiguousarray(result[start : start + _BLOCK].T)
-            kalman(columns, *self._kalman[0], transpose)
-            result[start : start + _BLOCK] = columns.T
-        return result if transpose else np.multiply(result, self._weights, out=result)
+        return kalman(np.ascontiguousarray(rows), *self._kalman[0], self._weights, transpose)
 
     def filtered(self, rows: NDArray, transpose: bool = False) -> NDArray:
         """Innovations (R, length) whitened by the filters."""

@@ -1,7 +1,7 @@
 """Compiled filters that whiten noise in time linear in the record.
 
-Each takes vectors as the columns of an (n, R) array, visits the rows in the given `order`, and
-has a mode that applies its transpose.
+Each takes (R, n) rows, visits their values in the given `order`, and has a mode that applies its
+transpose. `LANES` rows take each step together.
 
 The Kalman filter is for white noise plus smooth random processes. A process is a chain of one to
 three equal first-order low-pass filters on white noise, which gives it a Matérn covariance
@@ -10,10 +10,13 @@ al., 2017), the filter tracks what the past has taken off the stationary covaria
 no process noise and takes any gaps.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.compiled import compiled
+from basis_mismatch.simd import LANES, kernel, load, store, zeros
 
 # Keeps decaying states above the subnormal numbers, which are a hundred times slower.
 _TINY = 1e-120
@@ -22,6 +25,8 @@ _STILL = 1.0, 0.0, 0.0
 # By order, the stationary covariance of each state with the process, which is the last state. A
 # shorter chain leaves its first states at zero.
 _COVARIANCES = {1: (0, 0, 1), 2: (0, 1, 1), 3: (2 / 3, 1, 1)}
+# The steps whose values are gathered at once. They then stay in the fastest cache.
+_TILE = 256
 
 Triple = tuple[float, float, float]
 
@@ -32,7 +37,7 @@ def chains(orders: list[int], rates: list[float]) -> NDArray:
     return np.array(rows, float)
 
 
-@compiled(fastmath=True)
+@kernel
 def _transition(chains: NDArray, gap: float, F: NDArray) -> None:
     """Fill in the three diagonals of each chain's transition over a gap."""
     for p in range(len(chains)):
@@ -42,12 +47,12 @@ def _transition(chains: NDArray, gap: float, F: NDArray) -> None:
 
 
 @compiled(fastmath=True)
-def _advanced(f: Triple, a: float, b: float, c: float) -> Triple:
+def _advanced(f: Triple, a: Any, b: Any, c: Any) -> tuple:
     """The states of a chain after a transition. In reverse order, after its transpose."""
     return f[0] * a + _TINY, f[0] * b + f[1] * a + _TINY, f[0] * c + f[1] * b + f[2] * a + _TINY
 
 
-@compiled(fastmath=True)
+@compiled(fastmath=True, error_model="numpy")
 def kalman_gains(
     order: NDArray, gaps: NDArray, white: NDArray, carriers: NDArray, chains: NDArray
 ) -> tuple[NDArray, NDArray]:
@@ -90,38 +95,69 @@ def kalman_gains(
     return gains, variances
 
 
+@kernel
+def _gather(rows: NDArray, places: NDArray, tile: NDArray) -> None:
+    """Put some columns of up to `LANES` rows into a tile, one block each."""
+    for t in range(len(places)):
+        place = np.uintp(places[t])
+        for r in range(len(rows)):
+            tile[t, r] = rows[r, place]
+
+
+@kernel
+def _scatter(rows: NDArray, places: NDArray, tile: NDArray) -> None:
+    for t in range(len(places)):
+        place = np.uintp(places[t])
+        for r in range(len(rows)):
+            rows[r, place] = tile[t, r]
+
+
 @compiled(fastmath=True)
 def kalman(
-    values: NDArray,
+    rows: NDArray,
     order: NDArray,
     gaps: NDArray,
     carriers: NDArray,
     chains: NDArray,
     gains: NDArray,
+    weights: NDArray,
     transpose: bool,
-) -> None:
-    """Replace the values by their innovations: what the earlier ones do not predict."""
-    count, columns, size = len(chains), values.shape[1], len(order)
-    X, F, last = np.zeros((count, 3, columns)), np.empty((count, 3)), -1.0
-    for turn in range(1, size):
-        step, past = (size - 1 - turn, size - turn) if transpose else (turn, turn - 1)
-        i, j, gap = order[step], order[past], gaps[max(step, past)]
-        if gap > 0 and gap != last:
-            last = gap
-            _transition(chains, gap, F)
-        for p in range(count):
-            f, at = (F[p, 0], F[p, 1], F[p, 2]) if gap > 0 else _STILL, min(step, past)
-            g0, g1, g2 = gains[at, p, 0], gains[at, p, 1], gains[at, p, 2]
-            h = carriers[j if transpose else i, p]
-            for r in range(columns if transpose else 0):
-                c, b, a = _advanced(f, X[p, 2, r] - h * values[j, r], X[p, 1, r], X[p, 0, r])
-                X[p, 0, r], X[p, 1, r], X[p, 2, r] = a, b, c
-                values[i, r] += g0 * a + g1 * b + g2 * c
-            for r in range(0 if transpose else columns):
-                v = values[j, r]
-                a, b, c = _advanced(f, X[p, 0, r] + g0 * v, X[p, 1, r] + g1 * v, X[p, 2, r] + g2 * v)
-                X[p, 0, r], X[p, 1, r], X[p, 2, r] = a, b, c
-                values[i, r] -= h * c
+) -> NDArray:
+    """`weights` times the innovations: what the earlier values do not predict."""
+    count, size, last = len(chains), len(order), -1.0
+    result, tile, F = np.empty(rows.shape), np.zeros((_TILE, LANES)), np.empty((count, 3))
+    turns = order[::-1].copy() if transpose else order
+    for first in range(0, len(rows), LANES):
+        X, before = np.zeros((count, 3, LANES)), zeros(tile)
+        for start in range(0, size, _TILE):
+            places = turns[start : start + _TILE]
+            _gather(rows[first : first + LANES], places, tile)
+            for t in range(len(places)):
+                i, turn = places[t], start + t
+                # The earlier of this step and the last one. The gap lies after it.
+                early = size - 1 - turn if transpose else max(turn - 1, 0)
+                gap = gaps[early + 1] if turn else 0.0
+                if gap > 0 and gap != last:
+                    last = gap
+                    _transition(chains, gap, F)
+                value = load(tile, (t, 0)) * (weights[i] if transpose else 1.0)
+                for p in range(count):
+                    f = (F[p, 0], F[p, 1], F[p, 2]) if gap > 0 else _STILL
+                    g0, g1, g2 = gains[early, p, 0], gains[early, p, 1], gains[early, p, 2]
+                    a, b, c = load(X, (p, 0, 0)), load(X, (p, 1, 0)), load(X, (p, 2, 0))
+                    if transpose:
+                        c, b, a = _advanced(f, c - carriers[turns[turn - 1], p] * before, b, a)
+                        value = value + (g0 * a + g1 * b + g2 * c)
+                    else:
+                        a, b, c = _advanced(f, a + g0 * before, b + g1 * before, c + g2 * before)
+                        value = value - carriers[i, p] * c
+                    store(X, (p, 0, 0), a)
+                    store(X, (p, 1, 0), b)
+                    store(X, (p, 2, 0), c)
+                before = value
+                store(tile, (t, 0), value * (1.0 if transpose else weights[i]))
+            _scatter(result[first : first + LANES], places, tile)
+    return result
 
 
 @compiled(fastmath=True)
@@ -142,54 +178,23 @@ def correlated(values: NDArray, order: NDArray, gaps: NDArray, chain: NDArray) -
 
 
 @compiled(fastmath=True)
-def _banded_vector(values: NDArray, taps: NDArray, choices: NDArray, transpose: bool) -> NDArray:
-    """The same for one vector in order and reversed taps, where the inner loop is over the taps."""
-    size = taps.shape[1]
-    padded, result = np.zeros(len(values) + size - 1), np.empty(len(values))
-    if not transpose:
-        padded[size - 1 :] = values
-    for step in range(len(values)):
-        row, window, value, total = (
-            taps[choices[step]],
-            padded[step : step + size],
-            values[step],
-            0.0,
-        )
-        if transpose:
-            for lag in range(size):
-                window[lag] += row[lag] * value
-        else:
-            for lag in range(size):
-                total += row[lag] * window[lag]
-        result[step] = total
-    return padded[size - 1 :] if transpose else result
-
-
-@compiled(fastmath=True)
 def banded(
-    values: NDArray, order: NDArray, taps: NDArray, choices: NDArray, transpose: bool
+    rows: NDArray, order: NDArray, taps: NDArray, choices: NDArray, transpose: bool
 ) -> NDArray:
     """Filter the values, at each step with the row of `taps` that `choices` names."""
-    result = np.zeros(values.shape)
-    if values.shape[1] == 1:
-        result[order, 0] = _banded_vector(
-            values[order, 0], taps[:, ::-1].copy(), choices, transpose
-        )
-        return result
-    for step in range(len(order)):
-        row, count = taps[choices[step]], min(taps.shape[1], step + 1)
-        # Four lags at a time load and store each sum a quarter as often.
-        total, grouped = result[order[step]], 0 if transpose else count - count % 4
-        for lag in range(0, grouped, 4):
-            a, b = values[order[step - lag]], values[order[step - lag - 1]]
-            c, d = values[order[step - lag - 2]], values[order[step - lag - 3]]
-            ta, tb, tc, td = row[lag], row[lag + 1], row[lag + 2], row[lag + 3]
-            for r in range(len(total)):
-                total[r] += ta * a[r] + tb * b[r] + tc * c[r] + td * d[r]
-        for lag in range(grouped, count):
-            tap, target, source = row[lag], order[step], order[step - lag]
-            if transpose:
-                target, source = source, target
-            for r in range(values.shape[1]):
-                result[target, r] += tap * values[source, r]
+    size, lags = len(order), taps.shape[1]
+    result, given = np.empty(rows.shape), np.zeros((_TILE + lags, LANES))
+    tile, turns = np.empty((_TILE, LANES)), order[::-1].copy() if transpose else order
+    for first in range(0, len(rows), LANES):
+        for start in range(0, size, _TILE):
+            places, past = turns[start : start + _TILE], min(start, lags)
+            _gather(rows[first : first + LANES], turns[start - past : start + _TILE], given)
+            for t in range(len(places)):
+                turn, odd, even = start + t, zeros(tile), zeros(tile)
+                for lag in range(min(lags, turn + 1)):
+                    tap = taps[choices[size - 1 - turn + lag if transpose else turn], lag]
+                    # Two sums in turn do not wait for each other.
+                    odd, even = even, odd + tap * load(given, (past + t - lag, 0))
+                store(tile, (t, 0), odd + even)
+            _scatter(result[first : first + LANES], places, tile)
     return result

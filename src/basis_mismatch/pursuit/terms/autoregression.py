@@ -54,7 +54,7 @@ class Autoregression(Term, Filter):
         arguments = samples.order, taps.reshape(-1, taps.shape[-1]), choices
 
         def apply(rows: NDArray, transpose: bool) -> NDArray:
-            return banded(np.ascontiguousarray(rows.T), *arguments, transpose).T
+            return banded(np.ascontiguousarray(rows), *arguments, transpose)
 
         return Whitener(apply, -width * float(shrinkage[orders].sum()), 4 * width * most)
 

@@ -143,8 +143,8 @@ class Smoother:
         outer = noise.without(*(near := term.neighbours(noise)))
         regressors = outer.whiten(self._regressors(noise, term))
         basis, values, _ = np.linalg.svd(regressors.T / np.linalg.norm(regressors, axis=1), False)
-        basis, residual = basis[:, values > 1e-8], outer.whiten(self.misfit).T
-        columns = np.c_[basis, residual - basis @ (basis.T @ residual)]
+        basis, residual = basis.T[values > 1e-8], outer.whiten(self.misfit)
+        given = np.ascontiguousarray(np.concatenate([basis, residual - residual @ basis.T @ basis]))
 
         def whitened(carriers: NDArray) -> NDArray:
             """The filters act on what the processes leave, and do not scale them."""
@@ -155,8 +155,8 @@ class Smoother:
         near = [replace(p, carriers=whitened(p.carriers)) for p in near]
 
         def judged(*trials: Smooth) -> tuple[float, float]:
-            self.fit.problem.effort.spend(2000 * len(columns) * (len(near) + len(trials)))
-            return _restricted(noise.samples, [*near, *trials], columns, basis.shape[1], self._dof)
+            self.fit.problem.effort.spend(2000 * given.shape[1] * (len(near) + len(trials)))
+            return _restricted(noise.samples, [*near, *trials], given, len(basis), self._dof)
 
         return judged, whitened
 
@@ -185,22 +185,20 @@ class Smoother:
 
 
 def _restricted(
-    samples: Samples, processes: list[Smooth], columns: NDArray, fitted: int, dof: float
+    samples: Samples, processes: list[Smooth], rows: NDArray, fitted: int, dof: float
 ) -> tuple[float, float]:
     """−log of the restricted likelihood of processes beside unit white noise, and the noise level.
 
-    The first `fitted` columns are orthonormal regressors, and the others are snapshots.
+    The first `fitted` rows are orthonormal regressors, and the others are snapshots.
     """
     log_determinant = 0.0
     if processes:
         from basis_mismatch.observation.noise.filters import kalman
 
-        arguments, variances = kalman_arguments(samples, processes, np.ones(len(columns)))
-        columns = columns.copy()
-        kalman(columns, *arguments, False)
-        columns /= np.sqrt(variances)[:, None]
+        arguments, variances = kalman_arguments(samples, processes, np.ones(rows.shape[1]))
+        rows = kalman(rows, *arguments, 1 / np.sqrt(variances), False)
         log_determinant = np.log(variances).sum()
-    gram = columns.T @ columns
+    gram = rows @ rows.T
     rss = gram.diagonal()[fitted:].sum()
     if fitted:
         factor, solution, failed = lapack.dposv(gram[:fitted, :fitted], gram[:fitted, fitted:])

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.compiled import compiled
+from basis_mismatch.simd import kernel, squared
 from basis_mismatch.solvers.convex.continuation import FALL, LOOSE, RESOLVED, TOLERANCE
 from basis_mismatch.solvers.convex.newton_step import Step, factorise, follow, minimise, new_step
 from basis_mismatch.solvers.linear.factor import (
@@ -33,7 +34,6 @@ from basis_mismatch.solvers.linear.products import (
     record,
     residual,
 )
-from basis_mismatch.solvers.linear.simd import kernel, squared
 
 # The most ridge regressions for one vector. Ten are usual, and a hundred on a very fine grid.
 _FITS = 500

@@ -15,6 +15,18 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.compiled import compiled
+from basis_mismatch.simd import (
+    LANES,
+    kernel,
+    larger,
+    load,
+    magnitude,
+    position,
+    spread,
+    store,
+    tagged,
+    with_sign_of,
+)
 from basis_mismatch.solvers.linear.factor import (
     REFINE,
     Factor,
@@ -42,18 +54,6 @@ from basis_mismatch.solvers.linear.products import (
     residual,
 )
 from basis_mismatch.solvers.linear.qr import Basis
-from basis_mismatch.solvers.linear.simd import (
-    LANES,
-    kernel,
-    larger,
-    load,
-    magnitude,
-    position,
-    spread,
-    store,
-    tagged,
-    with_sign_of,
-)
 
 # On a fine grid the support slides over each atom a few times; a much longer path is cycling.
 _STEPS_PER_ATOM = 50

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from basis_mismatch.simd import padded
 from basis_mismatch.solvers.convex import gram_newton, homotopy, proximal
 from basis_mismatch.solvers.convex.continuation import least_penalty
 from basis_mismatch.solvers.linear import gram
@@ -23,7 +24,6 @@ from basis_mismatch.solvers.linear.problem import (
     solution_arrays,
 )
 from basis_mismatch.solvers.linear.products import Array
-from basis_mismatch.solvers.linear.simd import padded
 
 # The most atoms in a working set, and the most numbers in their columns (256 MB, if real).
 _WORKING_ATOMS = 2048

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from basis_mismatch.compiled import compiled
+from basis_mismatch.simd import LANES, conjugate, kernel, load, store, zeros
 from basis_mismatch.solvers.linear.factor import (
     Factor,
     append,
@@ -25,7 +26,6 @@ from basis_mismatch.solvers.linear.factor import (
     remove,
 )
 from basis_mismatch.solvers.linear.products import Array, add_multiple, clear
-from basis_mismatch.solvers.linear.simd import LANES, conjugate, kernel, load, store, zeros
 
 
 class Step(NamedTuple):

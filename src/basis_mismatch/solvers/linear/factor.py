@@ -13,15 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from basis_mismatch.compiled import compiled
-from basis_mismatch.solvers.linear.products import (
-    Array,
-    add_multiple,
-    clear,
-    correlate_support,
-    dot,
-    residual,
-)
-from basis_mismatch.solvers.linear.simd import (
+from basis_mismatch.simd import (
     LANES,
     conjugate,
     kernel,
@@ -32,6 +24,14 @@ from basis_mismatch.solvers.linear.simd import (
     store,
     total,
     zeros,
+)
+from basis_mismatch.solvers.linear.products import (
+    Array,
+    add_multiple,
+    clear,
+    correlate_support,
+    dot,
+    residual,
 )
 
 REFINE = 1e3

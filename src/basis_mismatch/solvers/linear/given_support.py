@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.compiled import compiled
+from basis_mismatch.simd import LANES, load, squared, store
 from basis_mismatch.solvers.fit import Fit
 from basis_mismatch.solvers.linear import gram
 from basis_mismatch.solvers.linear.dictionary import Dictionary, Matrix
@@ -13,7 +14,6 @@ from basis_mismatch.solvers.linear.factor import GIVE_UP, REFINE, absorb, append
 from basis_mismatch.solvers.linear.problem import BEYOND_RANGE, LinearProblem
 from basis_mismatch.solvers.linear.products import Array, clear
 from basis_mismatch.solvers.linear.scaling import is_lost
-from basis_mismatch.solvers.linear.simd import LANES, load, squared, store
 
 
 class GivenSupport:

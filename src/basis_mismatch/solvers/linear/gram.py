@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from basis_mismatch.compiled import compiled
-from basis_mismatch.solvers.linear.products import Array, clear, combine, largest
-from basis_mismatch.solvers.linear.simd import (
+from basis_mismatch.simd import (
     LANES,
     conjugate,
     kernel,
@@ -19,6 +18,7 @@ from basis_mismatch.solvers.linear.simd import (
     store,
     workspace,
 )
+from basis_mismatch.solvers.linear.products import Array, clear, combine, largest
 from basis_mismatch.threads import map_chunks
 
 # No Gram matrix has more atoms than this, which is 290 MB, or twice that if it is complex.

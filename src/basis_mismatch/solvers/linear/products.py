@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from basis_mismatch.solvers.linear.simd import (
+from basis_mismatch.simd import (
     LANES,
     conjugate,
     kernel,
