@@ -1,7 +1,7 @@
 """The factored rows of a product against the same rows spelled out."""
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -81,6 +81,8 @@ def test_factored_rows_give_the_same_products(kind, axis, outliers, background, 
 
 @settings(max_examples=40)
 @cases
+@example("complex", 0, 0, "none", 1)
+@example("complex", 1, 1, "none", 2)
 def test_factored_slopes_of_gains_give_the_same_products(kind, axis, outliers, background, seed):
     rng, kernel = np.random.default_rng(seed), K.Product(*FACTORS[kind][:2])
     model = Observation(kernel, None, None, background, False)
@@ -91,7 +93,8 @@ def test_factored_slopes_of_gains_give_the_same_products(kind, axis, outliers, b
         return {"values": values, "spreads": spreads}
 
     smooth = SmoothGains(axis=0, waves=rng.normal(size=(3, 10)), **drawn(3))
-    terms = [Gains(axis=1, **drawn(9)), smooth, Gains(axis=0, **drawn(10))][seed % 3 :]
+    terms = [Gains(axis=1, **drawn(9)), smooth, Gains(axis=0, **drawn(10))]
+    terms = [terms, terms[1:], terms[:1]][seed % 3]
     noise = uneven_noise(model, axis, outliers, rng).plus(*terms)
     whitening = Whitening(noise.applied(model), noise)
     points = rng.uniform(*kernel.ranges.T, (3, kernel.dimensions)).T

@@ -1,6 +1,7 @@
 """What kernels of the form g(t − τ) share."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +45,11 @@ class Pulse(Kernel):
     def correlate(
         self, values: NDArray, start: float, step: float, count: int, shape: float, power: int = 1
     ) -> NDArray:
+        return self.correlator(start, step, count, shape, power)(values)
+
+    def correlator(
+        self, start: float, step: float, count: int, shape: float, power: int = 1
+    ) -> Callable[[NDArray], NDArray]:
         """Share each sample between its two neighbours on a fine lattice, then convolve by FFT."""
         from scipy.signal import oaconvolve
         from scipy.sparse import csr_array
@@ -54,15 +60,20 @@ class Pulse(Kernel):
         share = places - below
         first, last = below.min(), below.max() + 1
         if last - first > count * len(self.samples):
-            return super().correlate(values, start, step, count, shape, power)
+            return lambda values: Kernel.correlate(self, values, start, step, count, shape, power)
         columns = np.tile(np.arange(len(places)), 2)
         spread = csr_array((np.r_[1 - share, share], (np.r_[below, below + 1] - first, columns)))
         earliest, latest = np.rint(np.array(self._extent(shape)) * (split / step)).astype(np.int64)
         lags = np.arange(latest, earliest - 1, -1) * (step / split)
         pulse = raised(self.profile(lags[None], np.array([[shape]]), 0)[0], power).conj()
-        sums = oaconvolve((spread @ values.T).T, pulse, axes=1)
         wanted = latest - first + split * np.arange(count)
-        return sums.take(wanted, axis=1, mode="clip") * ((wanted >= 0) & (wanted < sums.shape[1]))
+
+        def correlate(values: NDArray) -> NDArray:
+            sums = oaconvolve((spread @ values.T).T, pulse, axes=1)
+            inside = (wanted >= 0) & (wanted < sums.shape[1])
+            return sums.take(wanted, axis=1, mode="clip") * inside
+
+        return correlate
 
     @abstractmethod
     def _extent(self, shape: float) -> tuple[float, float]:

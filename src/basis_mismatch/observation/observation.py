@@ -11,6 +11,7 @@ from basis_mismatch.kernels.base import Kernel
 Background = str | ArrayLike | Sequence[str | ArrayLike]
 
 _POLYNOMIALS = {"none": 0, "offset": 1, "trend": 2}
+_TURNS = np.array([[1], [1j]])
 
 
 class Observation:
@@ -41,6 +42,8 @@ class Observation:
     addition: Callable[[Kernel, NDArray, int], NDArray] | None = None
     mixing: NDArray | None = None
     gains: Mapping[int | None, NDArray] = {}
+    # Where each row of Ψ takes one sample: that sample, and its factor.
+    _picked: tuple[NDArray, NDArray] | None = None
 
     def __init__(
         self,
@@ -62,6 +65,8 @@ class Observation:
                     f"and not be zero, but has shape {self.sensing.shape}"
                 )
             self.size = len(self.sensing)
+            if (np.count_nonzero(self.sensing, axis=1) == 1).all():
+                self._picked = self.sensing.nonzero()[1], self.sensing.sum(1)
         stated = self.flat(checks.positive("errors", 1.0 if errors is None else errors))
         if stated.shape not in ((), (self.size,)):
             given = " × ".join(map(str, stated.shape))
@@ -126,6 +131,8 @@ class Observation:
         """Signals (..., M) on the kernel's samples as measurements (..., N)."""
         if self.sensing is None:
             return signals
+        if self._picked:
+            return signals.take(self._picked[0], -1) * self._picked[1]
         flat = signals.reshape(-1, signals.shape[-1]) @ self.sensing.T
         return flat.reshape(*signals.shape[:-1], self.size)
 
@@ -133,10 +140,12 @@ class Observation:
         """Measurements (..., P, N) as rows (..., P·parts, length): each v, and perhaps iv."""
         if parts == 1 and not self.is_complex:
             return np.ascontiguousarray(values.real)
+        if parts == 1:
+            return np.array(values, complex, order="C").view(float)
         length = values.shape[-1] * self.width
         rows = np.empty((*values.shape[:-1], parts, length))
         if self.is_complex:
-            np.multiply(values[..., None, :], np.array([[1], [1j]])[:parts], out=rows.view(complex))
+            np.multiply(values[..., None, :], _TURNS, out=rows.view(complex))
         else:
             rows[..., 0, :] = values.real
             np.negative(values.imag, out=rows[..., 1, :])

@@ -167,7 +167,7 @@ def _filtered(line: Whitener, rows: NDArray, is_complex: bool) -> NDArray:
     """One factor's rows through the filter along its axis."""
     flat = rows.reshape(-1, rows.shape[-1])
     if is_complex:
-        filtered = line.apply(flat.astype(complex).view(float), False)
+        filtered = line.apply(np.ascontiguousarray(flat, complex).view(float), False)
         return filtered.view(complex).reshape(rows.shape)
     imaginary = 1j * line.apply(flat.imag, False) if np.iscomplexobj(flat) else 0
     return (line.apply(flat.real, False) + imaginary).reshape(rows.shape)

@@ -102,8 +102,9 @@ class Noise:
 
     def stepped(self, step: NDArray) -> "Noise":
         """This noise after a change of the `deviates`. It keeps all that is known of C."""
-        steps = np.split(step, np.cumsum([term.used.sum() for term in self.effects]))
-        new = {term: term.stepped(own) for term, own in zip(self.effects, steps, strict=False)}
+        new, start = {}, 0
+        for term in self.effects:
+            new[term] = term.stepped(step[start : (start := start + np.count_nonzero(term.used))])
         other = copy(self)
         other.effects, other.terms = list(new.values()), tuple(new.get(t, t) for t in self.terms)
         return other

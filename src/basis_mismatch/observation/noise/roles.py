@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Self, TypeVar, dataclass_transform
 
 import numpy as np
@@ -132,11 +133,11 @@ class Effects(Role):
     values: NDArray = no_values()
     spreads: NDArray = no_values()
 
-    @property
+    @cached_property
     def used(self) -> NDArray:
         return self.spreads > 0
 
-    @property
+    @cached_property
     def deviates(self) -> NDArray:
         """The unknown values over their spreads."""
         return self.values[self.used] / self.spreads[self.used]

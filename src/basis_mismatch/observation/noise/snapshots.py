@@ -1,6 +1,7 @@
 """The covariance of the noise from snapshot to snapshot, which all measurements share."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +23,7 @@ class AcrossSnapshots:
         self, variances: Sequence[Variances], loadings: Sequence[Loadings], width: int
     ) -> None:
         self._width = width
-        self._spreads = np.reshape(np.prod([term.factors for term in variances], 0), (-1, 1)) ** 0.5
+        self._spreads = prod((term.factors for term in variances), start=np.ones(1))[:, None] ** 0.5
         self._directions, self._stretch = np.empty((1, 0)), np.empty((0, 1))
         if rows := [term.loadings for term in loadings if term.loadings.size]:
             columns = np.vstack(rows).T / self._spreads

@@ -42,12 +42,12 @@ class Assessment(Projection):
             self.count
         )
 
-    @property
+    @cached_property
     def sources(self) -> int:
         """The number of components, where a family is one."""
         return int(np.count_nonzero(self.heads))
 
-    @property
+    @cached_property
     def threshold(self) -> float:
         """The energy that the weakest component must explain to be significant."""
         return self.problem.prices.threshold(self.sources) * max(self.rss, self.problem.floor)

@@ -1,5 +1,6 @@
 """What stays fixed while the pursuit moves its components: the data and the noise."""
 
+from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -103,6 +104,14 @@ class Problem:
     def under(self, noise: Noise) -> "Problem":
         """The same record under another covariance."""
         return self.on(self.snapshots, noise)
+
+    def stepped(self, step: NDArray) -> "Problem":
+        """The same after a step of the effects, which change only the atoms."""
+        other, noise = copy(self), self.noise.stepped(step)
+        other.noise, other.model = noise, noise.applied(self.setup.model)
+        other.whitening = copy(self.whitening)
+        other.whitening.model, other.whitening.noise = other.model, noise
+        return other
 
     def on(self, snapshots: NDArray, noise: Noise) -> "Problem":
         """The same for other data."""

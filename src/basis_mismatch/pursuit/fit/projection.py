@@ -262,12 +262,14 @@ class Projection:
     @cached_property
     def _weighted(self) -> NDArray:
         """Each amplitude over its own covariance."""
-        parts, each = self.problem.model.parts, np.arange(self.count)
-        if parts == 1:
-            return self.amplitudes / self.inverse.diagonal()[:, None]
-        blocks = self.inverse.reshape(self.count, 2, self.count, 2)[each, :, each]
-        pairs = self.amplitudes.reshape(self.count, 2, self.amplitudes.shape[1])
-        return np.linalg.solve(blocks, pairs).reshape(self.amplitudes.shape)
+        a, variances = self.amplitudes, self.inverse.diagonal()[:, None]
+        if self.problem.model.parts == 1:
+            return a / variances
+        weighted, shared = a / variances, self.inverse.diagonal(1)[::2, None]
+        share = shared / variances[::2]
+        weighted[1::2] = (a[1::2] - share * a[::2]) / (variances[1::2] - share * shared)
+        weighted[::2] -= share * weighted[1::2]
+        return weighted
 
     @cached_property
     def held_loss(self) -> NDArray:
@@ -281,8 +283,11 @@ class Projection:
         slopes, held = self._tied(self.fold(leak * (self._weighted @ sizes.T))), self.held_loss
         if effects := self._with_own_effects[2]:
             errors = effects.leak(self._weighted)
-            slopes = np.c_[slopes, errors.reshape(self.count, -1, errors.shape[1]).sum(1)]
-        return held**2 / (held + np.abs(np.vecdot(slopes @ self.covariance, slopes)) + 1e-300)
+            slopes = np.concatenate(
+                [slopes, errors.reshape(self.count, -1, errors.shape[1]).sum(1)], 1
+            )
+        moved = np.vecdot(solve(self.system[0], slopes.T).T, slopes)
+        return held**2 / (held + np.abs(moved) + 1e-300)
 
 
 def invert(matrix: NDArray) -> tuple[NDArray, float]:

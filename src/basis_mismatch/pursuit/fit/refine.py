@@ -1,12 +1,14 @@
 """Move all components together to the nearest best fit, by damped Gauss-Newton steps."""
 
 from collections.abc import Callable
+from math import expm1
 
 import numpy as np
 from numpy.typing import NDArray
 
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.projection import solve
+from basis_mismatch.pursuit.fit.score import FORBIDDEN
 
 # The longest step, in cells. Within it an atom is still nearly linear in its position.
 STEP = 0.35
@@ -14,6 +16,9 @@ STEP = 0.35
 ROUGH = 1e-2
 # The multiplications for one refinement. A large mixture takes few steps, and more at each move.
 _RATION = 1.5e9
+# A fit will not catch up if a step promises less than this share of the energy that it must gain.
+_HOPELESS = 1 / 6
+_OUTWARDS = np.array([-1.0, 1.0])[:, None, None]
 
 
 def refine(mixture: Mixture, tolerance: float = 0.05, steps: int | None = None) -> Mixture:
@@ -32,24 +37,34 @@ def refine(mixture: Mixture, tolerance: float = 0.05, steps: int | None = None) 
     return end
 
 
+def refine_against(
+    mixture: Mixture, rival: Mixture, tolerance: float = 0.05, steps: int | None = None
+) -> Mixture:
+    """The same, but given up once its steps gain too little to reach the score of a rival."""
+    if mixture.valid and 0 < (deficit := mixture.score - rival.score) < FORBIDDEN / 100:
+        needed = -mixture.dof * expm1(-2 * deficit / mixture.dof)
+        rough = refine(mixture, max(tolerance, _HOPELESS * needed), steps)
+        if rough.score > rival.score + deficit / 2 or _HOPELESS * needed <= tolerance:
+            return rough
+        mixture = rough
+    return refine(mixture, tolerance, steps)
+
+
 def _descend(
     mixture: Mixture, tolerance: float, steps: int, barred: Callable[[Mixture], NDArray]
 ) -> tuple[Mixture, bool]:
     """Take steps that leave no further component `barred`, and say whether they converged."""
-    reach, shares, length, last = STEP, np.ones(mixture.count), 1.0, np.inf
+    reach, shares, length, last = STEP, np.ones(mixture.parameters.shape), 1.0, np.inf
     problem = mixture.problem
     for _ in range(steps):
-        step, fall = _step(mixture, reach * np.tile(shares, len(mixture.parameters)), length)
-        level, moves = (
-            mixture.level,
-            (mixture.changes(step) / mixture.units).reshape(-1, mixture.count),
-        )
-        if fall < max(tolerance * level, problem.floor * 1e-6):
+        step, fall = _step(mixture, reach * shares.ravel(), length)
+        if fall < max(tolerance * (level := mixture.level), problem.floor * 1e-6):
             return mixture, True
+        moves = (mixture.changes(step) / mixture.units).reshape(shares.shape)
         trial = _moved(mixture, step)
-        if trial.valid and (new := barred(trial) & ~barred(mixture)).any():
+        if trial.valid and (new := barred(trial)).any() and (new := new & ~barred(mixture)).any():
             if moves[:, new].any():
-                shares[new] = 0.3 * np.abs(moves[:, new]).max() / reach
+                shares[:, new] = 0.3 * np.abs(moves[:, new]).max() / reach
             else:  # They sit at a wall, so the rest of the step is to blame.
                 length *= 0.3
             continue
@@ -81,42 +96,44 @@ def _moved(mixture: Mixture, step: NDArray) -> Mixture:
     points = parameters[: len(mixture.points)]
     points[:] = problem.region.wrap(points)
     if mixture.noise.effects:
-        problem = problem.under(mixture.noise.stepped(step[size:]))
+        problem = problem.stepped(step[size:])
     return Mixture(problem, parameters)
 
 
 def at_wall(mixture: Mixture) -> NDArray:
     """Whether each of the components' own parameters sits at an end of its range, (own, L)."""
-    room = np.minimum(*walls(mixture)).reshape(mixture.parameters.shape)
+    room = walls(mixture).min(0).reshape(mixture.parameters.shape)
     return room[: mixture.problem.model.own] < 1e-4
 
 
-def walls(mixture: Mixture) -> tuple[NDArray, NDArray]:
-    """How far each parameter may fall and rise before it leaves its range, in `units`."""
+def walls(mixture: Mixture) -> NDArray:
+    """How far each parameter may fall and rise before it leaves its range, in `units`: (2, ·)."""
     kernel = mixture.problem.model.kernel
-    ends = [*mixture.problem.region.walls, *[kernel.shape_limits] * bool(kernel.shape_name)]
-    ends += [(each.low, each.high) for each in kernel.shared.values()]
-    low, high = np.array(ends).T[:, :, None]
+    limits = mixture.problem.region.walls.tolist() + [kernel.shape_limits] * bool(kernel.shape_name)
+    ends = np.array(limits + [(each.low, each.high) for each in kernel.shared.values()]).T[
+        ..., None
+    ]
     if mixture.families:  # The range is that of the fundamentals.
-        low, high = low * mixture.families[1], high * mixture.families[1]
-    parameters, units = mixture.parameters, mixture.units
-    return (parameters - low).ravel() / units, (high - parameters).ravel() / units
+        ends = ends * mixture.families[1]
+    return ((ends - mixture.parameters) * _OUTWARDS).reshape(2, -1) / mixture.units
 
 
 def _step(mixture: Mixture, reach: NDArray, length: float = 1.0) -> tuple[NDArray, float]:
     """A step within `reach` and the walls, and the fall in energy that it predicts."""
-    hessian, gradient = mixture.system
-    unbounded = np.full(len(gradient) - len(reach), 1e100)
-    below, above = (np.concatenate([room.clip(0, reach), unbounded]) for room in walls(mixture))
-    step, damping = solve(hessian, gradient), np.zeros(len(gradient))
-    for _ in range(8):
-        room = np.where(step > 0, above, below)
-        if not (beyond := np.abs(step) > 1.001 * room + 1e-15).any():
+    (hessian, gradient), size = mixture.system, len(reach)
+    below, above = np.minimum(np.maximum(walls(mixture), 0), reach)
+    step, damped = solve(hessian, gradient), hessian
+    for turn in range(9):
+        room, sizes = np.where(step[:size] > 0, above, below), np.abs(step[:size])
+        if turn == 8 or not len(beyond := (sizes > 1.001 * room + 1e-15).nonzero()[0]):
             break
         # Each parameter that goes too far gets about the damping that holds it back.
-        yields = solve(hessian + np.diag(damping), np.eye(len(step))[:, beyond])[beyond].diagonal()
-        damping[beyond] += (1.1 * np.abs(step) / np.maximum(room, 1e-16) - 1)[beyond] / yields
-        step = solve(hessian + np.diag(damping), gradient)
-    step /= max(1, np.abs(step[: len(reach)]).max() / reach.max())
-    step = length * step.clip(-below, above)
+        damped, probes = damped.copy(), np.zeros((len(step), len(beyond)))
+        probes[own := (beyond, np.arange(len(beyond)))] = 1
+        excess = 1.1 * sizes[beyond] / np.maximum(room[beyond], 1e-16) - 1
+        damped[beyond, beyond] += excess / solve(damped, probes)[own]
+        step = solve(damped, gradient)
+    step /= max(1, sizes.max() / reach.max())
+    step[:size] = np.minimum(np.maximum(step[:size], -below), above)
+    step *= length
     return step, float(step @ (2 * gradient - hessian @ step))

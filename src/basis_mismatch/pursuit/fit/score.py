@@ -4,6 +4,7 @@ from math import log
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
 from basis_mismatch.pursuit.fit.assessment import Assessment
 
@@ -71,9 +72,9 @@ def restricted_cost(fit: Assessment) -> float:
         spreads[:size] = np.sqrt(prices.dof / rss)
         if (prior := problem.region.grid_std) is not None:
             spreads[: fit.points.size] *= np.minimum(prior / fit.cells, 1).ravel()
-        information = hessian * np.outer(spreads, spreads)
-        information[np.diag_indices(size)] += 1
-        twice += np.linalg.slogdet(information)[1]
+        information = hessian * spreads * spreads[:, None]
+        information.flat[: size * (len(hessian) + 1) : len(hessian) + 1] += 1
+        twice += np.log(np.abs(lapack.dgetrf(information.T, True)[0].diagonal())).sum()
     return twice / 2
 
 

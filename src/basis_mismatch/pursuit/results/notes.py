@@ -109,7 +109,7 @@ def on_count(mixture: Mixture, stop_reason: str) -> Iterator[Note]:
         free = Problem(problem.setup, problem.snapshots, None, mixture.count + 1, problem.noise)
         same = Mixture(free, mixture.parameters, mixture.rows)
         # Most often one more pays as it stands, and nothing needs to be learnt again.
-        for other in chain(grow(same, free.limit), moves.add(same)):
+        for other in chain(grow(same, free.limit), moves.add(same) if same.noise.terms else ()):
             if other.count > mixture.count and other.score < mixture.score:
                 place = other.points[
                     :, other.cells_to(mixture.points).min(1, initial=np.inf).argmax()

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from basis_mismatch.pursuit.fit.assessment import OVERLAPPING
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import BUDGET
-from basis_mismatch.pursuit.fit.refine import refine
+from basis_mismatch.pursuit.fit.refine import refine, refine_against
 from basis_mismatch.pursuit.fit.score import FORBIDDEN, PARAMETER
 from basis_mismatch.pursuit.search.series import missing_harmonics, tied
 from basis_mismatch.pursuit.space.prices import HARMONIC
@@ -197,7 +197,10 @@ def _without_weakest(mixture: Mixture, most: int) -> Mixture:
     bar = 1.5 * mixture.threshold if mixture.count <= most else held.min() * (1 + 1e-9)
     best = None
     for index in [index for index in np.argsort(held) if free[index] <= bar][:3]:
-        smaller = refine(mixture.minus(index))
+        rival = best or (mixture if mixture.count <= most else None)
+        smaller = (
+            refine_against(mixture.minus(index), rival) if rival else refine(mixture.minus(index))
+        )
         best = smaller if best is None or smaller.score < best.score else best
         if chosen and best.score < mixture.score:
             break

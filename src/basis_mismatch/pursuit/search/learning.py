@@ -2,7 +2,7 @@
 
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import BUDGET
-from basis_mismatch.pursuit.fit.refine import refine
+from basis_mismatch.pursuit.fit.refine import refine_against
 from basis_mismatch.pursuit.terms.registry import blanks, stages
 from basis_mismatch.pursuit.terms.term import Term
 
@@ -53,7 +53,7 @@ def _repeated(mixture: Mixture, rounds: int, stage: list[Term], quick: bool) -> 
                 continue
             noises = (each for each in blank.propose(mixture, quick) if each is not mixture.noise)
             steps = 4 if mixture.cost < BUDGET / 100 else 1
-            trials = [refine(mixture.under(noise), 1, steps) for noise in noises]
+            trials = [refine_against(mixture.under(n), mixture, 1, steps) for n in noises]
             mixture = min([mixture, *trials], key=lambda each: each.score)
         worthwhile = max(10 * mixture.noise.has_mismatch, least_gain(mixture))
         if effort.is_short or mixture.score > before.score - worthwhile:

@@ -133,7 +133,8 @@ def drop(mixture: Mixture) -> Moves:
         strengths = np.log(np.maximum(mixture.free_loss[order], mixture.threshold))
         groups += [order[:n] for n in {weak, 1 + np.diff(strengths).argmax()} if n > 1]
     for group in groups:
-        yield settle(learn(refine(mixture.minus(group)), quick=True))
+        if (rest := refine(mixture.minus(group))).valid and rest.lost <= mixture.lost:
+            yield settle(learn(rest, quick=True))
 
 
 def absorb(mixture: Mixture) -> Moves:
@@ -213,10 +214,14 @@ def restart(mixture: Mixture) -> Moves:
     problem = mixture.problem
     if (plain := problem.noise.uncoloured) is not problem.noise:
         problem = problem.under(plain)
-    if mixture.count:
+    if mixture.count and not problem.setup.is_regular:
         alone = Mixture(problem, mixture.parameters[:, [mixture.plain_energies.argmax()]])
         # Waves have aliases that only coloured noise shows, unless the record is long.
-        if problem.model.kernel.is_complex and mixture.cost < COSTLY:
+        if (
+            problem.model.kernel.is_complex
+            and problem.setup.can_be_coloured
+            and mixture.cost < COSTLY
+        ):
             alone = alone.under(_small(learn(alone, quick=True).noise, 0))
         if others := [climb(other, mismatch=False) for other in hop(alone)]:
             yield lowest(*others)

@@ -7,7 +7,7 @@ axis may turn with it, which moves the noise's band from zero.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import exp, log
 from operator import itemgetter
 from typing import Self
@@ -25,7 +25,7 @@ from basis_mismatch.pursuit.fit.score import PARAMETER
 from basis_mismatch.pursuit.space.setup import FEWEST_COLOURED, Setup
 from basis_mismatch.pursuit.terms.fitting import minimised
 from basis_mismatch.pursuit.terms.residuals import Residuals
-from basis_mismatch.pursuit.terms.term import COLOURED, Findings, Term
+from basis_mismatch.pursuit.terms.term import COLOURED, SURE, Findings, Term
 
 # The most measurements or sensors, whose covariance is a dense matrix.
 _MOST = 2048
@@ -58,7 +58,7 @@ class Correlation(Term, Filter):
     def _spectrum(self, samples: Samples) -> tuple[NDArray, NDArray]:
         """The eigenvalues of the covariance, with a mean of one, and its eigenvectors."""
         length, variance = self.parameters[0], exp(min(self.parameters[1], 20))
-        values, vectors = _geometry(samples).decomposed(round(8 * length) / 8, self.turn)
+        values, vectors = _geometry(samples).decomposed(length, self.turn)
         return (1 + variance * values) / (1 + variance), vectors
 
     def _powered(self, samples: Samples, power: float) -> Callable[[NDArray], NDArray]:
@@ -101,21 +101,29 @@ class Correlation(Term, Filter):
         ).real
         turn = float(_TURNS[heights.argmax()]) * model.kernel.has_axis
 
+        # Each length costs a decomposition, and one snapshot shows it only roughly.
+        spacing, total = 1 / 2 if len(fit.residual) == 1 else 1 / 8, np.vdot(rows, rows).real
+
+        @cache
+        def energies(length: float, turn: float) -> NDArray:
+            return (np.abs(rows @ geometry.decomposed(length, turn)[1].conj()) ** 2).sum(0) / total
+
         def cost(trial: Correlation) -> float:
-            values, vectors = trial._spectrum(samples)
-            energy = (np.abs(rows @ vectors.conj()) ** 2 / values).sum() / np.vdot(rows, rows).real
+            values = trial._spectrum(samples)[0]
+            energy = energies(trial.parameters[0], trial.turn) @ (1 / values)
             twice = model.size * log(energy) + np.log(values).sum()
             return len(fit.residual) * model.width * twice / 2 + trial.price(())
 
         def moved(trial: Correlation, step: NDArray) -> Correlation:
             length, variance = trial.parameters + step
-            length = round(8 * np.clip(length, _SHORTEST, geometry.longest)) / 8
+            length = round(min(max(length, _SHORTEST), geometry.longest) / spacing) * spacing
             return replace(trial, parameters=(length, variance))
 
         turns = {0.0, turn if model.is_complex else abs(turn)}
         starts = [replace((present or [self])[0], turn=each) for each in turns]
         value, best = min((minimised(cost, s, 2, moved) for s in starts), key=itemgetter(0))
-        yield fit.noise.replacing(self)
+        if not quick or value > -SURE:
+            yield fit.noise.replacing(self)
         yield from [fit.noise.replacing(self, best)] * bool(value < 0)
 
     def describe(self, fit: Mixture, findings: Findings) -> None:

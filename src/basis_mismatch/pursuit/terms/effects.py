@@ -11,12 +11,11 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
 
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.roles import Effects, Role, frozen, no_values
 from basis_mismatch.pursuit.fit.mixture import Mixture
-from basis_mismatch.pursuit.fit.projection import solve
+from basis_mismatch.pursuit.fit.projection import invert, solve
 from basis_mismatch.pursuit.fit.score import PARAMETER
 from basis_mismatch.pursuit.terms.residuals import Residuals
 from basis_mismatch.pursuit.terms.term import Term, share_price
@@ -55,10 +54,11 @@ class RandomEffects(Term, Effects):
         return [self] if suspected else []
 
     def propose(self, fit: Mixture, quick: bool) -> Iterator[Noise]:
-        starts = (fit.noise.like(self) or self.starts(fit)) if fit.count else []
-        trials = [
-            refitted(fit, term, [replace(term, groups=()), *term.priors()]) for term in starts
-        ]
+        """If `quick`, a term that the fit has keeps its kind of prior."""
+        present, trials = fit.noise.like(self), []
+        for term in (present or self.starts(fit)) if fit.count else []:
+            priors = present if quick and present else term.priors()
+            trials.append(refitted(fit, term, [replace(term, groups=()), *priors]))
         return (noise for _, noise in sorted(trials, key=itemgetter(0))[:1])
 
     def imposed(self, fit: Mixture) -> Noise:
@@ -110,7 +110,7 @@ def refitted(
         chosen = [*rest.effects, prior]
         scales = np.concatenate([a.profile[b.used] for a, b in zip(chosen, terms, strict=True)])
         groups = [
-            np.flatnonzero((owners == k) & np.isin(kinds, group))
+            np.flatnonzero((owners == k) & (kinds[:, None] == group).any(1))
             for k, each in enumerate(chosen)
             for group in each.groups
         ]
@@ -154,30 +154,29 @@ def random_effects(
     energy = abs(energy)  # Rounding can take all of a very small one, and more.
     norms = np.abs(gram.diagonal()) + 1e-300
     variances, highest = known * dof / energy, _STRONGEST / np.maximum(norms, 1e-200)
-    for group in groups:
+    members, values = np.zeros((len(groups), len(norms))), np.zeros(len(norms))
+    for row, group in zip(members, groups, strict=True):
         variances[group], highest[group] = 100 / norms[group].mean(), highest[group].min()
+        row[group] = 1
+    used, found = np.flatnonzero(variances), np.zeros(len(norms))
+    gram, members, unit = gram[used][:, used], members[:, used], np.eye(len(used))
+    products, norms, highest, variances = (v[used] for v in (products, norms, highest, variances))
+    known = known[used] * ~members.any(0)
     for _ in range(40):
-        present = np.minimum(variances, highest)
-        used = np.flatnonzero(present)
-        spreads, unit, values = np.sqrt(present[used]), np.eye(len(used)), np.zeros(len(norms))
-        matrix = gram[np.ix_(used, used)] * np.outer(spreads, spreads) + unit
-        factor, inverse, failed = lapack.dposv(matrix, unit) if len(used) else (unit, unit, 0)
-        if failed:
-            return np.inf, present, values
-        values[used], seen = inverse @ (spreads * products[used]) * spreads, np.zeros_like(gram)
-        seen[np.ix_(used, used)] = unit - inverse
-        rss = max(energy - values @ products, 1e-14 * energy)
-        variances = known * dof / rss
-        for group in groups:
-            # The data show ν combinations of the effects, and the mean has ν − 2 in its place.
-            block = seen[np.ix_(group, group)]
-            count = abs(block.trace())
-            count *= max(1 - 2 * np.vdot(block, block) / (count**2 + 1e-300), 0.5)
-            variances[group] = (
-                values[group] @ values[group] / (rss / dof * max(count, 1e-9) + 1e-200)
-            )
+        found[used] = present = np.minimum(variances, highest)
+        spreads = np.sqrt(present)
+        inverse, log_determinant = invert(gram * spreads * spreads[:, None] + unit)
+        if np.isnan(log_determinant):
+            return np.inf, found, values
+        values[used] = effects = inverse @ (spreads * products) * spreads
+        rss, seen = max(energy - effects @ products, 1e-14 * energy), unit - inverse
+        # The data show ν combinations of a group, and the mean has ν − 2 in its place.
+        counts, squares = np.abs(members @ seen.diagonal()), np.vecdot(members @ seen**2, members)
+        counts *= np.maximum(1 - 2 * squares / (counts**2 + 1e-300), 0.5)
+        means = members @ effects**2 / np.maximum(counts, 1e-9)
+        variances = (known + means @ members) * (dof / (rss + 1e-200))
         # An effect far below the noise no longer matters, however much it still changes.
         changes = np.abs(np.minimum(variances, highest) - present) * norms / (1 + present * norms)
         if changes.max(initial=0) < 0.03:
             break
-    return dof * log(rss) / 2 + float(np.log(factor.diagonal()).sum()), present, values
+    return (dof * log(rss) + log_determinant) / 2, found, values

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from itertools import combinations
-from operator import add, itemgetter
+from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 T = TypeVar("T")
+# The cost is needed to about this.
+_NEEDED = 0.5
 
 
 def minimised(
@@ -16,7 +18,7 @@ def minimised(
 ) -> tuple[float, T]:
     """Newton's method by finite differences, in `size` coordinates such as logarithms.
 
-    The cost is needed to about 0.5, which takes this a fraction of a general method's evaluations.
+    A rough minimum takes this a fraction of a general method's evaluations.
     """
     value, best, steps = cost(start), start, 0.5 * np.eye(size)
     for _ in range(8):
@@ -29,11 +31,19 @@ def minimised(
             break
         curvatures, axes = np.linalg.eigh(hessian)
         slopes = axes.T @ (down - up) / 2
-        step = axes @ (slopes / np.maximum(np.abs(curvatures), np.abs(slopes) / 6 + 1e-9)) / 2
-        trials = [moved(best, length * step) for length in (1, 0.3, 2.5)]
-        gain, trial = max(((value - cost(trial), trial) for trial in trials), key=itemgetter(0))
-        if gain > 0:
-            value, best = value - gain, trial
-        if not gain > 0.5:
+        along = slopes / np.maximum(np.abs(curvatures), np.abs(slopes) / 6 + 1e-9)
+        promised = along @ (slopes - curvatures * along / 2)
+        if promised < _NEEDED / 5:
+            break
+        gain, found, is_quadratic = 0.0, best, False
+        for length in 1, 0.3, 2.5:
+            trial = moved(best, length * (axes @ along) / 2)
+            if (own := value - cost(trial)) > gain:
+                gain, found = own, trial
+            # Where a whole step gains what it promised, no other length would do much better.
+            if length == 1 and (is_quadratic := abs(own - promised) < promised / 5):
+                break
+        value, best = value - gain, found
+        if gain < _NEEDED or (is_quadratic and gain < 5 * _NEEDED and np.abs(along).max() < 1):
             break
     return value, best

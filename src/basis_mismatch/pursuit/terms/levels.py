@@ -6,6 +6,7 @@ Their variances are level, which makes each index independent, or fall as a powe
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from basis_mismatch.pursuit.fit.score import PARAMETER
 from basis_mismatch.pursuit.result import Note
 from basis_mismatch.pursuit.space.setup import Setup
 from basis_mismatch.pursuit.terms.residuals import Residuals
-from basis_mismatch.pursuit.terms.term import Findings, Term
+from basis_mismatch.pursuit.terms.term import SURE, Findings, Term
 
 # A level is measured on at least so many real values, and at most at so many places.
 _VALUES, _PLACES = 16, 4096
@@ -66,12 +67,10 @@ class Levels(Term, Variances):
             squares = setup.model.kernel.sums(squares, self.axis)
         starts = np.arange(count + 1) * len(order) // count
         means = np.add.reduceat((squares * present)[:, order], starts[:-1], 1) / np.diff(starts)
-        logs = np.log(means + 1e-3 * np.median(means, 1, keepdims=True) + 1e-300)
-        error = np.sqrt(polygamma(1, setup.snapshots * setup.model.length / count / 2))
+        logs = np.log(means + 1e-3 * np.partition(means, count // 2)[:, count // 2, None] + 1e-300)
+        error, priors, shares, costs = _priors(count, setup.snapshots * setup.model.length)
         series = scipy.fft.dct(logs, norm="ortho")[:, 1:] / error
-        priors = np.kron(_VARIANCES[:, None], np.arange(1.0, count) ** -_POWERS[:, None])
-        gains = (series**2 @ (priors / (1 + priors)).T - np.log1p(priors).sum(1)) / 2
-        return series, error, priors, gains - 2 * PARAMETER
+        return series, error, priors, (series**2 @ shares.T - costs) / 2 - 2 * PARAMETER
 
     def evidence(self, residuals: Residuals) -> NDArray:
         return self._series(residuals)[-1]
@@ -80,12 +79,16 @@ class Levels(Term, Variances):
         present = np.prod([term.factors for term in fit.noise.like(self)], 0)
         series, error, priors, gains = self._series(Residuals.of(fit), present)
         # Where the fit takes most of the noise, the present levels come back whatever the data.
-        yield fit.noise.replacing(self)
+        if not quick or gains.max() < SURE:
+            yield fit.noise.replacing(self)
         if gains.max() < 0:
             return
         prior, (order, count) = priors[gains.argmax()], self._stretches(fit.problem.setup)
         shrunk = series[0] * prior / (1 + prior)
-        logs, factors = scipy.fft.idct(np.r_[0, shrunk * error], norm="ortho"), np.empty(len(order))
+        logs, factors = (
+            scipy.fft.idct(np.append(0, shrunk * error), norm="ortho"),
+            np.empty(len(order)),
+        )
         places = (np.arange(len(order)) + 0.5) * count / len(order) - 0.5
         factors[order] = np.exp(np.interp(places, np.arange(count), logs))
         cost, seen = (np.log1p(prior) + shrunk**2 / prior).sum() / 2, (prior / (1 + prior)).sum()
@@ -100,3 +103,11 @@ class Levels(Term, Variances):
         text = f"The size of the noise changes {ratio**0.5:.2g} times along {where}."
         findings.notes.append(Note("scatter", f"{text} The weights and the error bars follow it."))
         findings.estimated += self.count
+
+
+@lru_cache(8)
+def _priors(count: int, values: int) -> tuple[NDArray, ...]:
+    """For so many stretches: a coefficient's error, its variances, and what each keeps and costs."""
+    priors = np.kron(_VARIANCES[:, None], np.arange(1.0, count) ** -_POWERS[:, None])
+    error = np.sqrt(polygamma(1, values / count / 2))
+    return error, priors, priors / (1 + priors), np.log1p(priors).sum(1)

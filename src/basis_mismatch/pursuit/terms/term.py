@@ -26,6 +26,8 @@ _USUAL_SHARE, _HIGHEST_PRICE = 0.01, 40
 # A term's evidence is a reason to learn if it passes this. One that gains less changes the error
 # bars little, and white noise would offer one in every tenth record.
 MARGIN = 2.0
+# If a term gains this much, a quick round does not try the fit without it.
+SURE = 20.0
 
 COLOURED = Note(
     "coloured noise",
