@@ -1,12 +1,13 @@
 """How the workflow scales with its trials and its jobs: `python -m benchmarks.workflow`."""
 
-import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import yaml
 
 SNAKEFILE = Path(__file__).parents[1] / "Snakefile"
@@ -23,18 +24,23 @@ STUDY = {
 
 
 def measure(trials: int, *options: str) -> tuple[float, float]:
-    """The seconds of a run from nothing, and the megabytes of its largest process on Linux."""
+    """The seconds of a run from nothing, and the megabytes of its largest process."""
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "study.yaml")
         config.write_text(yaml.safe_dump({"studies": {"s": STUDY | {"trials": trials}}}))
         command = [sys.executable, "-m", "snakemake", "-s", SNAKEFILE, "--configfile", config]
         start = time.perf_counter()
         quiet = subprocess.DEVNULL
-        run = subprocess.Popen([*command, *options], cwd=folder, stdout=quiet, stderr=quiet)
-        _, status, usage = os.wait4(run.pid, 0)
-        if status:
+        run = psutil.Popen([*command, *options], cwd=folder, stdout=quiet, stderr=quiet)
+        largest = 0
+        while run.poll() is None:
+            with suppress(psutil.Error):
+                family = [run, *run.children(recursive=True)]
+                largest = max(largest, *(each.memory_info().rss for each in family))
+            time.sleep(0.1)
+        if run.returncode:
             raise RuntimeError(f"Snakemake failed with {trials:,} trials")
-        return time.perf_counter() - start, usage.ru_maxrss / 1e3
+        return time.perf_counter() - start, largest / 1e6
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from checkout import ROOT
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-PRIVATE = "checkpoint_target|forcefiles|job_rate_limiter|modify_path|delete_output"
+PRIVATE = "checkpoint_target|forcefiles|job_rate_limiter|modify_path|delete_output|needrun_jobs"
 
 
 def test_only_the_adapter_names_them():

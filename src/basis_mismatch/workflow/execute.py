@@ -2,13 +2,17 @@
 
 import argparse
 import importlib
+import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from basis_mismatch.atomic import atomic
 from basis_mismatch.fingerprint import fingerprint
 from basis_mismatch.startup import spare_the_collector
 from basis_mismatch.studies.trials.notes import LateFiles, Reads
 from basis_mismatch.studies.trials.watching import watching
+from basis_mismatch.workflow.client import can_be_forked, hand_over
 from basis_mismatch.workflow.spec import Spec
 from basis_mismatch.workflow.supervisor import supervise
 
@@ -51,17 +55,20 @@ def _reads(spec: Spec) -> Reads:
     return Reads(working, fixed, scripts)
 
 
-def main() -> None:
+def run(words: list[str], may_hand_over: bool = False) -> NoReturn:
     """Run the job of a spec. If it fails, its last line says why."""
-    spare_the_collector()
-    parser = argparse.ArgumentParser(description=main.__doc__)
+    parser = argparse.ArgumentParser(description=run.__doc__)
     parser.add_argument("spec", type=Path)
     parser.add_argument("paths", nargs="*", metavar="NAME=PATH", help="its inputs and outputs")
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(words)
     pairs = (text.split("=", 1) for text in arguments.paths)
     paths = {name: Path(path) for name, path in pairs if path}
+    with suppress(OSError, ValueError):  # The job reports a spec that cannot be read.
+        if may_hand_over and can_be_forked(Spec.read(arguments.spec)):
+            hand_over(words)
     supervise(lambda: execute(Spec.read(arguments.spec), **paths))
 
 
 if __name__ == "__main__":
-    main()
+    spare_the_collector()
+    run(sys.argv[1:], may_hand_over=True)

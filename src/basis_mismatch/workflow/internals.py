@@ -35,6 +35,12 @@ def lift_default_rate_limit(workflow: Any) -> None:
         scheduler.job_rate_limiter = None
 
 
+def local_hashes(workflow: Any) -> set[str]:
+    """The wildcard `hash` of each job that is about to run, unless they run on a cluster."""
+    jobs = workflow.dag.needrun_jobs() if workflow.local_exec else ()
+    return {job.wildcards_dict.get("hash") for job in jobs}
+
+
 def path_modifier(workflow: Any) -> Callable[[str], str]:
     """What puts a module's `prefix` before a path."""
     return workflow.modifier.modify_path

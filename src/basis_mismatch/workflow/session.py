@@ -13,7 +13,7 @@ from snakemake.logging import logger
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from basis_mismatch.atomic import atomic, set_aside
-from basis_mismatch.workflow import internals
+from basis_mismatch.workflow import internals, server
 from basis_mismatch.workflow.failures import Failures
 from basis_mismatch.workflow.index import write_index
 from basis_mismatch.workflow.leftovers import leftovers
@@ -79,8 +79,10 @@ class Session:
         return make_plan(config, folders, self._results, self._runs_jobs_here())
 
     def start(self) -> None:
-        """Prepare the scheduler, which exists only once jobs are about to run."""
+        """Prepare the scheduler, which exists only once jobs are about to run, and the server."""
         internals.lift_default_rate_limit(self._workflow)
+        hashes = internals.local_hashes(self._workflow) & self.plan.jobs.keys()
+        server.start([self.plan.jobs[known] for known in hashes])
 
     def index(self) -> Path:
         """Write the page that shows all results."""

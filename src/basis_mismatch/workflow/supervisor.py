@@ -15,14 +15,14 @@ from basis_mismatch.studies.trials.progress import SharedText, whereabouts
 # In a job's log, the reason for its failure follows this.
 FAILED = "The job failed: "
 _DONE = "done"
-_STOPS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+STOPS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 _GRACE_SECONDS = 2.0
 
 
 def supervise(job: Callable[[], object]) -> NoReturn:
     """Run `job`, and exit with 0 only if it returned."""
     outcome = SharedText()
-    stops = {stop for stop in _STOPS if signal.getsignal(stop) != signal.SIG_IGN}
+    stops = {stop for stop in STOPS if signal.getsignal(stop) != signal.SIG_IGN}
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, stops)
     try:
         child = os.fork()
@@ -84,7 +84,7 @@ def _stop(number: int, _: object) -> None:
     """End the job and all that it started, by force if need be."""
     import psutil
 
-    for stop in _STOPS:
+    for stop in STOPS:
         signal.signal(stop, signal.SIG_IGN)
     family = psutil.Process().children(recursive=True)
 

@@ -104,7 +104,7 @@ class Noise:
         """This noise after a change of the `deviates`. It keeps all that is known of C."""
         new, start = {}, 0
         for term in self.effects:
-            new[term] = term.stepped(step[start : (start := start + np.count_nonzero(term.used))])
+            new[term] = term.stepped(step[start : (start := start + len(term.deviates))])
         other = copy(self)
         other.effects, other.terms = list(new.values()), tuple(new.get(t, t) for t in self.terms)
         return other
