@@ -18,6 +18,7 @@ from basis_mismatch.bounds import arguments
 from basis_mismatch.bounds.arguments import Values
 from basis_mismatch.bounds.moments import generalized_gaussian_moment
 from basis_mismatch.bounds.oracle import column_norms, left_inverse
+from basis_mismatch.remembering import remembering_the_last
 
 
 def _matrices(H: ArrayLike, dH: ArrayLike, d2H: ArrayLike) -> tuple[NDArray, NDArray, NDArray]:
@@ -31,6 +32,13 @@ def _oblique_inverse(atoms: NDArray, slopes: NDArray) -> NDArray | None:
     return left_inverse(atoms - span @ (span.conj().T @ atoms), column_norms(atoms))
 
 
+@remembering_the_last  # Each bound of this module needs them.
+def _gains(atoms: NDArray, slopes: NDArray, curvatures: NDArray) -> ArrayLike:
+    if (A := _oblique_inverse(atoms, slopes)) is None:
+        return np.inf, np.inf
+    return np.linalg.norm(A) ** 2, np.linalg.norm(A @ curvatures) ** 2
+
+
 def bice_gains(
     H: ArrayLike, dH: ArrayLike, d2H: ArrayLike, support: ArrayLike
 ) -> tuple[Values, Values]:
@@ -42,10 +50,7 @@ def bice_gains(
     atoms, slopes, curvatures = _matrices(H, dH, d2H)
 
     def gains(S: NDArray[np.intp]) -> ArrayLike:
-        A = _oblique_inverse(atoms[:, S], slopes[:, S])
-        if A is None:
-            return np.inf, np.inf
-        return np.linalg.norm(A) ** 2, np.linalg.norm(A @ curvatures[:, S]) ** 2
+        return _gains(atoms[:, S], slopes[:, S], curvatures[:, S])
 
     F, F_bar = arguments.over_supports(gains, support, atoms.shape[1])
     return F, F_bar

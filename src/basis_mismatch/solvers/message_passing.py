@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from basis_mismatch import checks
-from basis_mismatch.solvers.bayesian.atoms import Atoms
+from basis_mismatch.solvers.bayesian.atoms import atoms_of
 from basis_mismatch.solvers.bayesian.audit import unrivalled
 from basis_mismatch.solvers.bayesian.iteration import SignalModel, State, iterate, start
 from basis_mismatch.solvers.bayesian.sampling import sample
@@ -107,8 +107,8 @@ def message_passing(
     atom_gain = problem.H.gain or 1.0
 
     with single_threaded_blas:
-        atoms = Atoms(problem.H, mismatch * atom_gain * atom_gain)
-        U, singular, Vh = np.linalg.svd(atoms.matrix, full_matrices=False)
+        atoms = atoms_of(problem.H.array, problem.H.energies, mismatch * atom_gain * atom_gain)
+    U, singular, Vh = atoms.decomposed
     distinct = len(atoms.norms)
 
     # The iteration sees y/‖y‖, and the coefficients z of atoms whose true norms are about 1.

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogFormatter, MaxNLocator
 
 from basis_mismatch.measurements.data import Quantity
 from basis_mismatch.measurements.report.numbers import prefixed, titled
@@ -14,6 +14,7 @@ PALE = "#b4b4b4"
 NUMBERED = 8
 # Values that differ by more than this factor get a log axis.
 WIDE_RANGE = 30
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def first(values: np.ndarray) -> np.ndarray:
@@ -65,6 +66,9 @@ def label(axes: Axes, x: Quantity | str, y: Quantity | str) -> None:
                 factor, unit = prefixed(max(map(abs, ends)), name.unit)
                 text = titled(name.name, unit)
             axis.set_major_formatter(FuncFormatter(lambda v, _, f=factor: _tick(v / f)))
+        else:
+            axis.set_major_formatter(FuncFormatter(_log_tick))
+            axis.set_minor_formatter(_MinorLogTicks())
         axis.set_label_text(text[:length], parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
 
@@ -74,6 +78,22 @@ def _tick(value: float) -> str:
     if abs(value) >= 1e7:
         text = min(text, np.format_float_scientific(value, 11, trim="-"), key=len)
     return text.replace("-", "−")
+
+
+def _log_tick(value: float, _: object = None) -> str:
+    """A power of ten, as text. Matplotlib's own is a formula, which takes long to lay out."""
+    if not value or 1e-2 <= abs(value) < 1e4:
+        return _tick(value)
+    factor, exponent = np.format_float_scientific(value, 6, trim="-").split("e")
+    power = "10" + str(int(exponent)).translate(_RAISED)
+    return (f"{factor}×" if factor.lstrip("-") != "1" else factor[:-1]).replace("-", "−") + power
+
+
+class _MinorLogTicks(LogFormatter):
+    """Those that Matplotlib would label, as it does where an axis spans a decade or less."""
+
+    def __call__(self, value: float, place: int | None = None) -> str:
+        return super().__call__(value, place) and _log_tick(value)
 
 
 def number(axes: Axes, x: np.ndarray, y: np.ndarray, names: np.ndarray) -> None:

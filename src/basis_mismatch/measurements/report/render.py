@@ -6,11 +6,13 @@ import math
 import shlex
 import warnings
 from importlib.metadata import version
+from typing import cast
 
 import matplotlib.style
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import LayoutEngine
 
 from basis_mismatch.kernels.decay import Decay
 from basis_mismatch.measurements import wording
@@ -99,6 +101,9 @@ def _figures(analysis: Analysis, comparison: Comparison | None) -> dict[str, Fig
 
 def _data_url(figure: Figure) -> str:
     file = io.BytesIO()
+    # With a layout engine, saving would draw the whole figure twice.
+    cast(LayoutEngine, figure.get_layout_engine()).execute(figure)
+    figure.set_layout_engine(None)
     figure.savefig(file, format="svg", dpi=160, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
 

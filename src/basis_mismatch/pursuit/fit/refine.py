@@ -62,18 +62,18 @@ def _descend(
             return mixture, True
         moves = (mixture.changes(step) / mixture.units).reshape(shares.shape)
         trial = _moved(mixture, step)
-        if trial.valid and (new := barred(trial)).any() and (new := new & ~barred(mixture)).any():
-            if moves[:, new].any():
-                shares[:, new] = 0.3 * np.abs(moves[:, new]).max() / reach
-            else:  # They sit at a wall, so the rest of the step is to blame.
-                length *= 0.3
-            continue
         gain = mixture.rss - trial.rss
         if problem.region.grid_std is not None and trial.valid:
             gain += level * (mixture.off_grid @ mixture.off_grid - trial.off_grid @ trial.off_grid)
         # The last steps gain less than rounding hides, and are good for as long as they shrink.
         hidden = fall < max(1e-8 * level, problem.floor)
         if gain > 0 or (hidden and fall < last / 2 and trial.valid):
+            if (new := barred(trial)).any() and (new := new & ~barred(mixture)).any():
+                if moves[:, new].any():
+                    shares[:, new] = 0.3 * np.abs(moves[:, new]).max() / reach
+                else:  # They sit at a wall, so the rest of the step is to blame.
+                    length *= 0.3
+                continue
             mixture, last = trial, fall
         elif hidden:
             return mixture, True

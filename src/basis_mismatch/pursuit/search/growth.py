@@ -153,12 +153,13 @@ def settle(mixture: Mixture) -> Mixture:
         mixture = _thinned(mixture)
         if mixture.count <= most and not mixture.forbidden.any():
             return mixture
+    whole = mixture
     while mixture.count and (sparsity is None or mixture.count > most or mixture.forbidden.any()):
         smaller = non_negative(_without_weakest(mixture, most))
         if mixture.count <= most and not rank(smaller) < rank(mixture):
             break
         mixture = smaller
-    return mixture
+    return mixture if mixture is whole else lowest(non_negative(refine(mixture)), mixture)
 
 
 def _thinned(mixture: Mixture) -> Mixture:
@@ -182,10 +183,10 @@ def non_negative(mixture: Mixture) -> Mixture:
 
 
 def _without_weakest(mixture: Mixture, most: int) -> Mixture:
-    """The best smaller mixture that a few trials find, or the same if none may pay."""
+    """The best smaller mixture that a few rough trials find, or the same if none may pay."""
     held, free = np.array([mixture.held_loss, mixture.free_loss]) / mixture.discounts
     if mixture.forbidden.any():
-        return refine(mixture.minus(np.where(mixture.forbidden, held, np.inf).argmin()))
+        return refine(mixture.minus(np.where(mixture.forbidden, held, np.inf).argmin()), 1)
     chosen = mixture.problem.sparsity is None
     # Those far below the threshold and free of their neighbours can go together.
     idle = np.flatnonzero((held < 0.7 * mixture.threshold) & (mixture.inflation < 2))
@@ -193,15 +194,14 @@ def _without_weakest(mixture: Mixture, most: int) -> Mixture:
     if len(idle := idle[np.argsort(held[idle])][:room]) > 1:
         smaller = refine(mixture.minus(idle), 1)
         if smaller.score < mixture.score:
-            return refine(smaller)
+            return smaller
     bar = 1.5 * mixture.threshold if mixture.count <= most else held.min() * (1 + 1e-9)
     best = None
     for index in [index for index in np.argsort(held) if free[index] <= bar][:3]:
         rival = best or (mixture if mixture.count <= most else None)
-        smaller = (
-            refine_against(mixture.minus(index), rival) if rival else refine(mixture.minus(index))
-        )
+        smaller = mixture.minus(index)
+        smaller = refine_against(smaller, rival, 1) if rival else refine(smaller, 1)
         best = smaller if best is None or smaller.score < best.score else best
         if chosen and best.score < mixture.score:
             break
-    return best or (mixture if mixture.count <= most else refine(mixture.minus(held.argmin())))
+    return best or (mixture if mixture.count <= most else refine(mixture.minus(held.argmin()), 1))

@@ -37,6 +37,8 @@ MOVES += [moves.hop, moves.absorb, moves.drop]
 _CROWD = 0.75
 # Expected variances cost a little of the score. A fit that loses more than this has gone astray.
 _IMPOSED = 100
+# A fit whose score is this much higher seldom wins by any moves, and trying them takes long.
+_OUT_OF_REACH = 100
 # A regular clock has a step and a start.
 _CLOCK = 2 * PARAMETER
 
@@ -57,13 +59,15 @@ def explored(start: Mixture) -> Mixture:
     problem = start.problem
     if _is_complete(taken := Mixture(problem, plain.parameters)):
         return improved(taken)
-    plain_problem, found = plain.problem, plain.parameters
+    plain_problem, found, plain_score = plain.problem, plain.parameters, plain.score
     del plain, taken  # Their atoms may be large.
-    best, is_small = _learnt(start)
+    best, is_small = _learnt(start, plain_score)
     if best.lost:  # The work ran out before the search had it back.
         best = lowest(best, learn(Mixture(problem, found), quick=True))
     # Coloured noise can hold the place of components that the plain fit has at the wrong aliases.
-    if is_small and best.count < found.shape[1] < PLAIN_COUNT and problem.sparsity is None:
+    has_aliases = setup.can_be_coloured and setup.model.kernel.is_wave and not setup.is_regular
+    is_open = is_small and (has_aliases or plain_score < best.score + _OUT_OF_REACH)
+    if is_open and best.count < found.shape[1] < PLAIN_COUNT and problem.sparsity is None:
         other = learn(_adopted(problem, improved(Mixture(plain_problem, found))))
         best = lowest(best, improved(other)) if moves.may_win(other, best) else best
     return best
@@ -73,27 +77,38 @@ def _adopted(problem: Problem, other: Mixture) -> Mixture:
     return Mixture(problem.under(other.noise), other.parameters)
 
 
-def _learnt(start: Mixture) -> tuple[Mixture, bool]:
-    """The best fit with terms, and whether the problem is small enough to try more than one way."""
+def _learnt(start: Mixture, plain_score: float) -> tuple[Mixture, bool]:
+    """The best fit with terms, and whether the problem is small enough to try more than one way.
+
+    An error of the kernel can hold the place of components, or of coloured noise. So the search
+    is also made without one, unless neither the plain fit nor these components come near then.
+    """
     problem, first = start.problem, _climbed(start)
     is_small = problem.effort.spent < BUDGET / 20
+    limit = min(problem.limit, 2 * first.count + 2)
 
     @cache
-    def exact() -> Mixture:
-        """An error of the kernel can hold the place of components, or of coloured noise."""
-        limit = min(problem.limit, 2 * first.count + 2)
+    def exact_problem() -> Problem:
         other = Problem(problem.setup.exact(), problem.snapshots, problem.sparsity, limit)
         other.evident = problem.evident
-        return _climbed(Mixture(other.under(problem.noise), start.parameters))
+        return other.under(problem.noise)
+
+    @cache
+    def climbed() -> Mixture:
+        return _climbed(Mixture(exact_problem(), start.parameters))
+
+    @cache
+    def exact(fit: Mixture) -> Mixture:
+        same = learn(refine(Mixture(exact_problem(), fit.parameters), 1, 3), quick=True)
+        is_open = min(same.score, plain_score) < fit.score + _OUT_OF_REACH
+        return lowest(climbed(), same) if is_open else same
 
     if first.noise.has_mismatch and not problem.effort.is_short:
-        first = lowest(first, _adopted(problem, exact()))
+        first = lowest(first, _adopted(problem, exact(first)))
     best = improved(first)
-    if best.noise.has_mismatch and is_small:
-        other = exact()
-        # Further components that explain far less than the error does are not worth improving.
-        if other.count <= best.count + 1 or moves.may_win(other, best):
-            best = lowest(best, _adopted(problem, improved(other)))
+    other = exact(best) if best.noise.has_mismatch and is_small else best
+    if other is not best and other.score < best.score + _OUT_OF_REACH:
+        best = lowest(best, _adopted(problem, improved(other)))
     return best, is_small
 
 

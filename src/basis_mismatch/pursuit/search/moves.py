@@ -8,7 +8,7 @@ from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.pursuit.fit.assessment import OVERLAPPING, WEAK
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import BUDGET
-from basis_mismatch.pursuit.fit.refine import refine
+from basis_mismatch.pursuit.fit.refine import refine, refine_against
 from basis_mismatch.pursuit.fit.score import FORBIDDEN
 from basis_mismatch.pursuit.search.aliases import aliases
 from basis_mismatch.pursuit.search.growth import COSTLY, grow, lowest, non_negative, settle
@@ -162,7 +162,9 @@ def split(mixture: Mixture) -> Moves:
             halves[:count] = halves[:count].clip(region.ranges[:, :1], region.ranges[:, 1:])
             if kernel.shape_name:
                 halves[count] = np.maximum(0.8 * halves[count], kernel.shape_limits[0])
-            yield settle(mixture.minus(mixture.apart[index] < 1).plus(halves))
+            other = refine_against(mixture.minus(mixture.apart[index] < 1).plus(halves), mixture)
+            if may_win(other, mixture):
+                yield settle(other)
 
 
 def release(mixture: Mixture) -> Moves:

@@ -7,14 +7,15 @@ from typing import cast
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy.linalg import blas, lapack
 
 from basis_mismatch.kernels.fourier import Fourier
 from basis_mismatch.kernels.geometry import ARC_PER_CELL
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import Problem
-from basis_mismatch.pursuit.fit.projection import invert
 from basis_mismatch.pursuit.space.scan import Scan
 from basis_mismatch.pursuit.space.setup import Setup
+from basis_mismatch.remembering import remembering_the_last
 
 # A component overlaps others if they raise the variance of its amplitude by this factor.
 TANGLED = 2.0
@@ -102,7 +103,7 @@ def _sparse_bayesian(mixture: Mixture, problem: Problem, most: int) -> Iterator[
         residual = problem.whitening.split(problem.noise.whiten(mixture.misfit))[0]
         if _relevance(rows, residual, 5)[1] < _STRUCTURED:
             return
-    variances = _relevance(rows, problem.data, _ROUNDS)[0]
+    variances = _relevance_in_data(rows, problem.data, _ROUNDS)[0]
     spectrum = np.zeros(len(scan.allowed))
     spectrum[points] = variances
     if line:
@@ -115,20 +116,27 @@ def _relevance(rows: NDArray, snapshots: NDArray, rounds: int) -> tuple[NDArray,
 
     Also twice the log likelihood that they gain over white noise, for each value of the data.
     """
-    length = rows.shape[-1]
+    length, rows = rows.shape[-1], rows.astype(np.float32)  # The noise's floor keeps this safe.
     data = np.transpose(np.linalg.qr(snapshots, mode="r"))
-    data *= np.sqrt(length) / (np.linalg.norm(data) + 1e-300)
-    variances, noise = np.full(len(rows), length / len(rows)), 0.1
+    data = (data * np.sqrt(length) / (np.linalg.norm(data) + 1e-300)).astype(np.float32)
+    variances, noise = np.full(len(rows), length / len(rows), np.float32), 0.1
     for _ in range(rounds):
         alive = variances > 1e-3 * variances.max()
         scaled = (rows[alive] * np.sqrt(variances[alive])[:, None, None]).reshape(-1, length)
-        inverse, log_determinant = invert(scaled.T @ scaled + noise * np.eye(length))
-        weighted, shape = inverse @ data, (np.count_nonzero(alive), -1)
-        found = ((scaled @ weighted) ** 2).reshape(shape).sum(1)
-        variances[alive] *= found / np.vecdot(scaled @ inverse, scaled).reshape(shape).sum(1)
+        covariance = blas.ssyrk(1, scaled.T)
+        covariance.flat[:: length + 1] += noise
+        root = lapack.strtri(lapack.spotrf(covariance, overwrite_a=True)[0], overwrite_c=True)[0]
+        scaled = blas.strmm(1, root, scaled.T, trans_a=True, overwrite_b=True).T
+        whitened, shape = root.T @ data, (np.count_nonzero(alive), -1)
+        found = ((scaled @ whitened) ** 2).reshape(shape).sum(1)
+        variances[alive] *= found / np.vecdot(scaled, scaled).reshape(shape).sum(1)
         variances[~alive] = 0
-        noise = max(noise * np.vdot(weighted, weighted) / inverse.trace(), 0.02)
-    return variances, -log_determinant / length - np.log(np.vdot(data, weighted) / length)
+        noise = max(noise * float(np.sum((root @ whitened) ** 2) / np.sum(root**2)), 0.02)
+    return variances, 2 * np.log(root.diagonal()).mean() - np.log(np.sum(whitened**2) / length)
+
+
+# The plain fit and each later climb begin with the same data in white noise.
+_relevance_in_data = remembering_the_last(_relevance)
 
 
 def _esprit(problem: Problem, kernel: Fourier) -> NDArray:

@@ -102,18 +102,19 @@ class Gains(RandomEffects):
     def priors(self) -> Iterable[Self]:
         return [replace(self, groups=g) for g in _GROUPINGS if set().union(*g) <= set(self._free)]
 
-    def _along(self, values: NDArray) -> NDArray:
-        """Some values as those at each index."""
-        return values
+    @property
+    def _units(self) -> NDArray:
+        """What a unit of each value adds at each index."""
+        return np.eye(self.values.shape[1])
 
     def apply(self, model: Observation) -> None:
-        gain, phase = self._along(self.values)
+        gain, phase = self.values @ self._units
         gains = (1 + gain) * np.exp(1j * phase) if phase.any() else 1 + gain
         model.gains = {**model.gains, self.axis: model.gains.get(self.axis, 1) * gains}
 
     def gain_slopes(self) -> NDArray:
-        units = self._along(np.eye(self.values.shape[1]))
-        gains = units[self.used[0]] / (1 + self._along(self.values[0]))
+        units = self._units
+        gains = units[self.used[0]] / (1 + self.values[0] @ units)
         return np.concatenate([gains, 1j * units[self.used[1]]])
 
     def slopes(self, model: Observation, parameters: NDArray, amplitudes: NDArray) -> NDArray:
@@ -191,8 +192,9 @@ class SmoothGains(Gains):
         groups = _GROUPINGS[3 if terms[0].used[0].any() else 2]
         return refitted(fit, terms[0], [replace(terms[0], profile=profile, groups=groups)])[1]
 
-    def _along(self, values: NDArray) -> NDArray:
-        return values @ self.waves
+    @property
+    def _units(self) -> NDArray:
+        return self.waves
 
     def evidence(self, residuals: Residuals) -> NDArray:
         return self._evidence(residuals, min(16, self.waves.shape[1] // 2))

@@ -107,7 +107,7 @@ class Levels(Term, Variances):
 
 @lru_cache(8)
 def _priors(count: int, values: int) -> tuple[NDArray, ...]:
-    """For so many stretches: a coefficient's error, its variances, and what each keeps and costs."""
+    """For so many stretches: a coefficient's error, its variances, what each keeps, its cost."""
     priors = np.kron(_VARIANCES[:, None], np.arange(1.0, count) ** -_POWERS[:, None])
     error = np.sqrt(polygamma(1, values / count / 2))
     return error, priors, priors / (1 + priors), np.log1p(priors).sum(1)

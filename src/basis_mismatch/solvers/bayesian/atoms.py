@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betainc, gammainc
 
+from basis_mismatch.remembering import remembering_the_last
 from basis_mismatch.shrinkage import shrinkage
-from basis_mismatch.solvers.linear.dictionary import Matrix
 
 # Unit atoms this close, up to a phase, are one atom.
 _SAME = 1e-12
@@ -69,16 +69,17 @@ class Atoms:
         norms: The norm expected of each true atom, √ρ·‖h̃‖.
         typical: Their root mean square.
         matrix: The mean of each true atom given H̃, ρh̃, over that norm.
+        decomposed: Its thin singular value decomposition.
         leak: The variance of each entry about that mean.
         coherent: Whether the atoms resemble each other too much for message passing.
     """
 
-    def __init__(self, H: Matrix, mismatch_variance: float) -> None:
+    def __init__(self, H: NDArray[Any], energies: NDArray, mismatch_variance: float) -> None:
         self._count = H.shape[1]
-        self._used = np.flatnonzero(H.energies)
-        lengths = np.sqrt(H.energies[self._used])
-        unit = H.array[:, self._used] / lengths
-        rho = shrinkage(H.array, mismatch_variance)[self._used]
+        self._used = np.flatnonzero(energies)
+        lengths = np.sqrt(energies[self._used])
+        unit = H[:, self._used] / lengths
+        rho = shrinkage(H, mismatch_variance)[self._used]
 
         nearest, products = _nearest_earlier(unit)
         copy = np.linalg.norm(unit - unit[:, nearest] * products, axis=0) < _SAME
@@ -91,6 +92,7 @@ class Atoms:
         self.norms = norms[kept]
         self.typical = float(np.sqrt(np.mean(self.norms**2))) if kept.size else 1.0
         self.matrix = unit[:, kept] * np.sqrt(rho[kept])
+        self.decomposed = np.linalg.svd(self.matrix, full_matrices=False)
         self.leak = mismatch_variance / lengths[kept] ** 2
         close = _close_pairs(products[kept], len(unit))
         self.coherent = close or _dependent_neighbours(unit[:, kept])
@@ -114,3 +116,7 @@ class Atoms:
         )
         p[self._used] = probability[source] / copies
         return x, spread, p
+
+
+# A study asks for the same dictionary at each noise level, and a user's loop for each vector.
+atoms_of = remembering_the_last(Atoms)
