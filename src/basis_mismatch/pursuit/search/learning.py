@@ -3,6 +3,7 @@
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import BUDGET
 from basis_mismatch.pursuit.fit.refine import refine_against
+from basis_mismatch.pursuit.fit.score import PARAMETER
 from basis_mismatch.pursuit.terms.registry import blanks, stages
 from basis_mismatch.pursuit.terms.term import Term
 
@@ -36,11 +37,11 @@ def learn(
 
 
 def least_gain(mixture: Mixture) -> float:
-    """What better terms must take off the score to be worth another round.
+    """What a fit of the same size must take off the score to be worth another round.
 
     A long record always offers a little more, which changes no position and no error bar.
     """
-    return max(1, mixture.dof / 500)
+    return max(2 * PARAMETER, mixture.dof / 500)
 
 
 def _repeated(mixture: Mixture, rounds: int, stage: list[Term], quick: bool) -> Mixture:

@@ -242,7 +242,8 @@ def improved(first: Mixture) -> Mixture:
     for move in cycle(MOVES):
         best.problem.setup.keep(best)
         before, best = best, _after(move, best, budget)
-        needed = least_gain(best) if move is moves.relearn and best.count == before.count else 1
+        is_alike = move in (moves.relearn, moves.add) and best.count == before.count
+        needed = least_gain(best) if is_alike else 1
         idle = 0 if rank(best) < rank(before) - needed else idle + 1
         if idle == len(MOVES) or effort.spent > budget:
             break

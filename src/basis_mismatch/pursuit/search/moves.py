@@ -38,16 +38,20 @@ def climb(mixture: Mixture, mismatch: bool = True, leading: Term | None = None) 
     problem = mixture.problem
     mixture = mixture.under(leading.beneath(mixture)) if leading else mixture
     most = problem.limit if problem.sparsity is None else problem.sparsity
+    effort, spent = problem.effort, problem.effort.spent
     best, last, misses = learn(mixture, quick=True), mixture, 0
-    path = grow(mixture, most)
+    path, learning = grow(mixture, most), effort.spent - spent
     while (step := next(path, None)) is not None:
-        if problem.effort.is_short:
+        if effort.spent + learning > BUDGET:
             return lowest(best, _hurried(best, step, most))
         brisk, last = step.count >= 1.4 * last.count, step
         if leading:
             last = non_negative(last.under(leading.beneath(last)))
             path = grow(last, most)
-        judged = learn(last, quick=True)
+        # In one short record, earlier terms stand in for components, and keep better ones out.
+        spent, goes_on = effort.spent, learning > BUDGET / 10 or problem.setup.snapshots > 1
+        judged = learn(_under_earlier_terms(last, best) if goes_on else last, quick=True)
+        learning = effort.spent - spent  # The next round would take at least as much.
         misses = 0 if judged.score <= best.score else misses + 1
         best = best if misses else judged
         costly = last.count * problem.model.length > _AFFORDABLE
@@ -59,7 +63,15 @@ def climb(mixture: Mixture, mismatch: bool = True, leading: Term | None = None) 
             noise = last.noise.where(lambda term: not term.is_mismatch).plus(*errors)
             last = refine(judged.under(noise), 1, 2)
             path = grow(last, most)
-    return lowest(settle(best), settle(last)) if may_win(last, best) else settle(best)
+    differs = last.count != best.count or last.score > best.score + 1
+    return lowest(*map(settle, [best, last][: 1 + (differs and may_win(last, best))]))
+
+
+def _under_earlier_terms(larger: Mixture, earlier: Mixture) -> Mixture:
+    """The mixture with an earlier one's further terms if they pay: a head start for learning."""
+    own = larger.noise
+    terms = earlier.noise.where(lambda term: term.owner is None and not own.like(term)).terms
+    return min(larger, larger.under(own.plus(*terms)), key=lambda each: each.score)
 
 
 def _hurried(best: Mixture, last: Mixture, most: int) -> Mixture:
@@ -78,20 +90,26 @@ def may_win(mixture: Mixture, rival: Mixture) -> bool:
     """Whether dropping or adding components could make a mixture the better."""
     if mixture is rival or not mixture.valid:
         return False
-    margin = (
-        _COMPONENT * (1 + abs(mixture.count - rival.count)) + FORBIDDEN * mixture.forbidden.sum()
-    )
-    return mixture.score < rival.score + margin
+    idle = np.count_nonzero(mixture.free_loss < mixture.threshold) if mixture.count else 0
+    changes = 1 + max(abs(mixture.count - rival.count), idle)
+    return mixture.score < rival.score + _COMPONENT * changes + FORBIDDEN * mixture.forbidden.sum()
+
+
+def _settled(other: Mixture, rival: Mixture) -> Moves:
+    """A proposal once it is settled, if it may win."""
+    if may_win(other, rival):
+        yield settle(other)
 
 
 def relearn(mixture: Mixture) -> Moves:
     """Change the terms. One can stand in for others and hide them, so each also comes last."""
     noise = mixture.noise
     if (other := learn(mixture)) is not mixture:
-        yield settle(other)
+        yield settle(other) if other.score < mixture.score - 1 else other
     kinds = noise.without(*noise.uncoloured.terms).kinds
     for term in kinds if len(kinds) > 1 else noise.filters:
-        yield settle(learn(mixture.under(_small(noise.replacing(term), np.inf)), last=term))
+        other = learn(mixture.under(_small(noise.replacing(term), np.inf)), last=term)
+        yield from _settled(other, mixture)
 
 
 def add(mixture: Mixture) -> Moves:
@@ -134,7 +152,7 @@ def drop(mixture: Mixture) -> Moves:
         groups += [order[:n] for n in {weak, 1 + np.diff(strengths).argmax()} if n > 1]
     for group in groups:
         if (rest := refine(mixture.minus(group))).valid and rest.lost <= mixture.lost:
-            yield settle(learn(rest, quick=True))
+            yield from _settled(learn(rest, quick=True), mixture)
 
 
 def absorb(mixture: Mixture) -> Moves:
@@ -143,7 +161,8 @@ def absorb(mixture: Mixture) -> Moves:
         for other in blank.absorbing(mixture):
             if may_win(other := learn(other, quick=not mixture.unresolved.any()), mixture):
                 yield settle(other)
-                yield settle(learn(other))
+                if (further := learn(other)).score < other.score - 1:
+                    yield settle(further)
 
 
 def split(mixture: Mixture) -> Moves:
@@ -162,9 +181,8 @@ def split(mixture: Mixture) -> Moves:
             halves[:count] = halves[:count].clip(region.ranges[:, :1], region.ranges[:, 1:])
             if kernel.shape_name:
                 halves[count] = np.maximum(0.8 * halves[count], kernel.shape_limits[0])
-            other = refine_against(mixture.minus(mixture.apart[index] < 1).plus(halves), mixture)
-            if may_win(other, mixture):
-                yield settle(other)
+            other = mixture.minus(mixture.apart[index] < 1).plus(halves)
+            yield from _settled(refine_against(other, mixture), mixture)
 
 
 def release(mixture: Mixture) -> Moves:

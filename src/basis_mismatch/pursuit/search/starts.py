@@ -116,22 +116,22 @@ def _relevance(rows: NDArray, snapshots: NDArray, rounds: int) -> tuple[NDArray,
 
     Also twice the log likelihood that they gain over white noise, for each value of the data.
     """
-    length, rows = rows.shape[-1], rows.astype(np.float32)  # The noise's floor keeps this safe.
+    length = rows.shape[-1]
     data = np.transpose(np.linalg.qr(snapshots, mode="r"))
-    data = (data * np.sqrt(length) / (np.linalg.norm(data) + 1e-300)).astype(np.float32)
-    variances, noise = np.full(len(rows), length / len(rows), np.float32), 0.1
+    data *= np.sqrt(length) / (np.linalg.norm(data) + 1e-300)
+    variances, noise = np.full(len(rows), length / len(rows)), 0.1
     for _ in range(rounds):
         alive = variances > 1e-3 * variances.max()
         scaled = (rows[alive] * np.sqrt(variances[alive])[:, None, None]).reshape(-1, length)
-        covariance = blas.ssyrk(1, scaled.T)
+        covariance = blas.dsyrk(1, scaled.T)
         covariance.flat[:: length + 1] += noise
-        root = lapack.strtri(lapack.spotrf(covariance, overwrite_a=True)[0], overwrite_c=True)[0]
-        scaled = blas.strmm(1, root, scaled.T, trans_a=True, overwrite_b=True).T
+        root = lapack.dtrtri(lapack.dpotrf(covariance, overwrite_a=True)[0], overwrite_c=True)[0]
+        scaled = blas.dtrmm(1, root, scaled.T, trans_a=True, overwrite_b=True).T
         whitened, shape = root.T @ data, (np.count_nonzero(alive), -1)
         found = ((scaled @ whitened) ** 2).reshape(shape).sum(1)
         variances[alive] *= found / np.vecdot(scaled, scaled).reshape(shape).sum(1)
         variances[~alive] = 0
-        noise = max(noise * float(np.sum((root @ whitened) ** 2) / np.sum(root**2)), 0.02)
+        noise = max(noise * np.sum((root @ whitened) ** 2) / np.vdot(root, root), 0.02)
     return variances, 2 * np.log(root.diagonal()).mean() - np.log(np.sum(whitened**2) / length)
 
 
