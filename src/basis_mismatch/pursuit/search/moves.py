@@ -48,9 +48,8 @@ def climb(mixture: Mixture, mismatch: bool = True, leading: Term | None = None) 
         if leading:
             last = non_negative(last.under(leading.beneath(last)))
             path = grow(last, most)
-        # In one short record, earlier terms stand in for components, and keep better ones out.
-        spent, goes_on = effort.spent, learning > BUDGET / 10 or problem.setup.snapshots > 1
-        judged = learn(_under_earlier_terms(last, best) if goes_on else last, quick=True)
+        spent = effort.spent
+        judged = learn(_head_start(last, best, learning > BUDGET / 10), quick=True)
         learning = effort.spent - spent  # The next round would take at least as much.
         misses = 0 if judged.score <= best.score else misses + 1
         best = best if misses else judged
@@ -67,10 +66,15 @@ def climb(mixture: Mixture, mismatch: bool = True, leading: Term | None = None) 
     return lowest(*map(settle, [best, last][: 1 + (differs and may_win(last, best))]))
 
 
-def _under_earlier_terms(larger: Mixture, earlier: Mixture) -> Mixture:
-    """The mixture with an earlier one's further terms if they pay: a head start for learning."""
-    own = larger.noise
-    terms = earlier.noise.where(lambda term: term.owner is None and not own.like(term)).terms
+def _head_start(larger: Mixture, earlier: Mixture, is_costly: bool) -> Mixture:
+    """The mixture with terms of an earlier one if they pay, which spares rounds of learning.
+
+    They may have stood in for the new components, and would then keep better terms out. So unless
+    learning is costly, only the noise is taken over, and only if snapshots have shown it.
+    """
+    own, has_snapshots = larger.noise, larger.problem.setup.snapshots > 1
+    given = earlier.noise.where(lambda term: is_costly or (has_snapshots and not term.is_mismatch))
+    terms = given.where(lambda term: term.owner is None and not own.like(term)).terms
     return min(larger, larger.under(own.plus(*terms)), key=lambda each: each.score)
 
 
