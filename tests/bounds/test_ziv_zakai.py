@@ -150,3 +150,11 @@ def test_no_estimator_falls_below_it(estimate):
 def test_bad_input_is_named(change, message):
     with pytest.raises(ValueError, match=message):
         ziv_zakai(**{"kernel": TONE, "power": 1, "noise_variance": 1} | change)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_beam_of_an_array_gives_the_bound_that_its_atoms_give(seed):
+    rng = np.random.default_rng(seed)
+    sensors = np.arange(9) * 0.7 if seed % 2 else np.sort(rng.uniform(0, 9, 9))
+    given = LineArray(sensors, 1.3), 1.0, np.geomspace(1e-9, 1e2, 12), 1 + seed // 2
+    np.testing.assert_allclose(ziv_zakai(*given), ziv_zakai(*given, sensing=np.eye(9)), 1e-7)

@@ -4,11 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chndtr, i0e, ndtr, stdtr
 
+from basis_mismatch.kernels.line_array import LineArray
 from basis_mismatch.observation.observation import Observation
 
 _BLOCK_ENTRIES = 2**18
 # Beyond this SNR, knowing the phase changes the error of two similar atoms by under a thousandth.
 _COHERENT = 1e3
+# Below this share of their energy, the distance of two atoms would lose digits in their product.
+_CLOSE = 1e-4
 
 
 class Pairs:
@@ -24,18 +27,14 @@ class Pairs:
     """
 
     def __init__(self, model: Observation, first: NDArray, second: NDArray) -> None:
-        kernel, self._model, found = model.kernel, model, []
-        size = max(1, _BLOCK_ENTRIES // max(model.size, len(kernel.samples)))
-        for start in range(0, len(first), size):
-            one, other = (
-                model.measure(kernel.atoms(each[start : start + size]).T)
-                for each in (first, second)
-            )
-            if not kernel.positive:
-                overlap = np.vecdot(other, one)[:, None]
-                other = other * np.where(overlap == 0, 1, np.sign(overlap))
-            found.append([np.vecdot(each, each).real for each in (one, other, one - other)])
-        sums = np.hstack(found)
+        kernel, self._model = model.kernel, model
+        sums, direct = np.full((3, len(first)), float(model.size)), np.ones(len(first), bool)
+        is_whole = model.sensing is None
+        if is_whole and type(kernel) is LineArray and kernel.span < len(first) * kernel.wavelength:
+            sums[2] = 2 * (model.size - np.abs(_beam(kernel, first, second)))
+            direct = sums[2] < _CLOSE * model.size
+        if direct.any():
+            sums[:, direct] = _sums(model, first[direct], second[direct])
         self.energies, self.distances = sums[:2], sums[2]
         # The exact forms need amplitudes of either sign, in noise that favours no phase.
         self._circular = not (kernel.real_part or kernel.positive)
@@ -85,3 +84,27 @@ class Pairs:
         """
         share = 0.5 if self._model.kernel.real_part else self._model.width
         return np.sqrt(ratio * snapshots * self.distances * share / 4)
+
+
+def _sums(model: Observation, first: NDArray, second: NDArray) -> NDArray:
+    """The two energies and the distance of each pair, from its atoms."""
+    kernel, found = model.kernel, []
+    size = max(1, _BLOCK_ENTRIES // max(model.size, len(kernel.samples)))
+    for start in range(0, len(first), size):
+        one, other = (
+            model.measure(kernel.atoms(each[start : start + size]).T) for each in (first, second)
+        )
+        if not kernel.positive:
+            overlap = np.vecdot(other, one)[:, None]
+            other = other * np.where(overlap == 0, 1, np.sign(overlap))
+        found.append([np.vecdot(each, each).real for each in (one, other, one - other)])
+    return np.hstack(found)
+
+
+def _beam(array: LineArray, first: NDArray, second: NDArray) -> NDArray:
+    """The product of each pair's atoms, which is one function of the difference of their sines."""
+    import finufft
+
+    phases = 2 * np.pi * (array.samples - array.centre) / array.wavelength
+    gaps = np.sin(np.radians(second)) - np.sin(np.radians(first))
+    return finufft.nufft1d3(phases, np.ones(len(phases), complex), gaps, eps=1e-12, nthreads=1)
