@@ -41,7 +41,8 @@ def refine_against(
     mixture: Mixture, rival: Mixture, tolerance: float = 0.05, steps: int | None = None
 ) -> Mixture:
     """The same, but given up once its steps gain too little to reach the score of a rival."""
-    if mixture.valid and 0 < (deficit := mixture.score - rival.score) < FORBIDDEN / 100:
+    is_free = mixture.valid and mixture.problem.region.grid_std is None  # A prior gains too.
+    if is_free and 0 < (deficit := mixture.score - rival.score) < FORBIDDEN / 100:
         needed = -mixture.dof * expm1(-2 * deficit / mixture.dof)
         rough = refine(mixture, max(tolerance, _HOPELESS * needed), steps)
         if rough.score > rival.score + deficit / 2 or _HOPELESS * needed <= tolerance:

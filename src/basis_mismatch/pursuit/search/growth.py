@@ -183,7 +183,7 @@ def non_negative(mixture: Mixture) -> Mixture:
 
 
 def _without_weakest(mixture: Mixture, most: int) -> Mixture:
-    """The best smaller mixture that a few rough trials find, or the same if none may pay."""
+    """The best smaller mixture that a few trials find, or the same if none may pay."""
     held, free = np.array([mixture.held_loss, mixture.free_loss]) / mixture.discounts
     if mixture.forbidden.any():
         return refine(mixture.minus(np.where(mixture.forbidden, held, np.inf).argmin()), 1)
@@ -196,11 +196,11 @@ def _without_weakest(mixture: Mixture, most: int) -> Mixture:
         if smaller.score < mixture.score:
             return smaller
     bar = 1.5 * mixture.threshold if mixture.count <= most else held.min() * (1 + 1e-9)
-    best, steps = None, 4 if mixture.noise.effects else None  # They make each step costly.
+    best = None
     for index in [index for index in np.argsort(held) if free[index] <= bar][:3]:
         rival = best or (mixture if mixture.count <= most else None)
         smaller = mixture.minus(index)
-        smaller = refine_against(smaller, rival, 1, steps) if rival else refine(smaller, 1)
+        smaller = refine_against(smaller, rival) if rival else refine(smaller, 1)
         best = smaller if best is None or smaller.score < best.score else best
         if chosen and best.score < mixture.score:
             break

@@ -61,7 +61,7 @@ def explored(start: Mixture) -> Mixture:
         return improved(taken)
     plain_problem, found, plain_score = plain.problem, plain.parameters, plain.score
     del plain, taken  # Their atoms may be large.
-    best, is_small = _learnt(start, plain_score)
+    best, is_small = _learnt(start, plain_score, found.shape[1])
     if best.lost:  # The work ran out before the search had it back.
         best = lowest(best, learn(Mixture(problem, found), quick=True))
     # Coloured noise can hold the place of components that the plain fit has at the wrong aliases.
@@ -77,11 +77,12 @@ def _adopted(problem: Problem, other: Mixture) -> Mixture:
     return Mixture(problem.under(other.noise), other.parameters)
 
 
-def _learnt(start: Mixture, plain_score: float) -> tuple[Mixture, bool]:
+def _learnt(start: Mixture, plain_score: float, plain_count: int) -> tuple[Mixture, bool]:
     """The best fit with terms, and whether the problem is small enough to try more than one way.
 
     An error of the kernel can hold the place of components, or of coloured noise. So the search
-    is also made without one, unless neither the plain fit nor these components come near then.
+    is also made without one, unless that is out of reach: neither these components nor the plain
+    fit come near, although that has several more.
     """
     problem, first = start.problem, _climbed(start)
     is_small = problem.effort.spent < BUDGET / 20
@@ -97,17 +98,19 @@ def _learnt(start: Mixture, plain_score: float) -> tuple[Mixture, bool]:
     def climbed() -> Mixture:
         return _climbed(Mixture(exact_problem(), start.parameters))
 
+    def may_catch_up(other: Mixture, fit: Mixture) -> bool:
+        return other.score < fit.score + _OUT_OF_REACH or plain_count <= fit.count + 1
+
     @cache
     def exact(fit: Mixture) -> Mixture:
         same = learn(refine(Mixture(exact_problem(), fit.parameters), 1, 3), quick=True)
-        is_open = min(same.score, plain_score) < fit.score + _OUT_OF_REACH
+        is_open = may_catch_up(same, fit) or plain_score < fit.score + _OUT_OF_REACH
         return lowest(climbed(), same) if is_open else same
 
     if first.noise.has_mismatch and not problem.effort.is_short:
         first = lowest(first, _adopted(problem, exact(first)))
     best = improved(first)
-    other = exact(best) if best.noise.has_mismatch and is_small else best
-    if other is not best and other.score < best.score + _OUT_OF_REACH:
+    if best.noise.has_mismatch and is_small and may_catch_up(other := exact(best), best):
         best = lowest(best, _adopted(problem, improved(other)))
     return best, is_small
 
@@ -292,9 +295,13 @@ def pursue_either(given: Problem, regular: Problem, is_rounded: bool) -> Mixture
 
 
 def _after(move: Move, mixture: Mixture, budget: float) -> Mixture:
-    """The first of a move's proposals that is better. An exact fit can only have a nearer alias."""
+    """The first of a move's proposals that is better. An exact fit can only have a nearer alias.
+
+    A first term must gain more than chance would give it, since the moves try many.
+    """
     for other in move(mixture) if not mixture.is_exact or move is moves.hop else ():
-        if rank(other) < rank(mixture) - 1e-3:
+        needed = MARGIN if other.noise.terms and not mixture.noise.terms else 1e-3
+        if rank(other) < rank(mixture) - needed:
             return other
         if mixture.problem.effort.spent > budget:
             break

@@ -21,6 +21,8 @@ Moves = Iterator[Mixture]
 
 # Up to this many values of atoms, a path goes on although its last round gained nothing.
 _AFFORDABLE = 2**19
+# In a record of more values, learning takes most of the work that the search may do.
+_LONG = 2**15
 # About what a component adds to the score.
 _COMPONENT = 12
 # An error of the kernel with more than this share of the signal's energy is probably a neighbour,
@@ -49,7 +51,7 @@ def climb(mixture: Mixture, mismatch: bool = True, leading: Term | None = None) 
             last = non_negative(last.under(leading.beneath(last)))
             path = grow(last, most)
         spent = effort.spent
-        judged = learn(_head_start(last, best, learning > BUDGET / 10), quick=True)
+        judged = learn(_head_start(last, best), quick=True)
         learning = effort.spent - spent  # The next round would take at least as much.
         misses = 0 if judged.score <= best.score else misses + 1
         best = best if misses else judged
@@ -66,14 +68,15 @@ def climb(mixture: Mixture, mismatch: bool = True, leading: Term | None = None) 
     return lowest(*map(settle, [best, last][: 1 + (differs and may_win(last, best))]))
 
 
-def _head_start(larger: Mixture, earlier: Mixture, is_costly: bool) -> Mixture:
+def _head_start(larger: Mixture, earlier: Mixture) -> Mixture:
     """The mixture with terms of an earlier one if they pay, which spares rounds of learning.
 
     They may have stood in for the new components, and would then keep better terms out. So unless
-    learning is costly, only the noise is taken over, and only if snapshots have shown it.
+    the record is long, only the noise is taken over, and only if snapshots have shown it.
     """
     own, has_snapshots = larger.noise, larger.problem.setup.snapshots > 1
-    given = earlier.noise.where(lambda term: is_costly or (has_snapshots and not term.is_mismatch))
+    is_long = larger.problem.model.length > _LONG
+    given = earlier.noise.where(lambda term: is_long or (has_snapshots and not term.is_mismatch))
     terms = given.where(lambda term: term.owner is None and not own.like(term)).terms
     return min(larger, larger.under(own.plus(*terms)), key=lambda each: each.score)
 
@@ -112,8 +115,12 @@ def relearn(mixture: Mixture) -> Moves:
         yield settle(other) if other.score < mixture.score - 1 else other
     kinds = noise.without(*noise.uncoloured.terms).kinds
     for term in kinds if len(kinds) > 1 else noise.filters:
-        other = learn(mixture.under(_small(noise.replacing(term), np.inf)), last=term)
+        other = learn(mixture.under(_small(noise.replacing(term), np.inf)), last=[term])
         yield from _settled(other, mixture)
+    # Large effects can make up for each other, so that none can go alone.
+    if len(noise.effects) > 1 and sum(term.share for term in noise.effects) > _CARRIED:
+        other = refine(mixture.under(noise.uncoloured), 1, 5)
+        yield from _settled(learn(other, last=noise.effects), mixture)
 
 
 def add(mixture: Mixture) -> Moves:
