@@ -11,7 +11,7 @@ import pytest
 from measurements.helpers import analysed, run, saved
 
 from basis_mismatch.measurements import job, wording
-from basis_mismatch.measurements.report import numbers, periodic, plots, spectrum
+from basis_mismatch.measurements.report import drawing, numbers, periodic, plots, spectrum
 from basis_mismatch.measurements.settings import Record
 
 T = np.arange(200) / 1000
@@ -192,3 +192,21 @@ def test_results_replace_those_of_this_version_and_the_last(log, no_figures):
         assert len(pd.read_csv("components.csv")) == count
     pd.read_csv("components.csv").assign(mine="checked").to_csv("components.csv", index=False)
     assert "components.csv was not" in run("recover log.csv --kernel sinusoid --out .")[1]
+
+
+@pytest.mark.parametrize(
+    ("scale", "limits", "labels"),
+    [
+        ("log", (2e-5, 5e4), ["10⁻⁴", "10⁻³", "0.01", "0.1", "1", "10", "100", "1000", "10⁴"]),
+        ("log", (1.9e-7, 4.1e-7), ["2×10⁻⁷", "3×10⁻⁷", "4×10⁻⁷"]),
+        ("symlog", (-2e4, 0.5), ["−10⁴", "−1000", "−100", "−10", "−1", "0"]),
+    ],
+)
+def test_a_log_axis_names_its_ticks_in_plain_text(scale, limits, labels):
+    figure, (axes,) = drawing.stacked(1)
+    figure.set_figheight(8)
+    axes.set(yscale=scale, ylim=limits)
+    drawing.label(axes, "x", "y")
+    figure.draw_without_rendering()
+    ticks = [t for t in axes.get_yticklabels(which="both") if t.get_text()]
+    assert [t.get_text() for t in ticks if limits[0] < t.get_position()[1] < limits[1]] == labels

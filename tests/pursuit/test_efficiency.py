@@ -11,7 +11,7 @@ from scipy.signal import lfilter
 
 import basis_mismatch as bm
 
-slow = pytest.mark.slow
+pytestmark = pytest.mark.slow
 
 
 def error_over_bound(measurements, atoms, variance, snr_db, realisations, seed, each=25):
@@ -65,7 +65,6 @@ def test_there_is_no_floor(variance):
     assert abs(decibels(error_over_bound(200, 300, variance, 160, 2, seed=0))) < 1.2
 
 
-@slow
 @pytest.mark.parametrize("variance", [1e-6, 1e-3, 1 / 36])
 @pytest.mark.parametrize("snr_db", [40, 60, 80, 100, 120, 140])
 def test_amplitude_error_meets_the_joint_bound(variance, snr_db, effort, record_property):
@@ -74,7 +73,7 @@ def test_amplitude_error_meets_the_joint_bound(variance, snr_db, effort, record_
     effort.assert_on_bound(ratios.ravel(), decibels=0.7)
 
 
-@pytest.mark.parametrize("variance", [1e-3, pytest.param(1 / 36, marks=slow)])
+@pytest.mark.parametrize("variance", [1e-3, 1 / 36])
 def test_runs_of_adjacent_pulses_are_untangled(variance):
     rng = np.random.default_rng(0)
     kernel, delays = K.Sinc(np.arange(100)), np.arange(100) + 0.37
@@ -86,14 +85,12 @@ def test_runs_of_adjacent_pulses_are_untangled(variance):
         np.testing.assert_allclose(np.sort(fit.positions), positions, atol=1e-3)
 
 
-@slow
 def test_few_measurements_rarely_fail(record_property):
     rate = np.mean(error_over_bound(50, 200, 1e-3, 60, 40, seed=1) > 100)
     record_property("figure", str(rate))
     assert rate <= 0.01
 
 
-@slow
 def test_tones_of_unknown_number_from_a_subset_of_samples(effort, record_property):
     rng = np.random.default_rng(2)
     right, alarms, ratios, covered = [], [], [], []
@@ -122,7 +119,6 @@ def test_tones_of_unknown_number_from_a_subset_of_samples(effort, record_propert
     effort.assert_rare(alarms, limit=0.02, usual=0.01)
 
 
-@slow
 @pytest.mark.parametrize("sparsity", [None, 2])
 def test_tones_half_a_bin_apart_are_resolved(sparsity, effort, record_property):
     rng = np.random.default_rng(3)
@@ -138,7 +134,7 @@ def test_tones_half_a_bin_apart_are_resolved(sparsity, effort, record_property):
 @pytest.mark.parametrize("noise", ["white", "local"])
 @pytest.mark.parametrize(
     "kernel",
-    [K.Sinusoid(np.arange(512)), pytest.param(K.Sinc(np.arange(450)), marks=slow)],
+    [K.Sinusoid(np.arange(512)), K.Sinc(np.arange(450))],
     ids=repr,
 )
 def test_false_alarms_come_at_the_stated_rate(kernel, noise, effort):
@@ -148,7 +144,6 @@ def test_false_alarms_come_at_the_stated_rate(kernel, noise, effort):
     assert rate == pytest.approx(0.2, abs=3 * np.sqrt(0.2 * 0.8 / records))
 
 
-@slow
 @pytest.mark.parametrize(("size", "full"), [(256, 100), (512, 10), (1024, 100)])
 @pytest.mark.parametrize("kind", [K.Sinusoid, K.Tone])
 def test_local_noise_gives_honest_intervals_in_red_noise(kind, size, full, effort, record_property):
@@ -170,7 +165,6 @@ def test_local_noise_gives_honest_intervals_in_red_noise(kind, size, full, effor
     assert spurious / records <= 0.2
 
 
-@slow
 def test_twenty_tones_in_many_scattered_samples_fit_in_memory(record_property):
     rng = np.random.default_rng(6)
     kernel = K.Sinusoid(rng.uniform(0, 1e5, 100_000))
@@ -185,7 +179,6 @@ def test_twenty_tones_in_many_scattered_samples_fit_in_memory(record_property):
     assert peak < 0.7e9
 
 
-@slow
 @pytest.mark.parametrize(
     ("kernel", "grid", "measurements"),
     [
@@ -209,7 +202,6 @@ def test_a_tight_prior_on_a_fine_grid_does_not_pin_a_wrong_first_pick(kernel, gr
     assert failures == 0
 
 
-@slow
 def test_noise_on_few_scattered_samples_yields_no_pairs_of_lines():
     rng = np.random.default_rng(2)
     kernel, records = K.Sinusoid(np.sort(rng.uniform(0, 40, 40))), 200

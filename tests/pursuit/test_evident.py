@@ -12,6 +12,7 @@ from scipy.signal import lfilter, sawtooth
 
 import basis_mismatch as bm
 
+pytestmark = pytest.mark.slow
 TAU, X = 2 * np.pi, np.arange(240.0)
 
 
@@ -87,7 +88,7 @@ def noisier(record, rng):
 
 
 @pytest.mark.parametrize("change", [scaled, in_other_units, reversed_, averaged, noisier])
-@pytest.mark.parametrize("draw", [lines, pytest.param(peaks, marks=pytest.mark.slow), decay])
+@pytest.mark.parametrize("draw", [lines, peaks, decay])
 @settings(max_examples=2)
 @given(seed=st.integers(0, 2**32))
 @example(seed=11)
@@ -116,7 +117,7 @@ def test_the_largest_harmonics_of_a_clean_waveform_come_first(sparsity):
     assert_allclose(abs(fit.amplitudes[: len(numbers)]), 8 / (np.pi * numbers) ** 2, rtol=0.1)
 
 
-@pytest.mark.parametrize("size", [150, 600, pytest.param(6000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("size", [150, 600, 6000])
 def test_more_samples_lose_no_pulse(size):
     t, rng = np.linspace(0, 100, size), np.random.default_rng(size)
     y = np.exp(-(np.abs(t[:, None] - [20, 50, 80]) ** 3) / 60) @ [1, -0.5, 0.25]
@@ -124,7 +125,6 @@ def test_more_samples_lose_no_pulse(size):
     assert_allclose(fit.positions, [20, 50, 80], atol=0.3)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("pole", [0.9, 1.0])
 def test_red_noise_has_nothing_evident(pole):
     noise = lfilter([1], [1, -pole], np.random.default_rng(1).normal(size=(400, 12)), axis=0)
@@ -132,7 +132,6 @@ def test_red_noise_has_nothing_evident(pole):
     assert fit.count.sum() <= 1
 
 
-@pytest.mark.slow
 def test_a_long_record_of_pink_noise_has_few_lines():
     """At a false alarm rate of 1%, two in twelve records would be a chance of 0.6%."""
     size, rng = 20_000, np.random.default_rng(2)
@@ -141,7 +140,6 @@ def test_a_long_record_of_pink_noise_has_few_lines():
     assert fit.count.sum() <= 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 2, 4, 5])
 def test_noise_between_sensors_that_no_formula_fits_is_no_source(seed):
     """Each sensor's own noise has its own level, and then leaks into the next sensors."""

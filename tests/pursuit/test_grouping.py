@@ -9,6 +9,7 @@ from scipy.stats import gamma
 import basis_mismatch as bm
 from basis_mismatch.pursuit.records import Interrupted
 
+pytestmark = pytest.mark.slow
 TAU, T = 2 * np.pi, np.arange(300.0)
 
 
@@ -40,7 +41,6 @@ def test_a_line_that_speeds_up_a_little_is_one_row():
     assert abs(fit.positions[0] - 0.11) < 3 * fit.position_std[0] < 0.01
 
 
-@pytest.mark.slow
 def test_a_sweep_over_several_cells_is_doubted():
     y = np.cos(TAU * (0.11 * T + 0.6 * (T / 150 - 1) ** 2)) + noise(0.01)
     fit = bm.recover(y, K.Sinusoid(T))

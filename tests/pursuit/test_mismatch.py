@@ -12,7 +12,7 @@ from scipy.stats import binom, exponnorm
 
 import basis_mismatch as bm
 
-slow = pytest.mark.slow
+pytestmark = pytest.mark.slow
 X, ANGLES = np.arange(12) / 2, np.array([-23.0, 8, 19])
 
 
@@ -49,7 +49,6 @@ def told_nothing(snr_db, size, effort):
     return angles_over_bound(snr_db, size, effort.size(25, 150), seed)
 
 
-@slow
 @pytest.mark.xdist_group("angles")
 @pytest.mark.parametrize("size", ERRORS)
 @pytest.mark.parametrize("snr_db", SNRS)
@@ -60,7 +59,6 @@ def test_angles_meet_the_hybrid_bound_when_told_nothing(snr_db, size, effort, re
     effort.assert_rare(~right, limit=0.03, usual=0.01)
 
 
-@slow
 @pytest.mark.xdist_group("angles")
 def test_angles_meet_the_hybrid_bound_over_all_settings(effort):
     runs = [told_nothing(snr_db, size, effort) for snr_db in SNRS for size in ERRORS]
@@ -69,7 +67,6 @@ def test_angles_meet_the_hybrid_bound_over_all_settings(effort):
     assert right.mean() >= 0.97
 
 
-@slow
 def test_learning_costs_nothing_on_an_exact_array(record_property):
     learnt, ignored = (angles_over_bound(20, 0, 100, mismatch=m)[0] for m in ("learn", "none"))
     record_property("figure", str(10 * np.log10(learnt.mean() / ignored.mean())))
@@ -127,7 +124,6 @@ def test_given_tolerances_give_the_hybrid_bound_though_the_data_are_exact(shape)
     assert_allclose(fit.position_std**2, bound.position_variance, rtol=0.25)
 
 
-@slow
 def test_amplitude_error_bars_allow_for_the_gains():
     rng, z = np.random.default_rng(3), []
     for _ in range(60):
@@ -174,7 +170,6 @@ def test_a_shared_line_shape_keeps_the_ratios_of_areas():
     assert_allclose(np.abs(fit.amplitudes) / abs(fit.amplitudes[3]), areas, rtol=0.003)
 
 
-@slow
 def test_exact_data_seldom_get_a_note_on_the_kernel(effort):
     draws = scenes.white, scenes.large_array, scenes.narrow_on_broad, scenes.close_pair
     each = range(effort.size(15, 30))
@@ -285,7 +280,6 @@ def test_coupling_is_measured():
     assert fit.mismatch == pytest.approx({"coupling": 0.15}, rel=0.1)
 
 
-@slow
 def test_errors_that_no_other_term_describes_go_into_the_error_bars():
     rng, z, sizes = np.random.default_rng(14), [], []
     for _ in range(40):
@@ -298,7 +292,6 @@ def test_errors_that_no_other_term_describes_go_into_the_error_bars():
     assert np.std(z) == pytest.approx(1, abs=3 / np.sqrt(2 * len(z)))
 
 
-@pytest.mark.slow
 def test_a_steady_line_allows_for_a_wander_that_its_neighbour_shows_and_its_own_data_do_not(effort):
     """One clock drives a strong and a weak line, and a third has a clock of its own."""
     rng, t, z = np.random.default_rng(0), np.arange(400.0), []

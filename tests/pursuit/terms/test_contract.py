@@ -10,6 +10,7 @@ from pursuit.terms import contract, layouts
 
 from basis_mismatch.pursuit.terms import registry
 
+pytestmark = pytest.mark.slow
 KINDS = [kind for _, kinds in registry.STAGES for kind in kinds]
 
 
@@ -23,13 +24,11 @@ def test_a_term_keeps_the_contract(kind):
     contract.check(kind)
 
 
-@pytest.mark.slow
 def test_terms_combine():
     pairs = [contract.check_beside(kind, KINDS[:k]) for k, kind in enumerate(KINDS)]
     assert all(pairs[1:])
 
 
-@pytest.mark.slow
 def test_a_new_term_is_one_file_and_one_line(monkeypatch):
     page = (ROOT / "docs/development.md").read_text()
     file = SimpleNamespace(__name__=__name__)

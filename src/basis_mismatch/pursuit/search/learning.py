@@ -1,8 +1,5 @@
 """Changing the terms. The misfit proposes each, and the score decides."""
 
-from collections.abc import Sequence
-
-from basis_mismatch.observation.noise.roles import Role
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import BUDGET
 from basis_mismatch.pursuit.fit.refine import refine_against
@@ -12,19 +9,19 @@ from basis_mismatch.pursuit.terms.term import Term
 
 
 def learn(
-    mixture: Mixture, quick: bool = False, noise: bool | None = None, last: Sequence[Role] = ()
+    mixture: Mixture, quick: bool = False, noise: bool | None = None, last: Term | None = None
 ) -> Mixture:
     """The mixture under the best terms that one pass through the stages finds.
 
     `quick` tries only what is cheap and broad. `noise` overrules the setup on whether the noise
-    is learnt. The kinds of the terms in `last` get only what all others leave.
+    is learnt. The kind of the term `last` gets only what all others leave.
     """
     if not mixture.valid or mixture.is_exact:
         return mixture
     setup = mixture.problem.setup
     noise = setup.learns if noise is None else noise
     allowed = [blank for blank in blanks(setup) if noise or blank.is_mismatch]
-    late = [blank for blank in allowed if any(term.is_like(blank) for term in last)]
+    late = [blank for blank in allowed if last and last.is_like(blank)]
     first, second, *later = (
         (rounds, [blank for blank in stage if blank in allowed and blank not in late], quick)
         for rounds, stage in stages(setup)

@@ -12,7 +12,7 @@ from basis_mismatch.pursuit.fit.refine import refine, refine_against
 from basis_mismatch.pursuit.fit.score import FORBIDDEN
 from basis_mismatch.pursuit.search.aliases import aliases
 from basis_mismatch.pursuit.search.growth import COSTLY, grow, lowest, non_negative, settle
-from basis_mismatch.pursuit.search.learning import learn
+from basis_mismatch.pursuit.search.learning import learn, least_gain
 from basis_mismatch.pursuit.search.starts import other_starts
 from basis_mismatch.pursuit.terms.registry import blanks
 from basis_mismatch.pursuit.terms.term import Term
@@ -110,17 +110,16 @@ def _settled(other: Mixture, rival: Mixture) -> Moves:
 
 def relearn(mixture: Mixture) -> Moves:
     """Change the terms. One can stand in for others and hide them, so each also comes last."""
-    noise = mixture.noise
-    if (other := learn(mixture)) is not mixture:
-        yield settle(other) if other.score < mixture.score - 1 else other
+    noise, refitted = mixture.noise, learn(mixture)
+    if refitted.score < (worthwhile := mixture.score - least_gain(mixture)):
+        yield settle(refitted)
     kinds = noise.without(*noise.uncoloured.terms).kinds
     for term in kinds if len(kinds) > 1 else noise.filters:
-        other = learn(mixture.under(_small(noise.replacing(term), np.inf)), last=[term])
-        yield from _settled(other, mixture)
-    # Large effects can make up for each other, so that none can go alone.
-    if len(noise.effects) > 1 and sum(term.share for term in noise.effects) > _CARRIED:
-        other = refine(mixture.under(noise.uncoloured), 1, 5)
-        yield from _settled(learn(other, last=noise.effects), mixture)
+        other = learn(mixture.under(_small(noise.replacing(term), np.inf)), last=term)
+        if may_win(other, mixture) and (other := settle(other)).score < worthwhile:
+            yield other
+        refitted = lowest(refitted, other)
+    yield refitted  # A small gain comes last, since it brings this move no second turn.
 
 
 def add(mixture: Mixture) -> Moves:
