@@ -185,8 +185,6 @@ def _is_one(fit: Mixture, members: list[int], one: Mixture) -> bool:
     if one.cells.prod() > _BLEND * fit.cells.prod(0)[major].max():
         return False
     noise = noise.where(lambda term: term.owner in (None, *members))
-    if fit.problem.effort.cut_short and noise.is_coloured:  # No flaw was tried on the last members.
-        return left < _LARGE_FLAW
     is_flawed = (
         noise.has_mismatch
         or (noise.is_coloured and len(members) > 2)

@@ -18,8 +18,9 @@ _TREND_CYCLES = 0.9
 _RISE = 3
 # The noise at a component is measured between so many cells from it.
 _NEIGHBOURHOOD = 1, 20
-# Under learnt terms, a component needs so many times the threshold: after a whole search, after one
-# that was cut short, and if it may be rounding error or a glitch.
+# Under learnt terms, a component needs so many times the threshold: as a rule; after a search that
+# was cut short, or if it is so slow that the noise's colour is hardly known there; and if it may be
+# rounding error or a glitch.
 _MARGINAL, _SUSPECT = (1.3, 2.0), 10.0
 # A peak is too narrow below this share of the narrowest evident one.
 _NARROW = 0.6
@@ -56,9 +57,9 @@ def _without_marginal(fit: Mixture) -> Mixture:
     """The threshold is exact in stated noise. Learnt terms leave it unsure, so it is raised."""
     setup, factors = fit.problem.setup, np.ones(fit.count)
     if fit.noise.terms:
-        factors = np.where(
-            _is_below_rounding(fit), _SUSPECT, _MARGINAL[fit.problem.effort.cut_short]
-        )
+        is_slow = fit.noise.is_coloured and setup.model.kernel.is_wave and fit.smooth
+        factors = np.where(is_slow | fit.problem.effort.cut_short, _MARGINAL[1], _MARGINAL[0])
+        factors = np.where(_is_below_rounding(fit), _SUSPECT, factors)
     if setup.learns and setup.model.kernel.is_pulse:  # The narrowest may be two wild measurements.
         factors = np.maximum(factors, WEAK * at_wall(fit)[len(fit.points) :].any(0))
     factors = np.maximum(factors, _SUSPECT * _is_too_narrow(fit))

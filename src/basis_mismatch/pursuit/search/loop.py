@@ -297,10 +297,11 @@ def pursue_either(given: Problem, regular: Problem, is_rounded: bool) -> Mixture
 def _after(move: Move, mixture: Mixture, budget: float) -> Mixture:
     """The first of a move's proposals that is better. An exact fit can only have a nearer alias.
 
-    A first term must gain more than chance would give it, since the moves try many.
+    In place of components that are all significant, a first term must gain more than by chance.
     """
     for other in move(mixture) if not mixture.is_exact or move is moves.hop else ():
-        needed = MARGIN if other.noise.terms and not mixture.noise.terms else 1e-3
+        is_first = other.noise.terms and not mixture.noise.terms and other.count < mixture.count
+        needed = MARGIN if is_first and mixture.free_loss.min() > mixture.threshold else 1e-3
         if rank(other) < rank(mixture) - needed:
             return other
         if mixture.problem.effort.spent > budget:
