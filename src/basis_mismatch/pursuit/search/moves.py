@@ -22,7 +22,7 @@ Moves = Iterator[Mixture]
 # Up to this many values of atoms, a path goes on although its last round gained nothing.
 _AFFORDABLE = 2**19
 # In a record of more values, learning takes most of the work that the search may do.
-_LONG = 2**15
+_LONG = 30_000
 # About what a component adds to the score.
 _COMPONENT = 12
 # An error of the kernel with more than this share of the signal's energy is probably a neighbour,
