@@ -245,3 +245,32 @@ def test_the_highest_peaks_of_a_radar_frame(record_property):
     ) % 128 - 64
     record_property("figure", str((fit.count, np.abs(gaps).max(2).min(1))))
     assert (np.abs(gaps).max(2).min(1) < 0.5).all()
+
+
+@pytest.mark.slow
+def test_the_area_of_a_peak_leaves_out_the_baseline_of_a_short_record():
+    with np.load(DATA / "records/lactose.npz") as runs:
+        minutes, y = runs["minutes"], runs["signal"][3]
+    integral = np.trapezoid(y - np.linspace(y[0], y[-1], len(y)), minutes)
+    fit = bm.recover(y, K.Peak(minutes))
+    assert fit.count == 1
+    assert abs(fit.amplitudes[0] - integral) < 3 * fit.amplitude_std[0] < 0.05 * integral
+
+
+@pytest.mark.slow
+def test_a_weak_echo_may_be_as_misshapen_as_the_strong_ones():
+    with np.load(DATA / "records/ultrasound.npz") as scans:
+        pulse, y = scans["pulse"], 1.0 * scans["scans"][4]
+        kernel = K.Template(
+            scans["microseconds"], pulse, np.arange(len(pulse)) / 12.5, free_phase=True
+        )
+    gaps = np.abs(bm.recover(y, kernel).positions - np.c_[[98.5, 121.2, 136.7]])
+    assert np.sum(gaps < 1, axis=1).tolist() == [1, 1, 1]
+
+
+@pytest.mark.slow
+def test_a_learnt_gain_leaves_the_error_bars_of_a_stepped_line_narrow():
+    with np.load(DATA / "records/stepped-line.npz") as line:
+        fit = bm.recover(line["s11"][24::25], K.Delay(line["hertz"][24::25]))
+    assert_allclose(fit.positions[:2], [955e-12, 690e-12], atol=45e-12)
+    assert (fit.position_std[:2] < 20e-12).all()

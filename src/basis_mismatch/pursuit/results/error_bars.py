@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.pursuit.fit.assessment import OVERLAPPING
 from basis_mismatch.pursuit.fit.mixture import Mixture
+from basis_mismatch.pursuit.fit.projection import solve
 from basis_mismatch.pursuit.result import Note
 from basis_mismatch.pursuit.search.evident import beside
 from basis_mismatch.pursuit.terms.term import Findings
@@ -145,7 +146,10 @@ def _add_disagreement(
         return
     own, chosen = problem.model.own, chosen & (mixture.inflation < OVERLAPPING)
     steady = chosen & ~np.isin(np.arange(mixture.count), noise.owners)
-    moves = other.changes(other.free_step).reshape(deviations.shape)[:own]
+    # Effects are held, since their priors scale with the noise level, which the colour has set.
+    (hessian, gradient), size = other.free_system, len(other.units)
+    step = solve(hessian[:size, :size], gradient[:size])
+    moves = other.changes(step).reshape(deviations.shape)[:own]
     excess = np.maximum(moves**2 - 9 * deviations[:own] ** 2, 0) / 4
     deviations[:own] = np.sqrt(deviations[:own] ** 2 + excess * steady)
     changes = (np.abs(_amplitudes(other)[0]) - np.abs(amplitudes)) ** 2 / mixture.level

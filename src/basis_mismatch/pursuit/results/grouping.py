@@ -89,16 +89,19 @@ def _merged(fit: Mixture) -> Grouped:
     own = fit.problem.model.own
     parameters, kept = fit.parameters.copy(), np.ones(fit.count, bool)
     remainders: dict[int, NDArray] = {}
+    shown = 0.0  # The largest flaw of the stronger rows, which a weaker one may have too.
     for cluster in _clusters(fit):
         members = [k for k in cluster if kept[k] and k not in remainders]
         if len(members) < 2 or members[0] != cluster[0]:
             continue
         if not (rows := _as_one(fit, members)).valid:
             continue
-        if not _is_one(fit, members, rows):
-            if not (fit.free_loss[_major(fit, members)] < fit.level).any():
-                continue
+        if _is_one(fit, members, rows, shown):
+            shown = max(shown, rows.rss / rows.problem.energy)
+        elif (fit.free_loss[_major(fit, members)] < fit.level).any():
             rows = _as_peaks(rows, len(members) - 1)
+        else:
+            continue
         listed, weights = members[: rows.count], rows.energies**0.5
         parameters[:own, listed], kept[members[rows.count :]] = rows.parameters[:own], False
         remainders |= {
@@ -133,8 +136,8 @@ def _clusters(fit: Mixture) -> list[list[int]]:
     if fit.problem.model.kernel.is_wave:  # A broad line right beneath a narrow one is its attack.
         near |= fit.apart * fit.apart.T < reach**2
     order = np.argsort(-fit.plain_energies)
-    count, labels = scipy.sparse.csgraph.connected_components(near)
-    chains = [order[labels[order] == label].tolist() for label in range(count)]
+    labels = scipy.sparse.csgraph.connected_components(near)[1][order]
+    chains = [order[labels == label].tolist() for label in dict.fromkeys(labels)]
     stars = [order[k:][near[head, order[k:]]].tolist() for k, head in enumerate(order)]
     flaws = [[star[0], *star[len(_major(fit, star)) :]] for star in stars]
     distinct = dict.fromkeys(map(tuple, chains + stars + flaws))
@@ -173,10 +176,11 @@ def _is_open(fit: Mixture) -> NDArray:
     return fit.free_loss < _DETERMINED[bool(fit.noise.terms)] ** 2 * fit.level
 
 
-def _is_one(fit: Mixture, members: list[int], one: Mixture) -> bool:
+def _is_one(fit: Mixture, members: list[int], one: Mixture, shown: float) -> bool:
     """Whether a cluster is the `one` atom that fits it best.
 
     So it is if the data do not determine its members, or if a flaw of the kernel can explain them.
+    The size of a flaw is known from the terms, and from the share that other rows have `shown`.
     """
     left, noise, major = one.rss / one.problem.energy, fit.noise, _major(fit, members)
     is_open = _is_open(fit)
@@ -194,7 +198,7 @@ def _is_one(fit: Mixture, members: list[int], one: Mixture) -> bool:
     if is_many and (is_flawed or fit.free_loss[major].min() < _CERTAIN**2 * fit.level):
         return left < _LARGE_FLAW
     known = sum(term.share for term in noise.terms) * max(len(major) - 1, 1)
-    return is_flawed and left < np.clip(_DIFFERENT * known, _FLAW, _LARGE_FLAW)
+    return is_flawed and left < np.clip(_DIFFERENT * max(known, shown), _FLAW, _LARGE_FLAW)
 
 
 def _has_outliers(one: Mixture, outliers: NDArray) -> bool:

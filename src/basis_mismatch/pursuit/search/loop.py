@@ -12,7 +12,6 @@ until none does. With a given count the loop is the same, and other counts rank 
 
 from collections.abc import Callable
 from functools import cache
-from itertools import cycle
 
 import numpy as np
 
@@ -236,20 +235,16 @@ def _climbed(start: Mixture) -> Mixture:
 
 
 def improved(first: Mixture) -> Mixture:
-    """The mixture after the loop of moves."""
+    """The mixture after the moves. Each gain gives the first, which are cheap, another turn."""
     best = first
     idle, effort = 0, best.problem.effort
     effort.budget = budget = effort.budget or np.clip(2 * effort.spent, BUDGET, 2 * BUDGET)
-    if effort.spent > budget:
-        return best
-    for move in cycle(MOVES):
+    while idle < len(MOVES) and effort.spent <= budget:
         best.problem.setup.keep(best)
-        before, best = best, _after(move, best, budget)
+        before, best = best, _after(move := MOVES[idle], best, budget)
         is_alike = move in (moves.relearn, moves.add) and best.count == before.count
         needed = least_gain(best) if is_alike else 1
         idle = 0 if rank(best) < rank(before) - needed else idle + 1
-        if idle == len(MOVES) or effort.spent > budget:
-            break
     effort.cut_short |= idle < len(MOVES) and best.count != first.count
     return best
 

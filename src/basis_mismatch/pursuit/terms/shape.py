@@ -25,6 +25,8 @@ from basis_mismatch.pursuit.terms.term import Findings
 
 # The copies' shifts in cells, and their stretches.
 _SHIFTS, _STRETCHES = np.arange(1, 25) / 2, 2.0 ** np.arange(-1.5, 5, 0.5)
+# A pulse extends over about so many cells.
+_EXTENT = 4
 # The copies are tabulated at these distances from the pulse's centre, in cells.
 _STEP, _POINTS = 1e-3, 6000
 _LAGS = np.sinh(_STEP * np.arange(-_POINTS, _POINTS + 1))
@@ -38,8 +40,12 @@ def shifted_copies(kernel: Pulse, shape: float) -> NDArray:
 
 
 def stretched_copies(kernel: Pulse, shape: float) -> NDArray:
-    """Copies and their slopes, (2, count, points), at sizes that fall with the change of width."""
-    stretches = _STRETCHES[:, None]
+    """Copies and their slopes, (2, count, points), at sizes that fall with the change of width.
+
+    A copy that does not end within the record would count some of the baseline as the pulse's.
+    """
+    cells = kernel.span / kernel.cells(np.array([shape]))[0]
+    stretches = _STRETCHES[max(cells / _EXTENT, 2) >= _STRETCHES, None]
     copies = _profile(kernel, shape, _LAGS / stretches) / (stretches**2 + 1 / stretches)
     return _apart(copies, kernel, shape)
 
