@@ -23,7 +23,7 @@ from basis_mismatch.measurements.examples import tone
 from basis_mismatch.measurements.report.render import command_line
 from basis_mismatch.measurements.settings import Record
 from basis_mismatch.measurements.wording import with_error
-from basis_mismatch.pursuit.search import loop
+from basis_mismatch.pursuit.search import strategy
 from basis_mismatch.tables import read_metadata
 
 TONE = tone().content.decode()
@@ -234,7 +234,7 @@ def test_only_a_long_fit_shows_its_first_answer(drifting, monkeypatch, capsys, p
 def test_ctrl_c_keeps_the_best_fit_and_the_earlier_results(drifting, monkeypatch):
     assert run(drifting)[1] is None
     finished = Path("out/components.csv").read_bytes()
-    monkeypatch.setattr(loop, "polished", mock.Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr(strategy, "polished", mock.Mock(side_effect=KeyboardInterrupt))
     output, code = run(drifting)
     assert code == 130
     assert "Verdict: doubtful" in output and "before Ctrl-C" in output and "0.063" in output

@@ -106,12 +106,24 @@ def test_a_result_does_not_depend_on_the_rest_of_the_batch(grid_std):
         assert_array_less(np.abs(alone.positions - fit.positions[:, b]), 1e-4 * alone.position_std)
 
 
-def test_a_sensing_matrix_and_a_prior_give_the_results_of_the_search():
+@pytest.mark.parametrize(("spread", "neighbour"), [(1e-2, 41), (0.25, 43)])
+def test_a_sensing_matrix_and_a_prior_give_the_results_of_the_search(spread, neighbour):
     rng, kernel = np.random.default_rng(1), K.Sinc(T)
-    sensing, grid = rng.normal(size=(80, 128)) / 9, T + rng.normal(0, 1e-2, 128)
-    Y = noisy(sensing @ kernel.atoms([9.0, 40, 41, 100]) @ [9, -7, 12, 8], 1, 8)
-    fit, searches = with_searches(Y, kernel, grid, sensing, 4, 1e-2)
-    assert_same_fit(fit, searched(Y, kernel, grid, sensing, 4, 1e-2))
+    sensing, grid = rng.normal(size=(80, 128)) / 9, T + rng.normal(0, spread, 128)
+    Y = noisy(sensing @ kernel.atoms([9.0, 40, neighbour, 100]) @ [9, -7, 12, 8], 1, 8)
+    fit, searches = with_searches(Y, kernel, grid, sensing, 4, spread)
+    assert_same_fit(fit, searched(Y, kernel, grid, sensing, 4, spread))
+    assert searches <= 1
+
+
+def test_a_loose_prior_that_leaves_gaps_in_the_scan_needs_no_search():
+    rng, kernel = np.random.default_rng(1), K.Sinc(T)
+    sensing = rng.normal(size=(80, 128)) / 9
+    Y = noisy(sensing @ kernel.atoms([9.1, 39.85, 43, 100.05]) @ [9, -7, 12, 8], 1, 8)
+    given = Y, kernel, T + rng.normal(0, 0.05, 128), sensing, 4, 0.1
+    (fit, searches), other = with_searches(*given), searched(*given)
+    # Under a prior, both stop within a tenth of a standard error of the optimum.
+    assert_array_less(np.abs(fit.positions - other.positions), 0.2 * other.position_std)
     assert searches <= 1
 
 

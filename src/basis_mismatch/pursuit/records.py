@@ -31,9 +31,9 @@ from basis_mismatch.pursuit.search.inspection import (
     restored,
     without_broken_bounds,
 )
-from basis_mismatch.pursuit.search.loop import pursue, pursue_either, with_families
 from basis_mismatch.pursuit.search.onset import Onset, from_its_onset
 from basis_mismatch.pursuit.search.starts import on_the_grid
+from basis_mismatch.pursuit.search.strategy import pursue, pursue_either, with_families
 from basis_mismatch.pursuit.space.setup import Setup
 from basis_mismatch.threads import each_chunk, single_threaded_blas
 

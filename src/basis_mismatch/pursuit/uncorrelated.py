@@ -23,7 +23,8 @@ from basis_mismatch.pursuit.fit.score import FORBIDDEN
 from basis_mismatch.pursuit.result import Note, Recovery
 from basis_mismatch.pursuit.results.summary import summarise
 from basis_mismatch.pursuit.search.growth import grow, non_negative
-from basis_mismatch.pursuit.search.loop import explored, improved
+from basis_mismatch.pursuit.search.loop import improved
+from basis_mismatch.pursuit.search.strategy import explored
 from basis_mismatch.pursuit.space.region import Region
 from basis_mismatch.pursuit.space.setup import Assumptions, Setup
 

@@ -82,6 +82,6 @@ def is_simple(setup: Setup) -> bool:
         and len(kernel.samples) <= LONGEST
         and region.is_level
         and (whole or region.grid.size > 0)
-        and (setup.scan.on_grid or region.grid_std is None)
+        and (setup.scan.on_grid or not setup.scan.is_tight)
         and (setup.is_regular or not setup.can_be_coloured)
     )

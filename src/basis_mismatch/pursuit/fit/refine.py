@@ -111,9 +111,8 @@ def walls(mixture: Mixture) -> NDArray:
     """How far each parameter may fall and rise before it leaves its range, in `units`: (2, ·)."""
     kernel = mixture.problem.model.kernel
     limits = mixture.problem.region.walls.tolist() + [kernel.shape_limits] * bool(kernel.shape_name)
-    ends = np.array(limits + [(each.low, each.high) for each in kernel.shared.values()]).T[
-        ..., None
-    ]
+    limits += [(each.low, each.high) for each in kernel.shared.values()]
+    ends = np.array(limits).T[..., None]
     if mixture.families:  # The range is that of the fundamentals.
         ends = ends * mixture.families[1]
     return ((ends - mixture.parameters) * _OUTWARDS).reshape(2, -1) / mixture.units

@@ -18,7 +18,9 @@ from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.problem import Problem
 from basis_mismatch.pursuit.fit.refine import refine
 from basis_mismatch.pursuit.search.growth import non_negative, settle
-from basis_mismatch.pursuit.search.loop import explored, improved, polished
+from basis_mismatch.pursuit.search.loop import improved
+from basis_mismatch.pursuit.search.polish import polished
+from basis_mismatch.pursuit.search.strategy import explored
 
 # No mean is taken for less than this, so that a fit which touches zero leaves its weights finite.
 _LEAST = 0.1

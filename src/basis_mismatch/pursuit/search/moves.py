@@ -35,7 +35,8 @@ def climb(mixture: Mixture, mismatch: bool = True, leading: Term | None = None) 
 
     Learnt noise would hide what is still missing, so the path itself does not take it on. It does
     take on a small `mismatch` of the kernel, or else it would fill that with components. On
-    request it takes on a `leading` term too, such as a baseline under peaks.
+    request it takes on a `leading` term too, such as a baseline under peaks. The judging of a round
+    may get a `_head_start` from the best one before it.
     """
     problem = mixture.problem
     mixture = mixture.under(leading.beneath(mixture)) if leading else mixture
@@ -98,7 +99,7 @@ def may_win(mixture: Mixture, rival: Mixture) -> bool:
     if mixture is rival or not mixture.valid:
         return False
     idle = np.count_nonzero(mixture.free_loss < mixture.threshold) if mixture.count else 0
-    changes = 1 + max(abs(mixture.count - rival.count), idle)
+    changes = 1 + max(rival.count - mixture.count, idle)
     return mixture.score < rival.score + _COMPONENT * changes + FORBIDDEN * mixture.forbidden.sum()
 
 

@@ -29,7 +29,8 @@ class Scan:
 
     Attributes:
         allowed: Whether a component may start at each point.
-        on_grid: Whether the points are those of a tight prior's grid.
+        is_tight: Whether a prior holds the components so near its grid that they start on it.
+        on_grid: Whether the points are those of that grid.
     """
 
     def __init__(self, model: Observation, region: Region) -> None:
@@ -44,11 +45,11 @@ class Scan:
             )
         ladder = kernel.shape_ladder()
         lattices = [kernel.lattice(region.ranges, shape, self.per_cell) for shape in ladder]
-        self._tight = False
+        self.is_tight = False
         if spreads is not None:
             cells = kernel.units(kernel.parameters(region.grid[:, :1], ladder[0]))[: len(spreads)]
-            self._tight = bool((spreads < cells / 12).all())
-        self.on_grid = self._tight and region.grid.shape[1] * len(kernel.samples) <= TABLE
+            self.is_tight = bool((spreads < cells / 12).all())
+        self.on_grid = self.is_tight and region.grid.shape[1] * len(kernel.samples) <= TABLE
         grid = region.grid if self.on_grid else None
         self.tracks = [
             Track(model, s, axes, grid) for s, axes in zip(ladder, lattices, strict=True)
@@ -71,7 +72,7 @@ class Scan:
         return track.usable & (gaps <= np.c_[steps] / 2 + 2 * region.grid_std).all(0)
 
     def _parameters(self, track: Track, points: NDArray) -> NDArray:
-        if self._tight and not self.on_grid:
+        if self.is_tight and not self.on_grid:
             points = self.region.wrap(self.region.nearest(points))
         return self.model.kernel.parameters(points, track.shape)
 
@@ -135,7 +136,7 @@ class Scan:
     def _refined(self, track: Track, values: NDArray, found: NDArray) -> NDArray:
         """The indices of maxima along each axis, each placed by a parabola."""
         places, stride = np.array(np.unravel_index(found, track.sizes), float), track.size
-        for place, size in zip(places, track.sizes, strict=True) if not self._tight else ():
+        for place, size in zip(places, track.sizes, strict=True) if not self.is_tight else ():
             stride //= size
             before, top, after = np.sqrt(values.take(found + stride * np.c_[-1:2], mode="clip"))
             shift = (after - before) / (

@@ -3,7 +3,7 @@
 Shifted copies are what a filter adds, and stretched ones what a spread of widths adds.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self, cast
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from basis_mismatch.kernels.pulse import Pulse
 from basis_mismatch.observation.noise.covariance import Noise
-from basis_mismatch.observation.noise.roles import frozen, no_values
+from basis_mismatch.observation.noise.roles import Role, frozen, no_values
 from basis_mismatch.observation.observation import Observation
 from basis_mismatch.pursuit.fit.mixture import Mixture
 from basis_mismatch.pursuit.fit.score import PARAMETER
@@ -30,6 +30,9 @@ _EXTENT = 4
 # The copies are tabulated at these distances from the pulse's centre, in cells.
 _STEP, _POINTS = 1e-3, 6000
 _LAGS = np.sinh(_STEP * np.arange(-_POINTS, _POINTS + 1))
+_COARSE = slice(None, None, 50)
+# The share of a peak's area that a filter's ringing may put below zero.
+_DIPS = 0.02
 
 
 def shifted_copies(kernel: Pulse, shape: float) -> NDArray:
@@ -69,15 +72,28 @@ def _profile(kernel: Pulse, shape: float, cells: NDArray) -> NDArray:
 
 @frozen
 class PulseShape(RandomEffects):
-    """`values` (2, count) are the sizes of the even and the odd `copies`, made at `width`."""
+    """`values` (2, count) are the sizes of the even and the odd `copies`, made at `width`.
+
+    If amplitudes are areas, `peak` is the kernel's own pulse.
+    """
 
     copies: NDArray = no_values()
+    peak: NDArray = no_values()
     width: float = 0.0
 
     @classmethod
     def blanks(cls, setup: Setup) -> list[Self]:
         enough = setup.model.size * setup.snapshots >= FEWEST_COLOURED
         return [cls()] if setup.learns_kernel and setup.model.kernel.is_pulse and enough else []
+
+    def price(self, earlier: Sequence[Role]) -> float:
+        """A peak seldom dips below zero. Beneath a baseline, such dips would hide its area."""
+        if not (self.peak.size and self.values.size):
+            return super().price(earlier)
+        peak = self.peak[_COARSE] + np.tensordot(self.values, self.copies[..., _COARSE], 2)
+        dips = np.trapezoid(peak.clip(None, 0), _LAGS[_COARSE])
+        dips /= np.trapezoid(self.peak[_COARSE], _LAGS[_COARSE])
+        return super().price(earlier) + float(dips / _DIPS) ** 2 / 2
 
     def evidence(self, residuals: Residuals) -> NDArray:
         kernel = residuals.whitening.model.kernel
@@ -89,8 +105,11 @@ class PulseShape(RandomEffects):
             kernel = cast(Pulse, fit.problem.model.kernel)
             width = float(np.median(kernel.shapes(fit.parameters)))
             kernel = kernel.sharing(kernel.shared_values(fit.parameters))
+            term = replace(self, width=width)
+            if kernel.height_power == -1:
+                term = replace(term, peak=_profile(kernel, width, _LAGS[None])[0, 0])
             for copies in shifted_copies(kernel, width), stretched_copies(kernel, width):
-                yield replace(self, profile=np.ones(copies.shape[:2]), copies=copies, width=width)
+                yield replace(term, profile=np.ones(copies.shape[:2]), copies=copies)
 
     def priors(self) -> list[Self]:
         """Only the odd part can move a position."""
