@@ -21,7 +21,7 @@ from basis_mismatch.pursuit.fit.score import PARAMETER
 from basis_mismatch.pursuit.space.setup import FEWEST_COLOURED, Setup
 from basis_mismatch.pursuit.terms.effects import RandomEffects
 from basis_mismatch.pursuit.terms.residuals import Residuals
-from basis_mismatch.pursuit.terms.term import Findings
+from basis_mismatch.pursuit.terms.term import Findings, share_price
 
 # The copies' shifts in cells, and their stretches.
 _SHIFTS, _STRETCHES = np.arange(1, 25) / 2, 2.0 ** np.arange(-1.5, 5, 0.5)
@@ -31,8 +31,8 @@ _EXTENT = 4
 _STEP, _POINTS = 1e-3, 6000
 _LAGS = np.sinh(_STEP * np.arange(-_POINTS, _POINTS + 1))
 _COARSE = slice(None, None, 50)
-# The share of a peak's area that a filter's ringing may put below zero.
-_DIPS = 0.02
+# A share of a peak's area below zero costs as much as an error with so many times that share.
+_DIPS = 10
 
 
 def shifted_copies(kernel: Pulse, shape: float) -> NDArray:
@@ -93,7 +93,7 @@ class PulseShape(RandomEffects):
         peak = self.peak[_COARSE] + np.tensordot(self.values, self.copies[..., _COARSE], 2)
         dips = np.trapezoid(peak.clip(None, 0), _LAGS[_COARSE])
         dips /= np.trapezoid(self.peak[_COARSE], _LAGS[_COARSE])
-        return super().price(earlier) + float(dips / _DIPS) ** 2 / 2
+        return super().price(earlier) + share_price(-_DIPS * float(dips))
 
     def evidence(self, residuals: Residuals) -> NDArray:
         kernel = residuals.whitening.model.kernel
