@@ -16,7 +16,7 @@ NEEDED_BY = {
     "release": (scenes.fine_grid, [34, 40]),
     "spread": (scenes.adjacent_pulses, [6, 12]),
     "relearn": (scenes.scattered_band, [0]),
-    "add": (scenes.few_measurements, [23, 33]),
+    "add": (scenes.few_measurements, [23, 43]),
     "split": (scenes.blended_pulses, [8, 13]),
     "hop": (scenes.two_stars, [0, 1]),
     "absorb": (scenes.tailing_pair, [0, 1]),

@@ -98,7 +98,7 @@ def _merged(fit: Mixture) -> Grouped:
             continue
         if _is_one(fit, members, rows, shown):
             shown = max(shown, rows.rss / rows.problem.energy)
-        elif (fit.free_loss[_major(fit, members)] < fit.level).any():
+        elif _is_meaningless(fit, members):
             rows = _as_peaks(rows, len(members) - 1)
         else:
             continue
@@ -171,9 +171,30 @@ def _as_peaks(rows: Mixture, most: int) -> Mixture:
     return rows
 
 
+def _is_meaningless(fit: Mixture, members: list[int]) -> bool:
+    """Whether most of a cluster's energy is in members that are smaller than their own errors."""
+    unknown = fit.free_loss[members] < fit.level
+    return bool(np.average(unknown, weights=fit.plain_energies[members]) > 0.5)
+
+
 def _is_open(fit: Mixture) -> NDArray:
     """Which amplitudes the data do not determine."""
     return fit.free_loss < _DETERMINED[bool(fit.noise.terms)] ** 2 * fit.level
+
+
+def _is_undetermined(fit: Mixture, members: list[int], major: list[int]) -> bool:
+    """Whether the data leave a cluster's members open, and not only because of faint ones.
+
+    A faint, broad line beneath one half of a doublet leaves the size of that half open.
+    """
+    is_open, energies = _is_open(fit), fit.plain_energies
+    if not is_open[major if len(major) > 1 else members].any():
+        return False
+    faint = [k for k in members if is_open[k] and energies[k] < _LARGE_FLAW * energies[members[0]]]
+    large = [k for k in major if k not in faint]
+    if not faint or len(large) < 2:
+        return True
+    return bool(_is_open(fit.minus(faint))[[k - np.less(faint, k).sum() for k in large]].any())
 
 
 def _is_one(fit: Mixture, members: list[int], one: Mixture, shown: float) -> bool:
@@ -183,8 +204,7 @@ def _is_one(fit: Mixture, members: list[int], one: Mixture, shown: float) -> boo
     The size of a flaw is known from the terms, and from the share that other rows have `shown`.
     """
     left, noise, major = one.rss / one.problem.energy, fit.noise, _major(fit, members)
-    is_open = _is_open(fit)
-    if is_open[major].any() or (len(major) == 1 and is_open[members].any()):
+    if _is_undetermined(fit, members, major):
         return left < _LARGE_FLAW
     if one.cells.prod() > _BLEND * fit.cells.prod(0)[major].max():
         return False
