@@ -12,15 +12,16 @@ from benchmarks.race import Contender, Referee
 
 TITLE = "Against subspace methods"
 SNR_DB, APART = 20, 2
+RECORDS = 500
 SETTINGS = {"white noise, exact kernel": {"noise": "white", "mismatch": "none"}, "defaults": {}}
 
 
 def run(referee: Referee) -> None:
-    for samples, count, records in (64, 3, 2000), (256, 16, 500):
+    for samples, count, records in (64, 3, 4 * RECORDS), (256, 16, RECORDS):
         kernel, signals, Y = scene(bm.kernels.Tone, samples, count, 1, records)
         column, Y = f"{count} tones in {samples} samples", Y[:, 0]
         _race(referee, column, kernel, signals, Y, "ESPRIT with MDL", _esprit)
-    kernel, signals, Y = scene(bm.kernels.LineArray, 16, 4, 200, 500)
+    kernel, signals, Y = scene(bm.kernels.LineArray, 16, 4, 200, RECORDS)
     column = "4 sources, 16 sensors, 200 snapshots"
     _race(referee, column, kernel, signals, Y, "root-MUSIC with MDL", _root_music)
 
@@ -53,7 +54,8 @@ def _race(
     peer: Callable,
 ) -> None:
     records = Y.shape[-1]
-    contenders = [Contender(f"NumPy's {name}", 100, lambda: [peer(Y[..., k]) for k in range(100)])]
+    few = range(RECORDS // 5)
+    contenders = [Contender(f"NumPy's {name}", len(few), lambda: [peer(Y[..., k]) for k in few])]
     for label, options in SETTINGS.items():
         solve = partial(bm.recover, Y, kernel, snapshots=Y.ndim == 3, **options)
         contenders.append(

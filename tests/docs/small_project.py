@@ -19,11 +19,13 @@ _SMALL_BENCHMARKS = [
     ("problems.py", r"^SIZES = .*", "SIZES = (20, 30, 2), (200, 210, 2)"),
     ("matrix_free.py", r"\(2\*\*14, 2\*\*20, 100\)", "(2**7, 2**9, 4)"),
     ("refined.py", r"^VECTORS = .*", "VECTORS = 4"),
-    ("command.py", r"10*_000, \d+, True", "400, 2, True"),
+    ("command.py", r"[\d_]+_000, \d+, True", "400, 2, True"),
     ("command.py", r', "NUMBA_CACHE_DIR": folder', ""),
     ("threaded.py", r"20?_000", "20"),
     ("threaded.py", r"^HARD = .*", "HARD = 2"),
+    ("subspace.py", r"^RECORDS = .*", "RECORDS = 5"),
     ("atomic_norm.py", r"^RECORDS = .*", "RECORDS = 1"),
+    ("atomic_norm.py", "in 32, 64", "in 12, 16"),
     ("frames.py", r"\(256, 128\), \(256, 128, 8\)", "(32, 28), (32, 16, 4)"),
 ]
 

@@ -23,11 +23,11 @@ def assert_tides(table):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(3))
-def test_a_tenth_of_the_tide(tmp_path, seed):
+def test_a_tenth_of_the_tide(tmp_path, effort):
     lines = measured("tide/HNL2010.asc").read_text().splitlines(keepends=True)
-    path = write(tmp_path, "".join(lines[row] for row in subset(len(lines), 0.1, seed)))
-    assert_tides(recovered(path, "--kernel sinusoid --x 1 --y 2", tmp_path))
+    for seed in range(effort.size(1, 3)):
+        path = write(tmp_path, "".join(lines[row] for row in subset(len(lines), 0.1, seed)))
+        assert_tides(recovered(path, "--kernel sinusoid --x 1 --y 2", tmp_path))
 
 
 @pytest.mark.slow
@@ -68,14 +68,14 @@ def test_a_tenth_of_the_microstrip_line(tmp_path, seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(2))
-def test_a_quarter_of_the_aspirin_signal(tmp_path, seed):
+def test_a_quarter_of_the_aspirin_signal(tmp_path):
+    """Another quarter than the library's test takes."""
     from nmrglue import bruker
 
     with zipfile.ZipFile(measured("nmr/aspirin-1h.zip")) as archive:
         archive.extractall(tmp_path)
     signal = bruker.remove_digital_filter(*bruker.read(str(tmp_path / "1")))
-    rows = subset(4096, 0.25, seed)
+    rows = subset(4096, 0.25, 1)
     np.savez(tmp_path / "a.npz", time_s=rows / 4789.272, signal=signal[rows])
     table = recovered(tmp_path / "a.npz", "--kernel tone --free-damping", tmp_path)
     methyl = table.amplitude[(table.position + 1562.6).abs() < 1]

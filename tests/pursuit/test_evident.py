@@ -132,11 +132,13 @@ def test_red_noise_has_nothing_evident(pole):
     assert fit.count.sum() <= 1
 
 
-def test_a_long_record_of_pink_noise_has_few_lines():
+def test_a_long_record_of_pink_noise_has_few_lines(effort):
     """At a false alarm rate of 1%, two in twelve records would be a chance of 0.6%."""
     size, rng = 20_000, np.random.default_rng(2)
     spectra = np.fft.rfft(rng.normal(size=(12, 4 * size))) / np.arange(1, 2 * size + 2) ** 0.5
-    fit = bm.recover(np.fft.irfft(spectra)[:, :size].T, K.Sinusoid(np.arange(size)))
+    fit = bm.recover(
+        np.fft.irfft(spectra)[: effort.size(6, 12), :size].T, K.Sinusoid(np.arange(size))
+    )
     assert fit.count.sum() <= 1
 
 

@@ -150,6 +150,8 @@ def test_aspirin_has_three_methyl_protons(tmp_path, effort, record_property):
         record_property("figure", str(ratio))
         assert aspirin.positions[0] == pytest.approx(-1562.6, abs=0.5)
         assert ratio == pytest.approx(3, abs=0.2)
+        # It is a doublet of doublets.
+        assert np.sum(magnitudes[np.abs(aspirin.positions + 130) < 20] > magnitudes[0] / 20) == 4
 
 
 @pytest.mark.slow

@@ -17,6 +17,8 @@ pytestmark = pytest.mark.slow
 ROUNDING = 0.005
 # Without `--full`, the trials of the slowest studies whose checks follow their standard errors.
 SMALL = {"line-spectrum": 20, "sensor-errors": 20, "directions": 40, "channel": 25, "coupling": 8}
+SMALL_STUDIES = {name: {"trials": trials} for name, trials in SMALL.items()}
+SMALL_STUDIES["bice-efficiency-gap"] = {"realisations": 125}
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +26,7 @@ def results(tmp_path_factory, pytestconfig):
     folder = tmp_path_factory.mktemp("default")
     command = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "--cores", "2"]
     if not pytestconfig.getoption("full"):
-        command += ["--config", f"studies={ {name: {'trials': n} for name, n in SMALL.items()} }"]
+        command += ["--config", f"studies={SMALL_STUDIES}"]
     subprocess.run(command, cwd=folder, env=os.environ | BYTECODE, check=True)
     return folder / "results"
 

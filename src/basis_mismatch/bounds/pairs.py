@@ -105,6 +105,6 @@ def _beam(array: LineArray, first: NDArray, second: NDArray) -> NDArray:
     """The product of each pair's atoms, which is one function of the difference of their sines."""
     import finufft
 
-    phases = 2 * np.pi * (array.samples - array.centre) / array.wavelength
     gaps = np.sin(np.radians(second)) - np.sin(np.radians(first))
-    return finufft.nufft1d3(phases, np.ones(len(phases), complex), gaps, eps=1e-12, nthreads=1)
+    ones = np.ones(len(array.samples), complex)
+    return finufft.nufft1d3(array.phases, ones, gaps, eps=1e-12, nthreads=1)

@@ -35,12 +35,13 @@ class LineArray(Kernel):
         self.limits = (-widest, widest)
 
     @cached_property
-    def _phases(self) -> NDArray:
+    def phases(self) -> NDArray:
+        """Of each sensor, for a source whose angle has a sine of one."""
         return 2 * np.pi * (self.samples - self.centre) / self.wavelength
 
     def _has_lobes(self) -> bool:
         """Whether the sensors are so regular that the beam repeats."""
-        return bool(abs(np.exp(1j * self._phases * self.wavelength / self.step).mean()) > 0.95)
+        return bool(abs(np.exp(1j * self.phases * self.wavelength / self.step).mean()) > 0.95)
 
     def images(self, position: float) -> NDArray:
         if self.limits[1] == 90 or not self.on_lattice:
@@ -56,8 +57,8 @@ class LineArray(Kernel):
     def rows(self, positions: NDArray, shapes: NDArray, order: int) -> NDArray:
         angles = np.radians(positions)[:, None]
         degree = np.pi / 180
-        phase = 1j * self._phases * np.sin(angles)
-        slope = 1j * self._phases * np.cos(angles) * degree
+        phase = 1j * self.phases * np.sin(angles)
+        slope = 1j * self.phases * np.cos(angles) * degree
         rows = [np.exp(phase)]
         if order > 0:
             rows.append(rows[0] * slope)
