@@ -24,6 +24,7 @@ MOVES += [moves.split, moves.hop, moves.drop]
 
 
 def climbed(start: Mixture) -> Mixture:
+    """The best end of the climbs from a start: on each term that leads, on none, and restarted."""
     problem = start.problem
     climbs = [moves.climb(start, leading=blank) for blank in blanks(problem.setup) if blank.leads]
     if not climbs or problem.effort.spent < BUDGET / 10:

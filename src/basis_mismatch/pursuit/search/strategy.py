@@ -6,8 +6,6 @@ squares gives the amplitudes, and Gauss-Newton steps give the positions and thos
 bump in the data is a component, a baseline or an outlier is decided by the `score` alone.
 """
 
-from functools import cache, cached_property
-
 import numpy as np
 
 from basis_mismatch.pursuit.fit.mixture import Mixture
@@ -85,23 +83,26 @@ class _ExactKernel:
     def __init__(self, start: Mixture, limit: int, plain_score: float, plain_count: int) -> None:
         self._start, self._limit = start, min(start.problem.limit, limit)
         self._plain_score, self._plain_count = plain_score, plain_count
-        self.rival = cache(self._rival)
+        self._problem: Problem | None = None
+        self._climbed: Mixture | None = None
+        self._rivals: dict[Mixture, Mixture] = {}
 
-    @cached_property
-    def _problem(self) -> Problem:
+    def rival(self, fit: Mixture) -> Mixture:
+        """The better of the fit's own components and, if it is within reach, a whole climb."""
+        if fit not in self._rivals:
+            problem = self._problem = self._problem or self._exact_problem()
+            best = learn(refine(Mixture(problem, fit.parameters), 1, 3), quick=True)
+            if self._is_near(min(best.score, self._plain_score), fit):
+                self._climbed = self._climbed or climbed(Mixture(problem, self._start.parameters))
+                best = lowest(self._climbed, best)
+            self._rivals[fit] = best
+        return self._rivals[fit]
+
+    def _exact_problem(self) -> Problem:
         given = self._start.problem
         problem = Problem(given.setup.exact(), given.snapshots, given.sparsity, self._limit)
         problem.evident = given.evident
         return problem.under(given.noise)
-
-    @cached_property
-    def _climbed(self) -> Mixture:
-        return climbed(Mixture(self._problem, self._start.parameters))
-
-    def _rival(self, fit: Mixture) -> Mixture:
-        same = learn(refine(Mixture(self._problem, fit.parameters), 1, 3), quick=True)
-        is_open = self._is_near(min(same.score, self._plain_score), fit)
-        return lowest(self._climbed, same) if is_open else same
 
     def may_catch_up(self, fit: Mixture) -> bool:
         return self._is_near(self.rival(fit).score, fit)
