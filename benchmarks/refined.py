@@ -1,12 +1,15 @@
 """`recover` against the usual remedy for grid mismatch: OMP, then one nonlinear polish."""
 
+from functools import partial
+
 import numpy as np
 from scipy.optimize import least_squares
 from sklearn.linear_model import orthogonal_mp
 
 import basis_mismatch as bm
 from benchmarks.problems import SIZES, signals
-from benchmarks.race import OURS, Contender, Referee
+from benchmarks.race import Contender, Referee
+from benchmarks.subspace import SETTINGS
 
 TITLE = "Refined pursuit"
 GRID_STD = 1e-3
@@ -30,8 +33,9 @@ class OffGrid:
         self.variance = 10 ** (-snr_db / 10) / N
         self.Y = self.sensing @ self.X + np.sqrt(self.variance) * random.normal(size=(N, vectors))
 
-    def recover(self) -> bm.Recovery:
-        return bm.recover(self.Y, self.kernel, self.grid, self.sensing, self.sparsity, GRID_STD)
+    def recover(self, **options: str) -> bm.Recovery:
+        given = self.kernel, self.grid, self.sensing, self.sparsity, GRID_STD
+        return bm.recover(self.Y, *given, **options)
 
     def on_grid(self, fit: bm.Recovery) -> np.ndarray:
         dense, used = np.zeros_like(self.X), fit.support >= 0
@@ -51,7 +55,10 @@ class OffGrid:
 def _run_level(referee: Referee, snr_db: float) -> None:
     p, task, column = OffGrid(snr_db, VECTORS), "`recover`", f"{SIZES[0]}, {snr_db} dB"
     contenders = [
-        Contender(OURS, VECTORS, p.recover, p.on_grid),
+        *(
+            Contender(name, VECTORS, partial(p.recover, **options), p.on_grid)
+            for name, options in SETTINGS.items()
+        ),
         Contender("scikit-learn's OMP, then SciPy", VECTORS, p.polished),
     ]
     referee.race(task, column, contenders, p.X)

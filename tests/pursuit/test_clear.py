@@ -127,6 +127,14 @@ def test_a_loose_prior_that_leaves_gaps_in_the_scan_needs_no_search():
     assert searches <= 1
 
 
+def test_many_sources_in_many_snapshots_leave_no_false_sign_of_changing_noise():
+    """About one record in a hundred would show each kind of term by chance."""
+    rng = np.random.default_rng(3)
+    signals = rng.normal(size=(4, 200 * 40, 2)) @ [1, 1j]
+    Y = noisy(ARRAY.atoms([-50, -15, 10, 40]) @ signals, 4).reshape(12, 200, 40)
+    assert with_searches(Y, ARRAY, snapshots=True)[1] <= 3
+
+
 @pytest.mark.parametrize("snapshots", [3, 50])
 def test_a_batch_of_records_with_snapshots_equals_the_search_on_each(snapshots):
     rng = np.random.default_rng(2)

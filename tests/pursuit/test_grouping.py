@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from kernels.cases import K
 from numpy.testing import assert_allclose
-from scipy.stats import gamma
+from scipy.stats import gamma, lognorm
 
 import basis_mismatch as bm
 from basis_mismatch.pursuit.records import Interrupted
@@ -23,6 +23,16 @@ def test_a_lopsided_peak_is_one_row_with_its_whole_area():
     assert fit.count == 1
     assert fit.positions == pytest.approx(120, abs=3)
     assert fit.amplitudes == pytest.approx(50, rel=0.05)
+
+
+@pytest.mark.parametrize(("level", "seed"), [(0.45, 52), (0.3, 55)])
+def test_the_error_of_an_area_allows_for_wings_that_a_baseline_could_hold(level, seed):
+    t, areas = np.arange(700) / 90 + 3, np.array([900, 260])
+    y = areas @ lognorm.pdf(t, 0.32, np.c_[[4.9, 7.4]], 0.7) + 40 + 1.5 * t + 3 * np.sin(t / 2)
+    y += np.random.default_rng(seed).normal(0, level, 700)
+    fit = bm.recover(y.round(1), K.Peak(t.round(4)))
+    assert (np.abs(fit.amplitudes - areas) < 3 * fit.amplitude_std).all()
+    assert (fit.amplitude_std < 0.15 * areas).all()
 
 
 @pytest.mark.parametrize(("count", "spacing"), [(2, 0.9), (4, 1.5)])

@@ -256,7 +256,7 @@ def test_the_area_of_a_peak_leaves_out_the_baseline_of_a_short_record():
     integral = np.trapezoid(y - np.linspace(y[0], y[-1], len(y)), minutes)
     fit = bm.recover(y, K.Peak(minutes))
     assert fit.count == 1
-    assert abs(fit.amplitudes[0] - integral) < 3 * fit.amplitude_std[0] < 0.05 * integral
+    assert abs(fit.amplitudes[0] - integral) < 3 * fit.amplitude_std[0] < 0.06 * integral
 
 
 @pytest.mark.slow

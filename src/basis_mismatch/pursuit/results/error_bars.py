@@ -47,6 +47,7 @@ def estimates(
     has_lines = kernel.can_fade and problem.setup.can_be_coloured and not kernel.is_damped
     if has_lines and len(problem.data) == 1 and (findings.owned or model.gains or remainders):
         radial = np.maximum(radial, _variation_as_noise(mixture))
+    radial = radial + np.abs(findings.amplitude_doubt * amplitudes) ** 2 / mixture.level
     # Estimated weights miss the level and the best fit, each by Akaike's 2p/N (1969).
     doubt = 1 + 4 * findings.estimated / problem.data.size
     deviations = mixture.deviations * np.sqrt(doubt)

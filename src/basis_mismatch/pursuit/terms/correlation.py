@@ -175,11 +175,14 @@ class _Geometry:
         sensing = np.eye(model.size) if model.sensing is None else model.sensing
         sensed = sensing.any(0)
         sensing, places = sensing[:, sensed], self._places[sensed]
-        if turn:  # K's turn is a phase on each sample.
-            sensing = sensing * np.exp(1j * turn * (places[:, 0] - places[0, 0]))
+        phases = np.exp(1j * turn * (places[:, 0] - places[0, 0]))
+        is_real = not model.is_complex and np.isrealobj(sensing)
         for block in np.array_split(np.arange(len(places)), 1 + len(places) ** 2 // 2**22):
             gaps = scipy.spatial.distance.cdist(places, places[block])
             columns = np.exp(-np.minimum(gaps / exp(length), 50))
+            if turn:
+                turns = np.outer(phases, phases[block].conj())
+                columns = columns * (turns.real if is_real else turns)
             total = total + sensing @ columns @ sensing[:, block].conj().T
         total = total if model.is_complex else np.real(total)
         return total * model.size / np.trace(total).real

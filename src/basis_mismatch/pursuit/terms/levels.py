@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 import scipy
 from numpy.typing import NDArray
-from scipy.special import polygamma
+from scipy.special import zeta
 
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.roles import Role, Variances, frozen
@@ -68,7 +68,11 @@ class Levels(Term, Variances):
         starts = np.arange(count + 1) * len(order) // count
         means = np.add.reduceat((squares * present)[:, order], starts[:-1], 1) / np.diff(starts)
         logs = np.log(means + 1e-3 * np.partition(means, count // 2)[:, count // 2, None] + 1e-300)
-        error, priors, shares, costs = _priors(count, setup.snapshots * setup.model.length)
+        (priors, shares, costs), left = _priors(count), np.ones((1, 1))
+        if self.axis == SNAPSHOTS:  # Each has amplitudes of its own, which take some of its noise.
+            left = 1 - np.sum(np.abs(residuals.basis()) ** 2, (1, 2))[:, None] / setup.model.size
+        # The variance of the log of a χ² value is the trigamma function, ζ(2, ·), of half its size.
+        error = np.sqrt(zeta(2, left * setup.snapshots * setup.model.length / count / 2))
         series = scipy.fft.dct(logs, norm="ortho")[:, 1:] / error
         return series, error, priors, (series**2 @ shares.T - costs) / 2 - 2 * PARAMETER
 
@@ -86,7 +90,7 @@ class Levels(Term, Variances):
         prior, (order, count) = priors[gains.argmax()], self._stretches(fit.problem.setup)
         shrunk = series[0] * prior / (1 + prior)
         logs, factors = (
-            scipy.fft.idct(np.append(0, shrunk * error), norm="ortho"),
+            scipy.fft.idct(np.append(0, shrunk * error[0]), norm="ortho"),
             np.empty(len(order)),
         )
         places = (np.arange(len(order)) + 0.5) * count / len(order) - 0.5
@@ -106,8 +110,7 @@ class Levels(Term, Variances):
 
 
 @lru_cache(8)
-def _priors(count: int, values: int) -> tuple[NDArray, ...]:
-    """For so many stretches: a coefficient's error, its variances, what each keeps, its cost."""
+def _priors(count: int) -> tuple[NDArray, ...]:
+    """For so many stretches: a coefficient's variances, what each keeps, its cost."""
     priors = np.kron(_VARIANCES[:, None], np.arange(1.0, count) ** -_POWERS[:, None])
-    error = np.sqrt(polygamma(1, values / count / 2))
-    return error, priors, priors / (1 + priors), np.log1p(priors).sum(1)
+    return priors, priors / (1 + priors), np.log1p(priors).sum(1)

@@ -156,6 +156,16 @@ class PulseShape(RandomEffects):
     def describe(self, fit: Mixture, findings: Findings) -> None:
         findings.sizes["shape"] = size = self.change(fit)
         findings.errors.append(f"the pulses' shape differs from the kernel's by {100 * size:.2g}%")
+        if self.peak.size and fit.noise.is_coloured:
+            findings.amplitude_doubt = abs(self._wings(fit)) / 2
+
+    def _wings(self, fit: Mixture) -> float:
+        """The share of a peak's area that lies far from it, where a baseline could hold it too."""
+        kernel = cast(Pulse, fit.problem.model.kernel)
+        kernel = kernel.sharing(kernel.shared_values(fit.parameters))
+        own = _profile(kernel, self.width, _LAGS[None])[0, 0]
+        wings = (own + np.tensordot(self.values, self.copies, 2)) * (np.abs(_LAGS) > _EXTENT / 2)
+        return float(np.trapezoid(wings, _LAGS) / np.trapezoid(own, _LAGS))
 
 
 def gathers(fit: Mixture) -> bool:

@@ -54,6 +54,7 @@ class Findings:
         drift, owned: The part of the misfit that is baseline, and that which a component owns.
         estimated: The parameters that the weights were estimated with, which widen all error bars.
         position_variance: What adds to that of each component's first coordinate.
+        amplitude_doubt: A further standard error of every amplitude, as a share of it.
     """
 
     gains: NDArray
@@ -67,6 +68,7 @@ class Findings:
     owned: dict[int, NDArray] = field(default_factory=dict)
     estimated: float = 0.0
     position_variance: NDArray | float = 0.0
+    amplitude_doubt: float = 0.0
 
 
 @frozen
