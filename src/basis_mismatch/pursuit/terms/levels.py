@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 import scipy
 from numpy.typing import NDArray
-from scipy.special import zeta
+from scipy.special import polygamma
 
 from basis_mismatch.observation.noise.covariance import Noise
 from basis_mismatch.observation.noise.roles import Role, Variances, frozen
@@ -58,8 +58,13 @@ class Levels(Term, Variances):
         order = np.atleast_2d(order)[0]
         return order, min(len(order), setup.snapshots * setup.model.length // _VALUES, _PLACES)
 
-    def _series(self, residuals: Residuals, present: NDArray | float = 1.0) -> tuple[NDArray, ...]:
-        """The coefficients (B, K) over their standard error, that error, priors and their gains."""
+    def _series(
+        self, residuals: Residuals, present: NDArray | float = 1.0, left: NDArray | float = 1.0
+    ) -> tuple[NDArray, ...]:
+        """The coefficients (B, K) over their standard error, that error, priors and their gains.
+
+        The fit has `left` this share of the values in each stretch free.
+        """
         setup, (order, count) = residuals.setup, self._stretches(residuals.setup)
         values = residuals.whole.mT if self.axis == SNAPSHOTS else residuals.completed
         squares = (values.real**2 + values.imag**2).sum(1)
@@ -68,16 +73,17 @@ class Levels(Term, Variances):
         starts = np.arange(count + 1) * len(order) // count
         means = np.add.reduceat((squares * present)[:, order], starts[:-1], 1) / np.diff(starts)
         logs = np.log(means + 1e-3 * np.partition(means, count // 2)[:, count // 2, None] + 1e-300)
-        (priors, shares, costs), left = _priors(count), np.ones((1, 1))
-        if self.axis == SNAPSHOTS:  # Each has amplitudes of its own, which take some of its noise.
-            left = 1 - np.sum(np.abs(residuals.basis()) ** 2, (1, 2))[:, None] / setup.model.size
-        # The variance of the log of a χ² value is the trigamma function, ζ(2, ·), of half its size.
-        error = np.sqrt(zeta(2, left * setup.snapshots * setup.model.length / count / 2))
+        priors, shares, costs = _priors(count)
+        error = np.sqrt(polygamma(1, left * setup.snapshots * setup.model.length / count / 2))
         series = scipy.fft.dct(logs, norm="ortho")[:, 1:] / error
         return series, error, priors, (series**2 @ shares.T - costs) / 2 - 2 * PARAMETER
 
     def evidence(self, residuals: Residuals) -> NDArray:
-        return self._series(residuals)[-1]
+        """Each snapshot has amplitudes of its own, so what they leave of it varies more."""
+        if self.axis != SNAPSHOTS:
+            return self._series(residuals)[-1]
+        fitted = np.sum(np.abs(residuals.basis()) ** 2, (1, 2))[:, None]
+        return self._series(residuals, left=1 - fitted / residuals.setup.model.size)[-1]
 
     def propose(self, fit: Mixture, quick: bool) -> Iterator[Noise]:
         present = np.prod([term.factors for term in fit.noise.like(self)], 0)
@@ -90,7 +96,7 @@ class Levels(Term, Variances):
         prior, (order, count) = priors[gains.argmax()], self._stretches(fit.problem.setup)
         shrunk = series[0] * prior / (1 + prior)
         logs, factors = (
-            scipy.fft.idct(np.append(0, shrunk * error[0]), norm="ortho"),
+            scipy.fft.idct(np.append(0, shrunk * error), norm="ortho"),
             np.empty(len(order)),
         )
         places = (np.arange(len(order)) + 0.5) * count / len(order) - 0.5
