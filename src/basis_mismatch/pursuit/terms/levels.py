@@ -28,6 +28,8 @@ from basis_mismatch.pursuit.terms.term import SURE, Findings, Term
 _VALUES, _PLACES = 16, 4096
 # The variances of the slowest coefficient that are tried, over its estimate's, and the powers.
 _VARIANCES, _POWERS = np.geomspace(0.3, 3e6, 22), np.array([0, 2, 4])
+# A fit that takes this share of each snapshot has a component for every two or three sensors.
+_MUCH = 0.35
 
 
 @frozen
@@ -79,11 +81,14 @@ class Levels(Term, Variances):
         return series, error, priors, (series**2 @ shares.T - costs) / 2 - 2 * PARAMETER
 
     def evidence(self, residuals: Residuals) -> NDArray:
-        """Each snapshot has amplitudes of its own, so what they leave of it varies more."""
+        """Each snapshot has amplitudes of its own, so what they leave of it varies more.
+
+        That is not allowed for where they take much of it, since so many may stand in for a fault.
+        """
         if self.axis != SNAPSHOTS:
             return self._series(residuals)[-1]
-        fitted = np.sum(np.abs(residuals.basis()) ** 2, (1, 2))[:, None]
-        return self._series(residuals, left=1 - fitted / residuals.setup.model.size)[-1]
+        taken = np.sum(np.abs(residuals.basis()) ** 2, (1, 2))[:, None] / residuals.setup.model.size
+        return self._series(residuals, left=1 - taken * (taken < _MUCH))[-1]
 
     def propose(self, fit: Mixture, quick: bool) -> Iterator[Noise]:
         present = np.prod([term.factors for term in fit.noise.like(self)], 0)
