@@ -182,15 +182,20 @@ def _is_open(fit: Mixture) -> NDArray:
     return fit.free_loss < _DETERMINED[bool(fit.noise.terms)] ** 2 * fit.level
 
 
+def _faint(fit: Mixture, members: list[int]) -> list[int]:
+    """Those of a cluster that are open, and small beside its strongest."""
+    is_open, energies = _is_open(fit), fit.plain_energies
+    return [k for k in members if is_open[k] and energies[k] < _LARGE_FLAW * energies[members[0]]]
+
+
 def _is_undetermined(fit: Mixture, members: list[int], major: list[int]) -> bool:
     """Whether the data leave a cluster's members open, and not only because of faint ones.
 
     A faint, broad line beneath one half of a doublet leaves the size of that half open.
     """
-    is_open, energies = _is_open(fit), fit.plain_energies
-    if not is_open[major if len(major) > 1 else members].any():
+    if not _is_open(fit)[major if len(major) > 1 else members].any():
         return False
-    faint = [k for k in members if is_open[k] and energies[k] < _LARGE_FLAW * energies[members[0]]]
+    faint = _faint(fit, members)
     large = [k for k in major if k not in faint]
     if not faint or len(large) < 2:
         return True
@@ -206,7 +211,8 @@ def _is_one(fit: Mixture, members: list[int], one: Mixture, shown: float) -> boo
     left, noise, major = one.rss / one.problem.energy, fit.noise, _major(fit, members)
     if _is_undetermined(fit, members, major):
         return left < _LARGE_FLAW
-    if one.cells.prod() > _BLEND * fit.cells.prod(0)[major].max():
+    large = np.setdiff1d(major, _faint(fit, members))
+    if one.cells.prod() > _BLEND * fit.cells.prod(0)[large].max():
         return False
     noise = noise.where(lambda term: term.owner in (None, *members))
     is_flawed = (
