@@ -99,7 +99,7 @@ def _merged(fit: Mixture) -> Grouped:
         if _is_one(fit, members, rows, shown):
             shown = max(shown, rows.rss / rows.problem.energy)
         elif _is_meaningless(fit, members):
-            rows = _as_peaks(rows, len(members) - 1)
+            rows = _as_its_large_members(fit, members, rows) or _as_peaks(rows, len(members) - 1)
         else:
             continue
         listed, weights = members[: rows.count], rows.energies**0.5
@@ -154,6 +154,16 @@ def _as_one(fit: Mixture, members: list[int]) -> Mixture:
     starts = fit.parameters[:, members[:1]], fit.alike(peak)
     trials = (refine(Mixture(problem, start), 1e-3) for start in starts if start.size)
     return min(trials, key=lambda trial: trial.rss)
+
+
+def _as_its_large_members(fit: Mixture, members: list[int], one: Mixture) -> Mixture | None:
+    """A cluster's sum fitted without its faint members, if the others are then resolved."""
+    faint = _faint(fit, members)
+    large = [k for k in members if k not in faint]
+    if not faint or len(large) < 2:
+        return None
+    rows = refine(Mixture(one.problem, fit.parameters[:, large]), 1e-3)
+    return rows if rows.valid and rows.inflation.max() < 2 else None
 
 
 def _as_peaks(rows: Mixture, most: int) -> Mixture:
